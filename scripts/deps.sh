@@ -1,0 +1,57 @@
+#!/bin/sh
+# Installs the Debian packages that a group needs, or names them where it may not.
+# Usage: deps.sh build|test|lint|peers ...
+set -eu
+
+missing=""
+need_program() { command -v "$1" >/dev/null 2>&1 || missing="$missing $2"; }
+need_header() {
+    echo "#include <$1>" | "${CC:-cc}" -E - >/dev/null 2>&1 || missing="$missing $2"
+}
+need_package() { dpkg -s "$1" >/dev/null 2>&1 || missing="$missing $1"; }
+
+for group in "$@"; do
+    case $group in
+    build)
+        need_program "${CC:-cc}" gcc
+        need_program cmake cmake
+        need_header stdio.h libc6-dev
+        need_header jansson.h libjansson-dev
+        ;;
+    test)
+        need_header cmocka.h libcmocka-dev
+        need_program python3 python3
+        ;;
+    lint)
+        need_program clang clang
+        need_program clang-format clang-format
+        need_program clang-tidy clang-tidy
+        need_package libomp-dev
+        need_package python3-venv
+        ;;
+    peers)
+        need_program c++ g++
+        need_program python3 python3
+        python3 -c 'import ensurepip' >/dev/null 2>&1 || missing="$missing python3-venv"
+        ;;
+    *)
+        echo "deps.sh: unknown group '$group'" >&2
+        exit 2
+        ;;
+    esac
+done
+[ -n "$missing" ] || exit 0
+
+as_root=""
+[ "$(id -u)" = 0 ] || as_root="sudo -n"
+if command -v apt-get >/dev/null 2>&1 && $as_root true 2>/dev/null; then
+    echo "Installing:$missing" >&2
+    $as_root apt-get update -qq
+    # shellcheck disable=SC2086
+    $as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends $missing >/dev/null
+else
+    echo "Missing packages (Debian names):$missing" >&2
+    echo "Install them, for example: sudo apt-get install$missing" >&2
+    exit 1
+fi
