@@ -42,7 +42,7 @@ build_ggml() {
         -DBUILD_SHARED_LIBS=ON -DGGML_NATIVE=ON -DGGML_OPENMP=ON -DGGML_LLAMAFILE=ON \
         -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON -DLLAMA_BUILD_COMMON=OFF -DLLAMA_BUILD_TESTS=OFF \
         -DLLAMA_BUILD_TOOLS=OFF -DLLAMA_BUILD_EXAMPLES=OFF -DLLAMA_BUILD_SERVER=OFF \
-        -DLLAMA_BUILD_APP=OFF >/dev/null
+        -DLLAMA_BUILD_APP=OFF -DCMAKE_C_FLAGS=-w -DCMAKE_CXX_FLAGS=-w >/dev/null
     cmake --build "$work/build" --target ggml -j "$(getconf _NPROCESSORS_ONLN)" >/dev/null
     cp -P "$work"/build/bin/libggml*.so* "$peers/ggml"
 }

@@ -1,0 +1,201 @@
+/* Stridewise: convolution and im2col on any strides.
+ *
+ * Describe the operands with sw_layout and the operation with sw_problem. Then call sw_compute, or
+ * make an sw_plan and run it many times.
+ *
+ * Every struct begins with its own size and only ever gains fields at the end. Zero it, set `size`
+ * to sizeof the struct, and fill in what you need: zero means the default.
+ *
+ * No function aborts or prints. Each `error` argument may be NULL. */
+#ifndef STRIDEWISE_STRIDEWISE_H
+#define STRIDEWISE_STRIDEWISE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#if defined(__GNUC__) && !defined(_WIN32)
+#define SW_API __attribute__((visibility("default")))
+#else
+#define SW_API
+#endif
+
+#define SW_VERSION "0.1.0"
+#define SW_MAX_RANK 6
+#define SW_MAX_SPATIAL 3
+
+/* The version of the library that is loaded; SW_VERSION is that of this header. */
+SW_API const char *sw_version(void);
+
+/* ---- Errors ---- */
+
+typedef enum sw_status {
+    SW_OK = 0,
+    SW_INVALID,     /* the arguments describe nothing that could be computed */
+    SW_UNSUPPORTED, /* valid, but not with the solver, device or limit that was asked for */
+    SW_OUT_OF_MEMORY
+} sw_status;
+
+typedef struct sw_error {
+    size_t size;
+    char message[256]; /* one line that names the argument at fault */
+} sw_error;
+
+SW_API const char *sw_status_name(sw_status status);
+
+/* ---- Layouts ---- */
+
+typedef enum sw_type { SW_F32 = 0, SW_F16, SW_BF16 } sw_type;
+
+/* Element [i0, i1, ...] lies at pointer + i0 * stride[0] + i1 * stride[1] + ... bytes.
+ *
+ * An input may have any strides, zero and negative ones too, and any alignment. An output's axes,
+ * sorted by stride, must nest, so that no two elements overlap. Extents may be zero. */
+typedef struct sw_layout {
+    size_t size;
+    sw_type type;
+    int rank;
+    int64_t extent[SW_MAX_RANK];
+    int64_t stride[SW_MAX_RANK];
+} sw_layout;
+
+/* Layouts without gaps: the last axis fastest (NCHW), or axis 1 fastest (NHWC). A bad argument
+ * gives a layout that planning refuses. */
+SW_API sw_layout sw_layout_packed(sw_type type, int rank, const int64_t *extent);
+SW_API sw_layout sw_layout_channels_last(sw_type type, int rank, const int64_t *extent);
+
+/* ---- Problems ---- */
+
+/* `in`, `out` and `kernel` stand for one to three spatial axes, slowest first. */
+typedef enum sw_op {
+    /* x [N, C, in], w [K, C / groups, kernel], bias [K], residual and y [N, K, out].
+     * y = activation(correlation(x, w) + bias + residual) */
+    SW_OP_CONV = 0,
+    /* x [N, C, in], y [N, out, C * kernel]. A row of y is a patch, with the channel slowest. */
+    SW_OP_IM2COL
+} sw_op;
+
+typedef enum sw_activation {
+    SW_ACTIVATION_NONE = 0,
+    SW_ACTIVATION_RELU,
+    SW_ACTIVATION_CLAMP,
+    SW_ACTIVATION_SILU,
+    SW_ACTIVATION_GELU /* the erf form */
+} sw_activation;
+
+/* What the arithmetic may do. By default operands are never narrowed, sums are f32, and transform
+ * methods are allowed. A permission is not a demand: the CPU solvers narrow nothing. */
+enum {
+    SW_POLICY_F16 = 1,
+    SW_POLICY_BF16 = 2,
+    SW_POLICY_TF32 = 4,
+    SW_POLICY_INT8 = 8,
+    SW_POLICY_NO_TRANSFORM = 16 /* no Winograd or FFT, which spread a NaN over a tile */
+};
+
+/* On each spatial axis y's extent must be
+ *     floor((in + pad_before + pad_after - window) / stride) + 1, or 0 if that is negative,
+ * where window = (kernel - 1) * dilation + 1. A negative pad crops. */
+typedef struct sw_problem {
+    size_t size;
+    sw_op op;
+    uint32_t policy;
+    const sw_layout *x, *w, *y;
+    const sw_layout *bias, *residual; /* optional */
+    int64_t groups;                   /* 0 means 1, as for stride and dilation */
+    int64_t stride[SW_MAX_SPATIAL];
+    int64_t dilation[SW_MAX_SPATIAL];
+    int64_t pad_before[SW_MAX_SPATIAL];
+    int64_t pad_after[SW_MAX_SPATIAL];
+    int64_t kernel[SW_MAX_SPATIAL]; /* im2col only; a convolution's comes from w */
+    sw_activation activation;
+    float clamp_min, clamp_max;
+} sw_problem;
+
+/* Each operand's pointer is the address of its element [0, 0, ...]. No element of y may also be an
+ * input, except that the residual may be y itself, with y's layout. */
+typedef struct sw_buffers {
+    size_t size;
+    const void *x, *w, *bias, *residual;
+    void *y;
+    const void *packed_weights; /* from sw_plan_pack; w is then not read */
+    void *workspace;            /* any alignment, any contents */
+    size_t workspace_size;
+} sw_buffers;
+
+/* Computes a problem in one call, on every core. It allocates what it needs. */
+SW_API sw_status sw_compute(const sw_problem *problem, const sw_buffers *buffers, sw_error *error);
+
+/* ---- Contexts ---- */
+
+/* Must call body(argument, i) once for each i below `workers`, in any order and on any threads, and
+ * return when all calls have. The calls never wait for each other. */
+typedef void sw_parallel_for(void *user, int workers, void (*body)(void *argument, int worker),
+                             void *argument);
+
+typedef struct sw_context_options {
+    size_t size;
+    const char *device; /* NULL or "cpu" */
+    /* The widest instruction set to use: "generic", "avx2" or "avx512". NULL means the environment
+     * variable STRIDEWISE_ISA, or else no limit. */
+    const char *isa;
+    int threads;                   /* 0: as many as OpenMP would use */
+    sw_parallel_for *parallel_for; /* NULL: OpenMP */
+    void *user;                    /* passed to the callbacks */
+} sw_context_options;
+
+/* Immutable, so threads may share one. A plan may outlive its context. */
+typedef struct sw_context sw_context;
+
+SW_API sw_status sw_context_create(const sw_context_options *options, sw_context **context,
+                                   sw_error *error);
+SW_API void sw_context_destroy(sw_context *context);
+SW_API const char *sw_context_isa(const sw_context *context);
+SW_API int sw_context_threads(const sw_context *context);
+
+/* The name of the device's solver number `index` for an op, or NULL past the last. */
+SW_API const char *sw_solver_name(const sw_context *context, sw_op op, int index);
+
+/* ---- Plans ---- */
+
+typedef struct sw_plan_options {
+    size_t size;
+    /* A solver ("winograd-6") or a family ("winograd"). NULL: the one expected to be fastest. */
+    const char *solver;
+    /* Non-zero promises that every run passes packed_weights. The workspace then needs no room for
+     * them, and the cost of packing does not count in the choice of solver. */
+    int prepacked;
+    uint64_t weights_format; /* non-zero: use the sw_plan_weights_format of another plan */
+    size_t workspace_limit;  /* in bytes; 0: none */
+} sw_plan_options;
+
+/* Immutable. Threads may run one plan at once, each with its own workspace. */
+typedef struct sw_plan sw_plan;
+
+/* `context` and `options` may be NULL. The plan keeps no pointer into its arguments. */
+SW_API sw_status sw_plan_create(const sw_context *context, const sw_problem *problem,
+                                const sw_plan_options *options, sw_plan **plan, sw_error *error);
+SW_API void sw_plan_destroy(sw_plan *plan);
+
+SW_API const char *sw_plan_solver(const sw_plan *plan);
+SW_API int sw_plan_is_transform(const sw_plan *plan);
+SW_API size_t sw_plan_workspace_size(const sw_plan *plan);
+SW_API size_t sw_plan_packed_size(const sw_plan *plan);
+SW_API uint64_t sw_plan_weights_format(const sw_plan *plan);
+
+/* Rewrites w in the order that the plan reads, tagged with its format. `packed` must be aligned to
+ * 4 bytes, and is fastest at 64. The bytes may be copied, but suit only this library version. */
+SW_API sw_status sw_plan_pack(const sw_plan *plan, const void *w, void *packed, size_t packed_size,
+                              sw_error *error);
+
+/* Never allocates. Gives the same bits on every run and at every thread count. */
+SW_API sw_status sw_plan_run(const sw_plan *plan, const sw_buffers *buffers, sw_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,16 @@
+/* Reporting errors, and reading structs that an older or newer program filled in. */
+#ifndef SW_CORE_STATUS_H
+#define SW_CORE_STATUS_H
+
+#include <stridewise/stridewise.h>
+
+/* Evaluates to `status`, after writing the printf-style message. */
+#define SW_FAIL(error, status, ...) (sw_set_message(error, __VA_ARGS__), (sw_status)(status))
+
+__attribute__((format(printf, 2, 3))) void sw_set_message(sw_error *error, const char *format, ...);
+
+/* Copies a public struct into ours, with defaults for what it lacks. NULL gives all defaults. */
+sw_status sw_read_struct(void *ours, size_t our_size, const void *theirs, const char *name,
+                         sw_error *error);
+
+#endif

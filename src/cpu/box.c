@@ -1,0 +1,112 @@
+#include "cpu/box.h"
+
+#include "core/arithmetic.h"
+#include "core/element.h"
+
+typedef struct {
+    int64_t extent, to, from;
+} loop;
+
+typedef void block_kernel(const sw_rows *);
+
+/* Below this many elements along an axis, vectors along it are mostly empty. */
+enum { SHORT_LOOP = 4 };
+
+/* Orders the loops by the destination, fastest first, and joins those that continue each other. */
+static int order_loops(loop loops[SW_BOX_AXES], const int64_t *extent, const sw_strides *to,
+                       const sw_strides *from) {
+    int count = 0, joined = 0;
+    for (int axis = 0; axis < SW_BOX_AXES; axis++) {
+        if (extent[axis] == 1) continue;
+        loop next = {extent[axis], to->stride[axis], from->stride[axis]};
+        int i = count++;
+        for (; i > 0 && sw_abs(loops[i - 1].to) > sw_abs(next.to); i--) loops[i] = loops[i - 1];
+        loops[i] = next;
+    }
+    for (int i = 0; i < count; i++) {
+        loop *inner = &loops[joined ? joined - 1 : 0];
+        if (joined && loops[i].to == inner->to * inner->extent &&
+            loops[i].from == inner->from * inner->extent)
+            inner->extent *= loops[i].extent;
+        else loops[joined++] = loops[i];
+    }
+    for (int i = joined; i < SW_BOX_AXES; i++) loops[i] = (loop){1, 0, 0};
+    return joined;
+}
+
+static void swap_loops(loop *a, loop *b) {
+    loop kept = *a;
+    *a = *b;
+    *b = kept;
+}
+
+/* The vector kernel for the two inner loops, if any. A transposition brings its loop inward. */
+static block_kernel *choose_kernel(const sw_kernels *kernels, loop *loops, sw_type to, sw_type from,
+                                   bool zeros) {
+    if (loops[0].to != sw_type_size(to)) return NULL;
+    if (zeros) return kernels->zero;
+    bool contiguous = loops[0].from == sw_type_size(from);
+    if (contiguous && to == SW_F32 && from == SW_F16) return kernels->widen_f16;
+    if (contiguous && to == SW_F16 && from == SW_F32) return kernels->narrow_f16;
+    if (to != SW_F32 || from != SW_F32) return NULL;
+    if (contiguous) return kernels->copy;
+    if (loops[0].from == 8) return kernels->copy_evens;
+    for (int i = 1; i < SW_BOX_AXES; i++)
+        if (loops[i].from == 4 &&
+            sw_min(loops[i].extent, kernels->lanes) * sw_min(loops[0].extent, kernels->lanes) >=
+                (int64_t)2 * kernels->lanes) {
+            swap_loops(&loops[1], &loops[i]);
+            return kernels->transpose;
+        }
+    return NULL;
+}
+
+static void copy_elements(const sw_rows *block, loop inner, sw_type to_type, sw_type from_type) {
+    for (int64_t row = 0; row < block->rows; row++) {
+        char *to = block->to + row * block->to_pitch;
+        const char *from = block->from + row * block->from_pitch;
+        if (to_type == SW_F32 && from_type == SW_F32)
+            for (int64_t i = 0; i < inner.extent; i++)
+                memcpy(to + i * inner.to, from + i * inner.from, sizeof(float));
+        else
+            for (int64_t i = 0; i < inner.extent; i++)
+                sw_store(to_type, to + i * inner.to, sw_load(from_type, from + i * inner.from));
+    }
+}
+
+void sw_copy_box(const sw_kernels *kernels, const int64_t extent[SW_BOX_AXES], void *to,
+                 const sw_strides *to_strides, const void *from, const sw_strides *from_strides) {
+    static const float zero = 0;
+    static const sw_strides everywhere = {SW_F32, {0}};
+    for (int axis = 0; axis < SW_BOX_AXES; axis++)
+        if (extent[axis] == 0) return;
+    bool zeros = !from;
+    if (zeros) {
+        from = &zero;
+        from_strides = &everywhere;
+    }
+    loop loops[SW_BOX_AXES];
+    order_loops(loops, extent, to_strides, from_strides);
+    block_kernel *kernel =
+        choose_kernel(kernels, loops, to_strides->type, from_strides->type, zeros);
+    if (!kernel && loops[0].extent < SHORT_LOOP && loops[1].extent > loops[0].extent)
+        swap_loops(&loops[0], &loops[1]);
+    sw_rows block = {.rows = loops[1].extent, .columns = loops[0].extent, .to_pitch = loops[1].to};
+    block.from_pitch = kernel == kernels->transpose ? loops[0].from : loops[1].from;
+    for (int64_t k = 0; k < loops[4].extent; k++)
+        for (int64_t j = 0; j < loops[3].extent; j++)
+            for (int64_t i = 0; i < loops[2].extent; i++) {
+                block.to = (char *)to + (k * loops[4].to + j * loops[3].to + i * loops[2].to);
+                block.from = (const char *)from +
+                             (k * loops[4].from + j * loops[3].from + i * loops[2].from);
+                if (kernel) kernel(&block);
+                else copy_elements(&block, loops[0], to_strides->type, from_strides->type);
+            }
+}
+
+bool sw_is_channels_last(const sw_strides *strides) {
+    int64_t channel = sw_abs(strides->stride[SW_C]);
+    for (int axis = SW_W; axis > SW_N; axis--)
+        if (strides->stride[axis]) return channel && channel < sw_abs(strides->stride[axis]);
+    return channel != 0;
+}

@@ -1,0 +1,19 @@
+/* Estimates in cycles, for a core that does two vector FMAs in each. They only rank solvers. */
+#ifndef SW_CPU_COST_H
+#define SW_CPU_COST_H
+
+#include "cpu/window.h"
+#include "plan/solver.h"
+
+/* Setting up a call of a kernel or a copy. */
+#define SW_CALL_CYCLES 100.0
+
+double sw_gemm_cycles(const sw_kernels *kernels, int64_t rows, int64_t columns, double depth);
+
+/* Filling a window once. */
+double sw_window_cycles(const sw_plan *plan, const sw_window *window);
+
+/* Storing all of y from sums whose lanes run along channels, or along pixels. */
+double sw_emit_cycles(const sw_plan *plan, bool channels_last);
+
+#endif

@@ -1,0 +1,21 @@
+/* The way out: sums that are still in cache get their residual and activation and go to y. The bias
+ * is added earlier, by the kernels. */
+#ifndef SW_CPU_EPILOGUE_H
+#define SW_CPU_EPILOGUE_H
+
+#include "plan/solver.h"
+
+/* Stores a box of sums. Axis SW_C of `first` counts output channels over all groups. `sums` is
+ * overwritten, gaps included, up to one vector past its last element. `spare` is as large. */
+void sw_emit(const sw_job *job, const int64_t first[SW_BOX_AXES], const int64_t count[SW_BOX_AXES],
+             float *sums, const sw_strides *strides, float *spare);
+
+/* Whether a kernel may write its sums straight into y, with its lanes along this axis. */
+bool sw_can_store_directly(const sw_conv *conv, int axis);
+
+char *sw_output_address(const sw_job *job, const int64_t at[SW_BOX_AXES]);
+
+/* Widens a range of the bias into `to`, zeros up to a whole vector. NULL if there is no bias. */
+const float *sw_load_bias(const sw_job *job, int64_t first, int64_t count, float *to);
+
+#endif

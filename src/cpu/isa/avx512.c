@@ -1,0 +1,64 @@
+/* AVX-512F: a 6 x 64 tile fills 24 of the 32 registers. */
+#include <immintrin.h>
+
+#define KERNEL_TABLE sw_kernels_avx512
+#define ISA_NAME "avx512"
+#define LANES 16
+#define TILE_VECTORS 4
+
+typedef __m512 vec;
+
+static inline vec vec_set(float value) { return _mm512_set1_ps(value); }
+static inline vec vec_fma(vec a, vec b, vec c) { return _mm512_fmadd_ps(a, b, c); }
+static inline vec vec_load(const void *from) { return _mm512_loadu_ps(from); }
+static inline void vec_store(void *to, vec v) { _mm512_storeu_ps(to, v); }
+
+static inline __mmask16 first_lanes(int count) { return (__mmask16)((1U << count) - 1); }
+
+static inline vec vec_load_first(const void *from, int count) {
+    return _mm512_maskz_loadu_ps(first_lanes(count), from);
+}
+
+static inline void vec_store_first(void *to, vec v, int count) {
+    _mm512_mask_storeu_ps(to, first_lanes(count), v);
+}
+
+static inline vec vec_load_f16(const char *from) {
+    return _mm512_cvtph_ps(_mm256_loadu_si256((const void *)from));
+}
+
+static inline void vec_store_f16(char *to, vec v) {
+    _mm256_storeu_si256((void *)to, _mm512_maskz_cvtps_ph(0xffff, v, _MM_FROUND_TO_NEAREST_INT));
+}
+
+static inline vec vec_evens(vec a, vec b) {
+    __m512i evens = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+    return _mm512_permutex2var_ps(a, evens, b);
+}
+
+static inline __attribute__((always_inline)) void vec_transpose(vec v[LANES]) {
+    vec t[LANES];
+#pragma GCC unroll 4
+    for (int i = 0; i < LANES; i += 4) {
+        vec low = _mm512_unpacklo_ps(v[i], v[i + 1]), high = _mm512_unpackhi_ps(v[i], v[i + 1]);
+        vec low2 = _mm512_unpacklo_ps(v[i + 2], v[i + 3]);
+        vec high2 = _mm512_unpackhi_ps(v[i + 2], v[i + 3]);
+        t[i] = _mm512_shuffle_ps(low, low2, 0x44);
+        t[i + 1] = _mm512_shuffle_ps(low, low2, 0xee);
+        t[i + 2] = _mm512_shuffle_ps(high, high2, 0x44);
+        t[i + 3] = _mm512_shuffle_ps(high, high2, 0xee);
+    }
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++) {
+        vec even = _mm512_shuffle_f32x4(t[i], t[i + 4], 0x88);
+        vec odd = _mm512_shuffle_f32x4(t[i], t[i + 4], 0xdd);
+        vec even2 = _mm512_shuffle_f32x4(t[i + 8], t[i + 12], 0x88);
+        vec odd2 = _mm512_shuffle_f32x4(t[i + 8], t[i + 12], 0xdd);
+        v[i] = _mm512_shuffle_f32x4(even, even2, 0x88);
+        v[i + 4] = _mm512_shuffle_f32x4(odd, odd2, 0x88);
+        v[i + 8] = _mm512_shuffle_f32x4(even, even2, 0xdd);
+        v[i + 12] = _mm512_shuffle_f32x4(odd, odd2, 0xdd);
+    }
+}
+
+#include "cpu/kernels/table.h"

@@ -1,0 +1,121 @@
+/* The kernel table: all that differs between instruction sets. Pitches count floats unless they
+ * step a char pointer, which may point at a caller's unaligned memory. */
+#ifndef SW_CPU_KERNELS_H
+#define SW_CPU_KERNELS_H
+
+#include <stdbool.h>
+#include <stridewise/stridewise.h>
+
+enum {
+    SW_TILE_ROWS = 6,
+    SW_MAX_LANES = 16,
+    SW_LINE_BYTES = 64,
+    SW_LINE_FLOATS = 16,
+    SW_MAX_RUN_TAPS = 7
+};
+
+/* c[row][column] = sum over k of a(row, k) * b(k, column), plus old c if `accumulate`, or else
+ * plus the bias if there is one. b is read in whole vectors; c is touched up to `columns` only.
+ *
+ *               a(row, k)                         b(k, column)              bias by
+ *   gather_a    a[row_offset[row] + offset[k]]    b[k * width + column]     column
+ *   gather_b    a[k * SW_TILE_ROWS + row]         b[offset[k] + column]     row
+ *   plain       a[row * a_pitch + k]              b[k * width + column]     column
+ *
+ * gather_b takes at most SW_TILE_ROWS rows. The others take at most one panel of columns, and
+ * `width` is their number in whole vectors. */
+typedef struct {
+    int64_t rows, columns, depth;
+    const float *a, *b, *bias;
+    const int32_t *row_offset, *offset;
+    int64_t a_pitch;
+    char *c;
+    int64_t c_pitch;
+    bool accumulate;
+    /* Fetched into cache meanwhile, a little with each k: the weights of the next call. */
+    const void *upcoming;
+    int64_t upcoming_bytes;
+} sw_gemm;
+
+/* A block of elements. Which of its steps are implied depends on the kernel. */
+typedef struct {
+    char *to;
+    const char *from;
+    int64_t rows, columns;
+    int64_t to_pitch, from_pitch;
+} sw_rows;
+
+/* Taps that lie one x_step apart, so that neighbouring outputs share their loads. */
+typedef struct {
+    int32_t offset, taps;
+} sw_tap_run;
+
+/* y[step][i] = bias + sum over runs and their taps t of w * x[offset + (step + t) * x_step + i].
+ * Weights follow each other in run order. With w_pitch 0 each is one float for all i, as is the
+ * bias; otherwise each is a row, w_pitch from the next. x and w are read in whole vectors. */
+typedef struct {
+    int64_t steps, width;
+    const float *x, *w, *bias;
+    int64_t x_step, w_pitch;
+    const sw_tap_run *runs;
+    int64_t run_count;
+    char *y;
+    int64_t y_step;
+} sw_depthwise;
+
+/* A 1-D transform of `lines` lines, each on `vectors` neighbouring vectors of channels. */
+typedef struct {
+    const float *from;
+    float *to;
+    int64_t from_step, to_step; /* between the points of a line */
+    int64_t from_line, to_line;
+    int64_t lines, vectors;
+    const float *constants;
+    int outputs;       /* inverse only: how many to keep */
+    const float *bias; /* inverse only; may be NULL */
+} sw_lines;
+
+typedef struct {
+    void (*forward)(const sw_lines *), (*inverse)(const sw_lines *);
+} sw_transform_kernels;
+
+typedef enum {
+    SW_IDENTITY,
+    SW_WINOGRAD_4,
+    SW_WINOGRAD_6,
+    SW_WINOGRAD_8,
+    SW_FFT_8,
+    SW_FFT_16,
+    SW_FFT_32,
+    SW_FFT_64,
+    SW_TRANSFORM_KINDS
+} sw_transform_kind;
+
+typedef struct {
+    const char *name;
+    int lanes; /* floats in a vector */
+    int panel; /* columns in a register tile */
+
+    void (*gemm_gather_a)(const sw_gemm *);
+    void (*gemm_gather_b)(const sw_gemm *);
+    void (*gemm_plain)(const sw_gemm *);
+    void (*depthwise)(const sw_depthwise *);
+    sw_transform_kernels transform[SW_TRANSFORM_KINDS];
+
+    void (*copy)(const sw_rows *);
+    void (*copy_evens)(const sw_rows *); /* to[row][i] = from[row][2 * i] */
+    void (*transpose)(const sw_rows *);  /* to[row][i] = from[i][row] */
+    void (*zero)(const sw_rows *);
+    void (*widen_f16)(const sw_rows *);
+    void (*narrow_f16)(const sw_rows *);
+
+    /* values = activation(values + addend), on whole vectors. `addend` may be NULL. */
+    void (*finish)(float *values, const float *addend, int64_t count, sw_activation activation,
+                   float low, float high);
+} sw_kernels;
+
+/* The widest table that this CPU runs, up to the one named (NULL: no limit). NULL if no table of
+ * any architecture has that name. */
+const sw_kernels *sw_kernels_up_to(const char *limit);
+
+#endif

@@ -1,0 +1,95 @@
+/* Moving blocks between the caller's memory and scratch. Nothing outside a row is touched. */
+
+static void copy_rows(const sw_rows *block) {
+    const sw_rows b = *block;
+    int64_t whole = b.columns / LANES * VECTOR_BYTES;
+    int rest = (int)(b.columns % LANES);
+    for (int64_t row = 0; row < b.rows; row++) {
+        const char *from = b.from + row * b.from_pitch;
+        char *to = b.to + row * b.to_pitch;
+        for (int64_t i = 0; i < whole; i += VECTOR_BYTES) vec_store(to + i, vec_load(from + i));
+        if (rest) vec_store_first(to + whole, vec_load_first(from + whole, rest), rest);
+    }
+}
+
+static void zero_rows(const sw_rows *block) {
+    const sw_rows b = *block;
+    int64_t whole = b.columns / LANES * VECTOR_BYTES;
+    int rest = (int)(b.columns % LANES);
+    for (int64_t row = 0; row < b.rows; row++) {
+        char *to = b.to + row * b.to_pitch;
+        for (int64_t i = 0; i < whole; i += VECTOR_BYTES) vec_store(to + i, vec_set(0));
+        if (rest) vec_store_first(to + whole, vec_set(0), rest);
+    }
+}
+
+static void copy_evens(const sw_rows *block) {
+    const sw_rows b = *block;
+    /* The last vector is always partial: the float after the last element may not exist. */
+    int64_t whole = (b.columns - 1) / LANES * VECTOR_BYTES;
+    int rest = (int)((b.columns - 1) % LANES) + 1, span = 2 * rest - 1;
+    for (int64_t row = 0; row < b.rows; row++) {
+        const char *from = b.from + row * b.from_pitch;
+        char *to = b.to + row * b.to_pitch;
+        for (int64_t i = 0; i < whole; i += VECTOR_BYTES, from += 2 * VECTOR_BYTES)
+            vec_store(to + i, vec_evens(vec_load(from), vec_load(from + VECTOR_BYTES)));
+        vec low = vec_load_first(from, span < LANES ? span : LANES);
+        vec high = span > LANES ? vec_load_first(from + VECTOR_BYTES, span - LANES) : low;
+        vec_store_first(to + whole, vec_evens(low, high), rest);
+    }
+}
+
+TEMPLATE void transpose_square(char *to, int64_t to_pitch, const char *from, int64_t from_pitch,
+                               int rows, int columns) {
+    vec v[LANES];
+    UNROLLED for (int i = 0; i < LANES; i++) {
+        v[i] = i >= columns    ? vec_set(0)
+               : rows == LANES ? vec_load(from + i * from_pitch)
+                               : vec_load_first(from + i * from_pitch, rows);
+    }
+    vec_transpose(v);
+    UNROLLED for (int i = 0; i < LANES; i++) {
+        if (i < rows && columns == LANES) vec_store(to + i * to_pitch, v[i]);
+        else if (i < rows) vec_store_first(to + i * to_pitch, v[i], columns);
+    }
+}
+
+static void transpose(const sw_rows *block) {
+    const sw_rows b = *block;
+    /* The side with the wider pitch is the one that misses cache, so walk along its rows. */
+    bool along_to = sw_abs(b.to_pitch) > sw_abs(b.from_pitch);
+    int64_t outer_end = along_to ? b.rows : b.columns, inner_end = along_to ? b.columns : b.rows;
+    for (int64_t outer = 0; outer < outer_end; outer += LANES)
+        for (int64_t inner = 0; inner < inner_end; inner += LANES) {
+            int64_t row = along_to ? outer : inner, column = along_to ? inner : outer;
+            char *to = b.to + row * b.to_pitch + column * 4;
+            const char *from = b.from + column * b.from_pitch + row * 4;
+            int rows = (int)sw_min(b.rows - row, LANES);
+            int columns = (int)sw_min(b.columns - column, LANES);
+            if (rows == LANES && columns == LANES)
+                transpose_square(to, b.to_pitch, from, b.from_pitch, LANES, LANES);
+            else transpose_square(to, b.to_pitch, from, b.from_pitch, rows, columns);
+        }
+}
+
+static void widen_f16(const sw_rows *block) {
+    const sw_rows b = *block;
+    for (int64_t row = 0; row < b.rows; row++) {
+        const char *from = b.from + row * b.from_pitch;
+        char *to = b.to + row * b.to_pitch;
+        int64_t i = 0;
+        for (; i + LANES <= b.columns; i += LANES) vec_store(to + 4 * i, vec_load_f16(from + 2 * i));
+        for (; i < b.columns; i++) sw_store(SW_F32, to + 4 * i, sw_load(SW_F16, from + 2 * i));
+    }
+}
+
+static void narrow_f16(const sw_rows *block) {
+    const sw_rows b = *block;
+    for (int64_t row = 0; row < b.rows; row++) {
+        const char *from = b.from + row * b.from_pitch;
+        char *to = b.to + row * b.to_pitch;
+        int64_t i = 0;
+        for (; i + LANES <= b.columns; i += LANES) vec_store_f16(to + 2 * i, vec_load(from + 4 * i));
+        for (; i < b.columns; i++) sw_store(SW_F16, to + 2 * i, sw_load(SW_F32, from + 4 * i));
+    }
+}

@@ -1,0 +1,120 @@
+/* The one register tile behind every dense solver: broadcast a, load b, multiply and add. The
+ * three kernels differ only in how they find a and b. */
+
+enum { GATHER_A, GATHER_B, PLAIN };
+
+typedef struct {
+    const char *next;
+    int64_t step;
+} prefetcher;
+
+TEMPLATE void gemm_store(const sw_gemm *g, vec sum[SW_TILE_ROWS][TILE_VECTORS], int64_t row,
+                         int64_t column, int mode, int rows, int vectors) {
+    int64_t pitch = g->c_pitch;
+    char *c = g->c + row * pitch + column * 4;
+    const float *bias = g->bias;
+    int last = (int)sw_min(g->columns - column - (int64_t)(vectors - 1) * LANES, LANES);
+    if (g->accumulate) {
+        UNROLLED for (int r = 0; r < rows; r++) UNROLLED for (int v = 0; v < vectors; v++) {
+            const char *at = c + r * pitch + v * VECTOR_BYTES;
+            sum[r][v] += v < vectors - 1 || last == LANES ? vec_load(at) : vec_load_first(at, last);
+        }
+    } else if (bias) {
+        UNROLLED for (int r = 0; r < rows; r++) UNROLLED for (int64_t v = 0; v < vectors; v++) {
+            sum[r][v] += mode == GATHER_B ? vec_set(bias[r]) : vec_load(bias + v * LANES);
+        }
+    }
+    UNROLLED for (int r = 0; r < rows; r++) UNROLLED for (int v = 0; v < vectors; v++) {
+        char *at = c + r * pitch + v * VECTOR_BYTES;
+        if (v < vectors - 1 || last == LANES) vec_store(at, sum[r][v]);
+        else vec_store_first(at, sum[r][v], last);
+    }
+}
+
+TEMPLATE void gemm_tile(const sw_gemm *g, int64_t row, int64_t column, prefetcher *ahead, int mode,
+                        int rows, int vectors) {
+    vec sum[SW_TILE_ROWS][TILE_VECTORS];
+    const float *a[SW_TILE_ROWS];
+    UNROLLED for (int r = 0; r < rows; r++) {
+        a[r] = g->a + (mode == GATHER_A ? g->row_offset[row + r]
+                       : mode == PLAIN  ? (row + r) * g->a_pitch
+                                        : r);
+        UNROLLED for (int v = 0; v < vectors; v++) sum[r][v] = vec_set(0);
+    }
+    const float *b = g->b + column;
+    const int32_t *offset = g->offset;
+    const char *upcoming = ahead->next;
+    const int64_t depth = g->depth, upcoming_step = ahead->step;
+    for (int64_t k = 0; k < depth; k++) {
+        const float *b_row = b + (mode == GATHER_B ? offset[k] : k * vectors * LANES);
+        int64_t a_index = mode == GATHER_A ? offset[k] : mode == PLAIN ? k : k * SW_TILE_ROWS;
+        vec b_vector[TILE_VECTORS];
+        UNROLLED for (int64_t v = 0; v < vectors; v++) b_vector[v] = vec_load(b_row + v * LANES);
+        __builtin_prefetch(upcoming, 0, 2);
+        upcoming += upcoming_step;
+        UNROLLED for (int r = 0; r < rows; r++) {
+            vec a_value = vec_set(a[r][a_index]);
+            UNROLLED for (int v = 0; v < vectors; v++) {
+                sum[r][v] = vec_fma(a_value, b_vector[v], sum[r][v]);
+            }
+        }
+    }
+    ahead->next = upcoming;
+    gemm_store(g, sum, row, column, mode, rows, vectors);
+}
+
+TEMPLATE void gemm_any_rows(const sw_gemm *g, int64_t row, int64_t column, prefetcher *ahead,
+                            int mode, int64_t rows, int vectors) {
+    switch (rows) {
+    case 1: gemm_tile(g, row, column, ahead, mode, 1, vectors); break;
+    case 2: gemm_tile(g, row, column, ahead, mode, 2, vectors); break;
+    case 3: gemm_tile(g, row, column, ahead, mode, 3, vectors); break;
+    case 4: gemm_tile(g, row, column, ahead, mode, 4, vectors); break;
+    case 5: gemm_tile(g, row, column, ahead, mode, 5, vectors); break;
+    default: gemm_tile(g, row, column, ahead, mode, 6, vectors); break;
+    }
+}
+
+TEMPLATE void gemm_any_tile(const sw_gemm *g, int64_t row, int64_t column, prefetcher *ahead,
+                            int mode, int64_t rows, int64_t vectors) {
+    switch (vectors) {
+    case 1: gemm_any_rows(g, row, column, ahead, mode, rows, 1); break;
+#if TILE_VECTORS == 4
+    case 2: gemm_any_rows(g, row, column, ahead, mode, rows, 2); break;
+    case 3: gemm_any_rows(g, row, column, ahead, mode, rows, 3); break;
+#endif
+    default: gemm_any_rows(g, row, column, ahead, mode, rows, TILE_VECTORS); break;
+    }
+}
+
+static inline prefetcher spread_prefetch(const sw_gemm *g, int64_t tiles) {
+    if (!g->upcoming) return (prefetcher){(const char *)g->a, 0};
+    return (prefetcher){g->upcoming, sw_min(g->upcoming_bytes / (tiles * g->depth), SW_LINE_BYTES)};
+}
+
+/* The size of the next tile. The last two share what is left, since a thin tile cannot hide the
+ * latency of its own sums. */
+static inline int64_t next_tile(int64_t left, int64_t full) {
+    return left <= full ? left : left < 2 * full ? (left + 1) / 2 : full;
+}
+
+TEMPLATE void gemm_down_rows(const sw_gemm *g, int mode) {
+    int64_t vectors = sw_ceil_div(g->columns, LANES);
+    prefetcher ahead = spread_prefetch(g, sw_ceil_div(g->rows, SW_TILE_ROWS));
+    for (int64_t row = 0, rows; row < g->rows; row += rows) {
+        rows = next_tile(g->rows - row, SW_TILE_ROWS);
+        gemm_any_tile(g, row, 0, &ahead, mode, rows, vectors);
+    }
+}
+
+static void gemm_gather_a(const sw_gemm *g) { gemm_down_rows(g, GATHER_A); }
+static void gemm_plain(const sw_gemm *g) { gemm_down_rows(g, PLAIN); }
+
+static void gemm_gather_b(const sw_gemm *g) {
+    int64_t total = sw_ceil_div(g->columns, LANES);
+    prefetcher ahead = spread_prefetch(g, sw_ceil_div(total, TILE_VECTORS));
+    for (int64_t done = 0, vectors; done < total; done += vectors) {
+        vectors = next_tile(total - done, TILE_VECTORS);
+        gemm_any_tile(g, 0, done * LANES, &ahead, GATHER_B, g->rows, vectors);
+    }
+}

@@ -1,0 +1,67 @@
+/* GEMM with the lanes along output channels. Inputs are broadcast one by one from wherever the
+ * window holds them, so no patch is ever built and no lane is lost to a narrow image. */
+#include "cpu/box.h"
+#include "cpu/cost.h"
+#include "cpu/epilogue.h"
+#include "cpu/solvers/patch_gemm.h"
+
+enum { BLOCK_PIXELS = 256 };
+
+/* The bytes from each pixel of a block to the next in y, or 0 if that varies. */
+static int64_t pixel_pitch(const sw_conv *conv, const int64_t count[SW_AXES]) {
+    int64_t pitch = 0, pixels = 1;
+    for (int a = SW_W; a >= SW_N; a--) {
+        if (count[a] == 1) continue;
+        if (pixels == 1) pitch = conv->y.stride[a];
+        if (conv->y.stride[a] != pitch * pixels) return 0;
+        pixels *= count[a];
+    }
+    return pitch;
+}
+
+static void multiply(const sw_job *job, sw_patch_step *step) {
+    const sw_plan *plan = job->plan;
+    const sw_patch_gemm *p = plan->state;
+    const int64_t *count = step->count;
+    int64_t direct_pitch = p->chunks == 1 && sw_can_store_directly(&plan->conv, SW_C)
+                               ? pixel_pitch(&plan->conv, count)
+                               : 0;
+    int64_t pitch = sw_round_up(count[SW_C], plan->kernels->lanes) * 4;
+    sw_gemm *gemm = &step->gemm;
+    gemm->a = step->window;
+    gemm->b = step->weights;
+    gemm->rows = sw_positions(count);
+    gemm->columns = direct_pitch ? count[SW_C] : pitch / 4;
+    gemm->c = direct_pitch ? sw_output_address(job, step->first) : (char *)step->sums;
+    gemm->c_pitch = direct_pitch ? direct_pitch : pitch;
+    plan->kernels->gemm_gather_a(gemm);
+    if (direct_pitch || !step->last_chunk) return;
+    int64_t row = pitch * count[SW_W], plane = row * count[SW_H];
+    sw_strides strides = {SW_F32, {plane * count[SW_D], plane, row, pitch, 4}};
+    sw_emit(job, step->first, count, step->sums, &strides, step->spare);
+}
+
+static sw_status plan_implicit_gemm(sw_plan *plan, sw_error *error) {
+    const sw_conv *conv = &plan->conv;
+    const sw_kernels *kernels = plan->kernels;
+    sw_patch_style style = {.panel = kernels->panel,
+                            .granule = kernels->lanes,
+                            .rule = SW_AS_IT_LIES,
+                            .channels_last = sw_is_channels_last(&conv->x),
+                            .positions = BLOCK_PIXELS,
+                            .multiply = multiply};
+    sw_status status = sw_patch_gemm_plan(plan, &style, error);
+    if (status) return status;
+    const sw_patch_gemm *p = plan->state;
+    plan->cycles += (double)conv->groups * (double)p->chunks *
+                        sw_gemm_cycles(kernels, conv->pixels, conv->out_channels,
+                                       (double)(conv->in_channels * conv->taps) / (double)p->chunks) +
+                    sw_emit_cycles(plan, true);
+    return SW_OK;
+}
+
+const sw_solver sw_implicit_gemm = {.name = "implicit-gemm",
+                                    .op = SW_OP_CONV,
+                                    .plan = plan_implicit_gemm,
+                                    .pack = sw_patch_gemm_pack,
+                                    .run = sw_patch_gemm_run};

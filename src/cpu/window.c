@@ -1,0 +1,151 @@
+#include "cpu/window.h"
+
+#include <string.h>
+
+#include "core/arithmetic.h"
+#include "cpu/box.h"
+
+static int64_t strip_length(const sw_window_axis *axis, int64_t outputs) {
+    return sw_plus(sw_times(outputs - 1, axis->out_step), axis->halo + 1);
+}
+
+static int64_t entries(const sw_window_axis *axis, int64_t outputs) {
+    return sw_times(axis->strips, strip_length(axis, outputs));
+}
+
+static sw_window_axis shape_axis(const sw_axis *axis, sw_strip_rule rule, int64_t outputs) {
+    int64_t common = sw_gcd(axis->stride, axis->dilation);
+    sw_window_axis whole = {.strips = 1, .step = 1, .out_step = axis->stride};
+    whole.tap_step = axis->dilation;
+    whole.halo = (axis->taps - 1) * axis->dilation;
+    sw_window_axis by_tap = {.strips = axis->taps, .step = axis->stride, .out_step = 1};
+    sw_window_axis by_phase = by_tap;
+    by_phase.strips = sw_min(axis->taps, axis->stride / common);
+    by_phase.tap_step = axis->dilation / common;
+    by_phase.halo = (axis->taps - 1) / by_phase.strips * by_phase.tap_step;
+
+    if (rule == SW_WHOLE) return whole;
+    if (rule == SW_BY_TAP || entries(&by_tap, outputs) < entries(&by_phase, outputs))
+        by_phase = by_tap;
+    bool mostly_read = entries(&whole, outputs) <= entries(&by_phase, outputs) * 3 / 2;
+    return rule == SW_AS_IT_LIES && mostly_read ? whole : by_phase;
+}
+
+/* An odd number of cache lines, so that a walk at this pitch uses every set of the cache. */
+static int64_t spread_pitch(int64_t floats) {
+    if (floats < (int64_t)8 * SW_LINE_FLOATS) return floats;
+    return (sw_ceil_div(floats, SW_LINE_FLOATS) | 1) * SW_LINE_FLOATS;
+}
+
+sw_window sw_window_shape(const sw_axis axis[SW_AXES], const sw_strip_rule rule[SW_AXES],
+                          const int64_t outputs[SW_AXES], int64_t channels, bool channels_last) {
+    sw_window window = {.channels_last = channels_last};
+    int64_t floats = channels_last ? spread_pitch(channels) : 1;
+    for (int a = SW_W; a >= SW_N; a--) {
+        window.axis[a] = shape_axis(&axis[a], rule[a], outputs[a]);
+        window.axis[a].pitch = floats;
+        floats = sw_times(floats, strip_length(&window.axis[a], outputs[a]));
+    }
+    for (int a = SW_W; a >= SW_N; a--) {
+        window.axis[a].strip_pitch = floats;
+        floats = sw_times(floats, window.axis[a].strips);
+    }
+    window.channel_pitch = channels_last ? 1 : spread_pitch(floats);
+    if (!channels_last) floats = sw_times(window.channel_pitch, channels);
+    window.floats = floats + SW_MAX_LANES;
+    return window;
+}
+
+int64_t sw_window_tap(const sw_window *window, int axis, int64_t tap) {
+    const sw_window_axis *a = &window->axis[axis];
+    return tap % a->strips * a->strip_pitch + tap / a->strips * a->tap_step * a->pitch;
+}
+
+void sw_window_tap_offsets(const sw_window *window, const sw_conv *conv, int64_t channels,
+                           int32_t *offsets) {
+    int32_t *next = offsets;
+    for (int64_t d = 0; d < conv->axis[SW_D].taps; d++)
+        for (int64_t h = 0; h < conv->axis[SW_H].taps; h++)
+            for (int64_t w = 0; w < conv->axis[SW_W].taps; w++)
+                *next++ = (int32_t)(sw_window_tap(window, SW_D, d) +
+                                    sw_window_tap(window, SW_H, h) + sw_window_tap(window, SW_W, w));
+    for (int64_t k = conv->taps; k < channels * conv->taps; k++)
+        offsets[k] = offsets[k - conv->taps] + (int32_t)window->channel_pitch;
+}
+
+void sw_window_output_offsets(const sw_window *window, const int64_t count[SW_AXES],
+                              int32_t *offsets) {
+    int64_t step[SW_AXES], at[SW_AXES] = {0};
+    for (int a = 0; a < SW_AXES; a++)
+        step[a] = count[a] > 1 ? window->axis[a].out_step * window->axis[a].pitch : 0;
+    do {
+        int64_t row = at[SW_N] * step[SW_N] + at[SW_D] * step[SW_D] + at[SW_H] * step[SW_H];
+        for (int64_t w = 0; w < count[SW_W]; w++) *offsets++ = (int32_t)(row + w * step[SW_W]);
+    } while (sw_next_index(at, count, SW_W));
+}
+
+/* The entries of one strip, and which of them lie inside the input. */
+typedef struct {
+    int64_t length[SW_BOX_AXES], skipped[SW_AXES], inside[SW_BOX_AXES];
+    int64_t source[SW_AXES]; /* the input of the first entry inside */
+    bool padded, empty;
+} strip;
+
+static strip locate_strip(const sw_window *window, const sw_conv *conv, const int64_t *first,
+                          const int64_t *count, const int64_t *which) {
+    strip s = {.length[SW_C] = count[SW_C], .inside[SW_C] = count[SW_C]};
+    for (int a = 0; a < SW_AXES; a++) {
+        const sw_axis *axis = &conv->axis[a];
+        int64_t step = window->axis[a].step, length = strip_length(&window->axis[a], count[a]);
+        int64_t start = first[a] * axis->stride + which[a] * axis->dilation - axis->pad;
+        int64_t low = sw_min(sw_ceil_div(sw_max(-start, 0), step), length);
+        int64_t high = sw_clamp(sw_ceil_div(sw_max(axis->in - start, 0), step), low, length);
+        s.length[a] = length;
+        s.skipped[a] = low;
+        s.inside[a] = high - low;
+        s.source[a] = high > low ? start + low * step : 0;
+        s.padded |= high - low < length;
+        s.empty |= high == low;
+    }
+    return s;
+}
+
+static void zero_borders(const sw_kernels *kernels, const strip *s, char *to,
+                         const sw_strides *strides) {
+    int64_t extent[SW_BOX_AXES];
+    memcpy(extent, s->length, sizeof extent);
+    for (int a = 0; a < SW_AXES; a++) {
+        int64_t end = s->skipped[a] + s->inside[a];
+        extent[a] = s->skipped[a];
+        sw_copy_box(kernels, extent, to, strides, NULL, NULL);
+        extent[a] = s->length[a] - end;
+        sw_copy_box(kernels, extent, to + end * strides->stride[a], strides, NULL, NULL);
+        extent[a] = s->inside[a];
+        to += s->skipped[a] * strides->stride[a];
+    }
+}
+
+void sw_window_fill(const sw_window *window, const sw_kernels *kernels, const sw_conv *conv,
+                    const char *x, const int64_t first[SW_BOX_AXES],
+                    const int64_t count[SW_BOX_AXES], float *to) {
+    sw_strides strides = {.type = SW_F32, .stride[SW_C] = window->channel_pitch * 4};
+    int64_t strips[SW_AXES], which[SW_AXES] = {0};
+    for (int a = 0; a < SW_AXES; a++) {
+        strides.stride[a] = window->axis[a].pitch * 4;
+        strips[a] = window->axis[a].strips;
+    }
+    do {
+        strip s = locate_strip(window, conv, first, count, which);
+        char *corner = (char *)to;
+        for (int a = 0; a < SW_AXES; a++) corner += which[a] * window->axis[a].strip_pitch * 4;
+        if (s.padded) zero_borders(kernels, &s, corner, &strides);
+        if (s.empty) continue;
+        sw_strides from = conv->x;
+        for (int a = 0; a < SW_AXES; a++)
+            if (s.inside[a] > 1) from.stride[a] *= window->axis[a].step;
+        const char *source =
+            x + (first[SW_C] * conv->x.stride[SW_C] + sw_position_offset(&conv->x, s.source));
+        sw_copy_box(kernels, s.inside, corner + sw_position_offset(&strides, s.skipped), &strides,
+                    source, &from);
+    } while (sw_next_index(which, strips, SW_AXES));
+}

@@ -1,0 +1,53 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "plan/solver.h"
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+enum { MAX_THREADS = 1024 };
+
+static int default_threads(void) {
+#ifdef _OPENMP
+    return (int)sw_min(omp_get_max_threads(), MAX_THREADS);
+#else
+    return 1;
+#endif
+}
+
+sw_status sw_context_create(const sw_context_options *given, sw_context **context,
+                            sw_error *error) {
+    if (!context) return SW_FAIL(error, SW_INVALID, "context is NULL");
+    *context = NULL;
+    sw_context_options options;
+    sw_status status = sw_read_struct(&options, sizeof options, given, "options", error);
+    if (status) return status;
+    if (options.device && strcmp(options.device, "cpu") != 0)
+        return SW_FAIL(error, SW_UNSUPPORTED, "device '%s' is not available", options.device);
+    if (options.threads < 0 || options.threads > MAX_THREADS)
+        return SW_FAIL(error, SW_INVALID, "threads is %d, not in 0..%d", options.threads,
+                       MAX_THREADS);
+    const char *isa = options.isa ? options.isa : getenv("STRIDEWISE_ISA");
+    const sw_kernels *kernels = sw_kernels_up_to(isa && *isa ? isa : NULL);
+    if (!kernels)
+        return SW_FAIL(error, SW_INVALID, "%s is '%s', not generic, avx2 or avx512",
+                       options.isa ? "isa" : "STRIDEWISE_ISA", isa);
+    *context = malloc(sizeof **context);
+    if (!*context) return SW_FAIL(error, SW_OUT_OF_MEMORY, "no memory for a context");
+    **context = (sw_context){
+        .kernels = kernels,
+        .executor = {options.threads ? options.threads : default_threads(), options.parallel_for,
+                     options.user},
+    };
+    return SW_OK;
+}
+
+void sw_context_destroy(sw_context *context) { free(context); }
+const char *sw_context_isa(const sw_context *context) {
+    return context ? context->kernels->name : NULL;
+}
+int sw_context_threads(const sw_context *context) {
+    return context ? context->executor.threads : 0;
+}

@@ -1,0 +1,126 @@
+#include "plan/planner.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Rough cycles to pack one float, and the least work that is worth waking another thread for. */
+#define PACK_CYCLES 1.0
+#define TRANSFORM_PACK_CYCLES 3.0
+#define CYCLES_PER_WORKER 4000.0
+
+void *sw_allocate_state(sw_plan *plan, size_t size, int64_t table_bytes, sw_error *error) {
+    plan->state = calloc(1, size + (size_t)table_bytes);
+    if (!plan->state) sw_set_message(error, "no memory for a plan");
+    return plan->state;
+}
+
+void sw_plan_destroy(sw_plan *plan) {
+    if (plan) free(plan->state);
+    free(plan);
+}
+
+bool sw_solver_is_named(const sw_solver *solver, const char *name) {
+    if (!name || !strcmp(solver->name, name)) return true;
+    size_t length = strlen(name);
+    return solver->variant && !strncmp(solver->name, name, length) && solver->name[length] == '-';
+}
+
+static uint64_t weights_format(const sw_plan *plan) {
+    const sw_conv *conv = &plan->conv;
+    int64_t shape[] = {conv->groups,          conv->out_channels,    conv->in_channels,
+                       conv->axis[SW_D].taps, conv->axis[SW_H].taps, conv->axis[SW_W].taps,
+                       plan->kernels->panel,  plan->packed_floats,   (int64_t)plan->format};
+    uint64_t hash = sw_hash(SW_HASH_START, SW_VERSION, sizeof SW_VERSION);
+    hash = sw_hash(hash, plan->runner->name, strlen(plan->runner->name));
+    return sw_hash(hash, shape, sizeof shape) | 1;
+}
+
+static sw_status check_against_options(const sw_plan *plan, const sw_plan_options *options,
+                                       sw_error *error) {
+    int64_t floats =
+        sw_plus(plan->packed_floats, sw_times(plan->scratch_floats, plan->executor.threads));
+    if (floats >= SW_TOO_LARGE || (uint64_t)floats > SIZE_MAX / 8)
+        return SW_FAIL(error, SW_UNSUPPORTED, "the workspace would not fit in memory");
+    if (options->weights_format && options->weights_format != plan->format)
+        return SW_FAIL(error, SW_UNSUPPORTED, "weights_format is not one that fits this problem");
+    if (options->workspace_limit && sw_plan_workspace_size(plan) > options->workspace_limit)
+        return SW_FAIL(error, SW_UNSUPPORTED, "needs %zu bytes of workspace, over workspace_limit",
+                       sw_plan_workspace_size(plan));
+    return SW_OK;
+}
+
+sw_status sw_plan_with(const sw_context *context, const sw_conv *conv, const sw_solver *solver,
+                       const sw_plan_options *options, sw_plan **result, sw_error *error) {
+    *result = NULL;
+    if (solver->transform && (conv->policy & SW_POLICY_NO_TRANSFORM))
+        return SW_FAIL(error, SW_UNSUPPORTED, "the policy forbids transform methods");
+    sw_plan *plan = malloc(sizeof *plan);
+    if (!plan) return SW_FAIL(error, SW_OUT_OF_MEMORY, "no memory for a plan");
+    /* With an empty operand there is nothing to multiply, and so no algorithm to differ in. */
+    bool empty = !conv->has_x || !conv->has_y || (conv->op == SW_OP_CONV && !conv->has_w);
+    *plan = (sw_plan){.conv = *conv,
+                      .solver = solver,
+                      .runner = empty ? sw_solver_at(conv->op, 0) : solver,
+                      .kernels = context->kernels,
+                      .executor = context->executor,
+                      .prepacked = options->prepacked != 0};
+    sw_status status = plan->runner->plan(plan, error);
+    if (!status) {
+        if (!plan->prepacked)
+            plan->cycles += (double)plan->packed_floats *
+                            (solver->transform ? TRANSFORM_PACK_CYCLES : PACK_CYCLES);
+        if (plan->cycles < CYCLES_PER_WORKER * plan->executor.threads)
+            plan->executor.threads = 1 + (int)(plan->cycles / CYCLES_PER_WORKER);
+        plan->format = weights_format(plan);
+        status = check_against_options(plan, options, error);
+    }
+    if (status) sw_plan_destroy(plan);
+    else *result = plan;
+    return status;
+}
+
+static sw_status plan_cheapest(const sw_context *context, const sw_conv *conv,
+                               const sw_plan_options *options, sw_plan **best, sw_error *error) {
+    sw_error reason = {.size = sizeof reason};
+    const sw_solver *declined = NULL, *solver;
+    for (int i = 0; (solver = sw_solver_at(conv->op, i)); i++) {
+        if (!sw_solver_is_named(solver, options->solver)) continue;
+        sw_plan *plan;
+        sw_status status = sw_plan_with(context, conv, solver, options, &plan, &reason);
+        if (status == SW_OUT_OF_MEMORY) {
+            sw_plan_destroy(*best);
+            *best = NULL;
+            return SW_FAIL(error, status, "%s", reason.message);
+        }
+        if (status) {
+            declined = solver;
+        } else if (!*best || plan->cycles < (*best)->cycles) {
+            sw_plan_destroy(*best);
+            *best = plan;
+        } else {
+            sw_plan_destroy(plan);
+        }
+    }
+    if (*best) return SW_OK;
+    if (declined) return SW_FAIL(error, SW_UNSUPPORTED, "%s", reason.message);
+    return SW_FAIL(error, SW_UNSUPPORTED, "this op has no solver named '%s'", options->solver);
+}
+
+sw_status sw_plan_create(const sw_context *context, const sw_problem *problem,
+                         const sw_plan_options *given, sw_plan **plan, sw_error *error) {
+    if (!plan) return SW_FAIL(error, SW_INVALID, "plan is NULL");
+    *plan = NULL;
+    sw_plan_options options;
+    sw_conv conv;
+    sw_context *own = NULL;
+    sw_status status = sw_read_struct(&options, sizeof options, given, "options", error);
+    if (!status) status = sw_conv_read(&conv, problem, error);
+    if (!status && !context) status = sw_context_create(NULL, &own, error);
+    if (!status) status = plan_cheapest(context ? context : own, &conv, &options, plan, error);
+    sw_context_destroy(own);
+    return status;
+}
+
+const char *sw_plan_solver(const sw_plan *plan) { return plan ? plan->solver->name : NULL; }
+int sw_plan_is_transform(const sw_plan *plan) { return plan && plan->runner->transform; }
+uint64_t sw_plan_weights_format(const sw_plan *plan) { return plan ? plan->format : 0; }

@@ -1,0 +1,22 @@
+/* The table of solvers. */
+#include "plan/solver.h"
+
+extern const sw_solver sw_naive, sw_direct, sw_depthwise_solver, sw_im2col_gemm, sw_implicit_gemm;
+extern const sw_solver sw_naive_im2col, sw_direct_im2col;
+
+static const sw_solver *const solvers[] = {
+    &sw_naive,        &sw_direct,        &sw_depthwise_solver, &sw_im2col_gemm, &sw_implicit_gemm,
+    &sw_naive_im2col, &sw_direct_im2col,
+};
+
+const sw_solver *sw_solver_at(sw_op op, int index) {
+    for (size_t i = 0; i < sizeof solvers / sizeof(const sw_solver *); i++)
+        if (solvers[i]->op == op && index-- == 0) return solvers[i];
+    return NULL;
+}
+
+const char *sw_solver_name(const sw_context *context, sw_op op, int index) {
+    (void)context;
+    const sw_solver *solver = index < 0 ? NULL : sw_solver_at(op, index);
+    return solver ? solver->name : NULL;
+}

@@ -1,0 +1,68 @@
+/* All that the tool asks of the operating system. */
+#ifndef VERIFY_BASE_OS_H
+#define VERIFY_BASE_OS_H
+
+#include <stdio.h>
+
+#include "base/text.h"
+
+double os_seconds(void);
+void os_sleep(double seconds);
+int os_pid(void);
+int os_cores(void);
+int64_t os_memory_bytes(void);
+int64_t os_page_bytes(void);
+bool os_is_terminal(FILE *stream);
+bool os_is_folder(const char *path);
+bool os_exists(const char *path);
+bool os_is_special_file(const char *path); /* a device, pipe or link: not to be replaced */
+char *os_own_path(void);
+void os_default_variable(const char *name, const char *value);
+
+/* The file in a folder whose name starts with `prefix` and is the shortest such, or NULL. */
+char *os_find_file(const char *folder, const char *prefix);
+
+void *os_open_library(const char *path, text *error);
+typedef void os_function(void);
+os_function *os_symbol(void *library, const char *name);
+
+/* After os_catch_interrupts, Ctrl-C and SIGTERM only set a flag. */
+void os_catch_interrupts(void);
+bool os_interrupted(void);
+
+/* Runs body(argument, i) on `count` threads, and waits for them. */
+void os_run_threads(int count, void (*body)(void *argument, int index), void *argument);
+void os_lock(void); /* one lock for the whole tool */
+void os_unlock(void);
+
+/* Memory that a child process can map too. Pages exist only once they are touched. */
+typedef struct {
+    int file;
+    char *data;
+    int64_t bytes;
+} os_shared;
+
+bool os_shared_create(os_shared *shared);
+bool os_shared_resize(os_shared *shared, int64_t bytes); /* maps it anew, all zeros */
+bool os_shared_map(os_shared *shared, int64_t bytes);    /* the child follows a resize */
+void os_shared_destroy(os_shared *shared);
+void os_protect(char *page, bool forbidden);
+
+/* A child finds its channel at OS_CHANNEL and the shared files after it. What it prints is kept. */
+enum { OS_CHANNEL = 3 };
+
+typedef struct {
+    int pid, channel, log; /* pid 0: not running */
+} os_child;
+
+typedef enum { OS_DONE, OS_CLOSED, OS_TIMED_OUT, OS_INTERRUPTED } os_outcome;
+
+bool os_spawn(os_child *child, char *const *arguments, const os_shared *shared, int shared_count);
+bool os_send(int channel, const void *bytes, size_t count);
+os_outcome os_receive(int channel, void *bytes, size_t count, double seconds); /* 0: no limit */
+void os_child_forget_output(const os_child *child);
+void os_child_output(const os_child *child, text *output); /* the last few kilobytes */
+void os_child_stop(os_child *child, text *how_it_ended);   /* `how_it_ended` may be NULL */
+void os_become_child(void); /* dies with its parent, and leaves no core file */
+
+#endif

@@ -1,0 +1,86 @@
+/* A case: a problem, and how to run it. */
+#ifndef VERIFY_CASES_CASE_H
+#define VERIFY_CASES_CASE_H
+
+#include "cases/tensor.h"
+
+enum { OP_COUNT = SWB_MATMUL + 1, OPERAND_COUNT = SWB_RESIDUAL + 1, ACTIVATION_COUNT = SWB_GELU + 1 };
+extern const char *const op_names[OP_COUNT];
+extern const char *const operand_names[OPERAND_COUNT];
+
+typedef enum { FENCE_NONE, FENCE_START, FENCE_END } fence_side;
+
+typedef struct {
+    swb_problem problem; /* `threads` may be 0, for the run's default */
+    uint64_t seed;
+    int x_scale, w_scale; /* the data is multiplied by two to these powers */
+    int repeats;          /* further runs on the same memory, which must all pass */
+    fence_side fence;     /* where each operand touches a page that may not be read */
+} call;
+
+typedef struct {
+    call now;
+    call *earlier; /* run first, in the same process and buffers, and not judged */
+    int earlier_count;
+    char *name;  /* may be NULL */
+    char *given; /* the user's text, if it was not our own form */
+} test_case;
+
+/* A problem with all geometry at its default and no operands. */
+swb_problem blank_problem(swb_op op);
+
+swb_tensor packed_tensor(swb_type type, int rank, const int64_t *extent);
+
+int spatial_rank(const swb_problem *p); /* 0 for matmul */
+static inline bool is_transposed(const swb_problem *p) {
+    return p->op == SWB_CONV_TRANSPOSE || p->op == SWB_COL2IM;
+}
+static inline bool has_weights(const swb_problem *p) {
+    return p->op != SWB_IM2COL && p->op != SWB_COL2IM;
+}
+static inline bool is_convolution(const swb_problem *p) {
+    return p->op == SWB_CONV || p->op == SWB_CONV_TRANSPOSE;
+}
+
+/* Where the spatial axes begin in x and in y, and which axis of y the bias runs along. */
+static inline int first_spatial_axis(const swb_problem *p, swb_operand o) {
+    return p->op == (o == SWB_X ? SWB_COL2IM : SWB_IM2COL) && o != SWB_W ? 1 : 2;
+}
+static inline int channel_axis(const swb_problem *p) {
+    return p->op == SWB_MATMUL || p->op == SWB_IM2COL ? p->operand[SWB_Y].rank - 1 : 1;
+}
+
+int64_t window_extent(const swb_problem *p, int axis);
+int64_t kernel_volume(const swb_problem *p);
+int64_t terms_per_output(const swb_problem *p);
+double operation_count(const swb_problem *p); /* of the direct method, padding taps included */
+
+/* From x, w and the geometry: checks them, copies w's extents to `kernel`, and gives y's extents. */
+bool derive_shape(swb_problem *p, int64_t y_extent[SWB_MAX_RANK], text *error);
+
+/* derive_shape, then a packed y of this type. */
+bool add_output(swb_problem *p, swb_type type, text *error);
+void add_bias(swb_problem *p, swb_type type);
+
+/* After a change to x, w or the geometry: resizes the other operands to fit, and checks it all. */
+bool refit(swb_problem *p, text *error);
+
+bool check_problem(const swb_problem *p, text *error);
+
+/* Raises pad_after until each axis has an output, as tools that divide toward zero see it. */
+void pad_to_one_output(swb_problem *p, int axis);
+
+const char *axis_name(const swb_problem *p, swb_operand operand, int axis); /* "rows" */
+
+test_case copy_case(const test_case *c);
+void free_case(test_case *c);
+
+typedef struct {
+    test_case *items;
+    int64_t count;
+} case_list;
+
+void add_case(case_list *list, test_case c); /* the list now owns its strings */
+void free_cases(case_list *list);
+
+#endif

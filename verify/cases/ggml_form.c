@@ -1,0 +1,312 @@
+/* ggml lists extents fastest first and numbers its parameters from the width, so both are reversed
+ * here. Keys are found by name, since their order and number have changed over time. */
+#include "cases/ggml_form.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_KEYS = 32 };
+
+/* The first error is kept, and later reads give harmless values. */
+typedef struct {
+    const char *keys[MAX_KEYS], *values[MAX_KEYS];
+    bool used[MAX_KEYS];
+    int count;
+    bool failed;
+    text *error;
+    const char *foreign; /* a type or form that we cannot check */
+} fields;
+
+#define REJECT(f, ...) ((f)->failed = (f)->failed || !FAIL((f)->error, __VA_ARGS__))
+
+static void split_fields(fields *f, char *parameters) {
+    for (char *cursor = parameters; *cursor && !f->failed;) {
+        char *key = cursor, *equals = NULL;
+        for (int depth = 0; *cursor && (depth || *cursor != ','); cursor++) {
+            depth += (*cursor == '[') - (*cursor == ']');
+            if (*cursor == '=' && !equals) equals = cursor;
+        }
+        if (*cursor) *cursor++ = 0;
+        if (!equals || f->count == MAX_KEYS) {
+            REJECT(f, "expected KEY=VALUE, not '%s'", key);
+            return;
+        }
+        *equals = 0;
+        f->keys[f->count] = key;
+        f->values[f->count++] = equals + 1;
+    }
+}
+
+/* A NULL fallback makes the key required. */
+static const char *field(fields *f, const char *key, const char *fallback) {
+    for (int i = 0; i < f->count; i++)
+        if (!strcmp(f->keys[i], key)) {
+            f->used[i] = true;
+            return f->values[i];
+        }
+    if (!fallback) REJECT(f, "%s is missing", key);
+    return fallback ? fallback : "";
+}
+
+static int64_t integer_or(fields *f, const char *key, const char *fallback) {
+    const char *value = field(f, key, fallback);
+    int64_t number;
+    if (parse_integer(value, &number) && number >= 0 && number < INT64_C(1) << 56) return number;
+    REJECT(f, "%s=%s is negative, overflows or is not an integer", key, value);
+    return 1;
+}
+
+static int64_t integer(fields *f, const char *key) { return integer_or(f, key, NULL); }
+
+static void list_or(fields *f, const char *key, const char *fallback, int64_t *values, int count) {
+    const char *value = field(f, key, fallback), *cursor = value;
+    bool ok = true;
+    for (int i = 0; i < count && ok; i++)
+        ok = *cursor++ == (i ? ',' : '[') && scan_integer(&cursor, &values[i]) && values[i] >= 0;
+    if (ok && !strcmp(cursor, "]")) return;
+    REJECT(f, "%s=%s is not a list of %d extents, or overflows", key, value, count);
+    for (int i = 0; i < count; i++) values[i] = 1;
+}
+
+static swb_type type_or(fields *f, const char *key, const char *fallback) {
+    const char *name = field(f, key, fallback);
+    int type = index_of(name, type_names, TYPE_COUNT);
+    if (type < 0 && !*name) REJECT(f, "%s has no value", key);
+    if (type < 0 && !f->foreign) f->foreign = name;
+    return type < 0 ? SWB_F32 : (swb_type)type;
+}
+
+static swb_tensor tensor_field(fields *f, const char *key, swb_type type, int rank) {
+    int64_t ne[4], extent[4];
+    list_or(f, key, NULL, ne, 4);
+    for (int a = 0; a < rank; a++) extent[a] = ne[rank - 1 - a];
+    return packed_tensor(type, rank, extent);
+}
+
+static void read_axes(fields *f, const char *prefix, int rank, int64_t *values) {
+    for (int a = 0; a < rank; a++) {
+        char *key = format_string("%s%d", prefix, rank - 1 - a);
+        values[a] = integer(f, key);
+        free(key);
+    }
+}
+
+static void read_geometry(fields *f, swb_problem *p, int rank, bool long_keys) {
+    read_axes(f, long_keys ? "stride" : "s", rank, p->stride);
+    read_axes(f, long_keys ? "padding" : "p", rank, p->pad_before);
+    read_axes(f, long_keys ? "dilation" : "d", rank, p->dilation);
+}
+
+/* ggml divides toward zero, so a window that overhangs by less than a stride still has an output. */
+static void finish(fields *f, swb_problem *p, swb_type y_type) {
+    memcpy(p->pad_after, p->pad_before, sizeof p->pad_after);
+    if (f->failed || (f->failed = !add_output(p, y_type, f->error))) return;
+    for (int a = 0; a < spatial_rank(p) && !is_transposed(p); a++) {
+        int64_t room = p->operand[SWB_X].extent[2 + a] + 2 * p->pad_before[a] - window_extent(p, a);
+        if (room > -p->stride[a]) pad_to_one_output(p, a);
+    }
+    f->failed = !add_output(p, y_type, f->error);
+}
+
+static void read_kernel_offset(fields *f, swb_tensor *w) {
+    w->offset = integer_or(f, "kernel_offset", "0") * type_bytes(w->type);
+}
+
+static void conv_2d(fields *f, swb_problem *p) {
+    swb_tensor *x = &p->operand[SWB_X], *w = &p->operand[SWB_W];
+    *x = tensor_field(f, "ne_input", SWB_F32, 4);
+    *w = tensor_field(f, "ne_kernel", type_or(f, "type_kernel", "f32"), 4);
+    read_geometry(f, p, 2, true);
+    read_kernel_offset(f, w);
+    if (integer(f, "cwhn")) {
+        tensor_pack_channels_last(x);
+        tensor_pack_in_order(w, (const int[]){2, 3, 1, 0, 4});
+    }
+    finish(f, p, SWB_F32);
+}
+
+static void conv_2d_dw(fields *f, swb_problem *p) {
+    swb_tensor *x = &p->operand[SWB_X], *w = &p->operand[SWB_W];
+    *x = tensor_field(f, "ne_input", SWB_F32, 4);
+    *w = tensor_field(f, "ne_kernel", type_or(f, "type_kernel", "f32"), 4);
+    p->groups = x->extent[1];
+    p->stride[0] = p->stride[1] = integer(f, "stride");
+    p->pad_before[0] = p->pad_before[1] = integer(f, "padding");
+    p->dilation[0] = p->dilation[1] = integer(f, "dilation");
+    bool channels_last = integer(f, "cwhn");
+    finish(f, p, SWB_F32);
+    if (!channels_last) return;
+    tensor_pack_channels_last(x);
+    tensor_pack_in_order(w, (const int[]){2, 3, 1, 0, 4});
+    tensor_pack_channels_last(&p->operand[SWB_Y]);
+}
+
+static void conv_3d(fields *f, swb_problem *p) {
+    static const char *const x_keys[] = {"N", "IC", "ID", "IH", "IW"};
+    static const char *const w_keys[] = {"OC", "IC", "KD", "KH", "KW"};
+    int64_t x[5], w[5];
+    for (int a = 0; a < 5; a++) {
+        x[a] = integer(f, x_keys[a]);
+        w[a] = integer(f, w_keys[a]);
+    }
+    p->operand[SWB_X] = packed_tensor(SWB_F32, 5, x);
+    p->operand[SWB_W] = packed_tensor(type_or(f, "type_kernel", NULL), 5, w);
+    read_geometry(f, p, 3, false);
+    read_kernel_offset(f, &p->operand[SWB_W]);
+    finish(f, p, SWB_F32);
+}
+
+static void conv_transpose_1d(fields *f, swb_problem *p) {
+    p->operand[SWB_X] = tensor_field(f, "ne_input", SWB_F32, 3);
+    p->operand[SWB_W] = tensor_field(f, "ne_kernel", SWB_F32, 3);
+    read_geometry(f, p, 1, false);
+    finish(f, p, SWB_F32);
+}
+
+static void conv_transpose_2d(fields *f, swb_problem *p) {
+    p->operand[SWB_X] = tensor_field(f, "ne_input", SWB_F32, 4);
+    p->operand[SWB_W] = tensor_field(f, "ne_kernel", type_or(f, "kernel_type", "f16"), 4);
+    p->stride[0] = p->stride[1] = integer(f, "stride");
+    finish(f, p, SWB_F32);
+}
+
+static void read_kernel_shape(fields *f, swb_problem *p, int rank) {
+    swb_tensor kernel = tensor_field(f, "ne_kernel", SWB_F32, rank);
+    memcpy(p->kernel, kernel.extent, (size_t)rank * sizeof *p->kernel);
+    field(f, "type_kernel", NULL);
+    read_geometry(f, p, rank, false);
+}
+
+static void im2col(fields *f, swb_problem *p) {
+    int rank = integer(f, "is_2D") ? 2 : 1;
+    p->operand[SWB_X] = tensor_field(f, "ne_input", type_or(f, "type_input", NULL), 2 + rank);
+    int64_t second_axis[] = {integer(f, "s1"), integer(f, "p1"), integer(f, "d1")};
+    (void)second_axis; /* required even in one dimension, where it means nothing */
+    read_kernel_shape(f, p, rank);
+    finish(f, p, type_or(f, "dst_type", "f16"));
+}
+
+static void im2col_3d(fields *f, swb_problem *p) {
+    swb_tensor parent = tensor_field(f, "ne_input", type_or(f, "type_input", NULL), 4);
+    int64_t cut = integer_or(f, "v", "0") ? 2 : 0, channels = integer(f, "IC");
+    if (!channels) REJECT(f, "IC is 0");
+    swb_tensor *x = &p->operand[SWB_X];
+    *x = (swb_tensor){.type = parent.type, .rank = 5};
+    for (int a = 0; a < 4; a++) {
+        x->extent[a + 1] = parent.extent[a] - cut;
+        x->stride[a + 1] = parent.stride[a];
+    }
+    x->extent[0] = x->extent[1] < 0 ? -1 : x->extent[1] / larger(channels, 1);
+    x->extent[1] = channels;
+    x->stride[0] = capped_product(x->stride[1], channels);
+    read_kernel_shape(f, p, 3);
+    finish(f, p, type_or(f, "dst_type", NULL));
+}
+
+static void col2im_1d(fields *f, swb_problem *p) {
+    swb_type type = type_or(f, "type", NULL);
+    p->kernel[0] = integer(f, "K");
+    int64_t row = capped_product(p->kernel[0], integer(f, "OC"));
+    p->operand[SWB_X] = packed_tensor(type, 3, (int64_t[]){1, integer(f, "T_in"), row});
+    p->stride[0] = integer(f, "s0");
+    p->pad_before[0] = integer(f, "p0");
+    finish(f, p, type);
+}
+
+/* A view of the first elements of a packed parent. */
+static void view_of(swb_tensor *t, const int64_t parent[4]) {
+    swb_tensor whole = packed_tensor(t->type, 4, parent);
+    memcpy(t->stride, whole.stride, sizeof t->stride);
+}
+
+static void store_matmul_operands(fields *f, swb_tensor *w, swb_tensor *x) {
+    int64_t per[4], k = w->extent[3], stored_k = integer_or(f, "k_v", "0");
+    int64_t stored_m = integer_or(f, "m_v", "0"), pad = integer_or(f, "pad", "0");
+    if (integer_or(f, "v", "0")) stored_k = 2 * k;
+    if ((stored_k && stored_k < k) || (stored_m && stored_m < w->extent[2]))
+        REJECT(f, "k_v or m_v is smaller than k or m");
+    list_or(f, "per", "[0,1,2,3]", per, 4);
+    int order[SWB_MAX_RANK] = {0}, taken = 0;
+    for (int a = 0; a < 4; a++) {
+        if (per[a] > 3) break;
+        order[3 - per[a]] = 3 - a;
+        taken |= 1 << per[a];
+    }
+    if (taken != 15) REJECT(f, "per is not a permutation");
+    if (f->failed) return;
+    tensor_pack_in_order(w, order);
+    tensor_pack_in_order(x, order);
+    if (stored_k) view_of(x, (int64_t[]){x->extent[0], x->extent[1], x->extent[2], stored_k});
+    if (stored_k || stored_m) {
+        int64_t rows = larger(stored_m, w->extent[2]);
+        view_of(w, (int64_t[]){w->extent[0], w->extent[1], rows + (pad != 0), larger(stored_k, k)});
+        w->stride[1] = capped_product(rows, w->stride[2]) + pad;
+    }
+    if (integer_or(f, "src_overlap", "0")) {
+        int64_t parent[] = {x->extent[0], x->extent[1], larger(x->extent[2], w->extent[2]), 2 * k};
+        view_of(w, parent);
+        view_of(x, parent);
+        x->offset = k * type_bytes(x->type);
+    }
+}
+
+static void mul_mat(fields *f, swb_problem *p) {
+    int64_t slices[2], repeats[2], k = integer(f, "k");
+    list_or(f, "bs", NULL, slices, 2);
+    list_or(f, "nr", NULL, repeats, 2);
+    integer_or(f, "o", "1"); /* the same product again, which adds nothing to check */
+    int64_t w[] = {slices[1], slices[0], integer(f, "m"), k};
+    int64_t x[] = {capped_product(slices[1], repeats[1]), capped_product(slices[0], repeats[0]),
+                   integer(f, "n"), k};
+    p->operand[SWB_W] = packed_tensor(type_or(f, "type_a", NULL), 4, w);
+    p->operand[SWB_X] = packed_tensor(type_or(f, "type_b", NULL), 4, x);
+    store_matmul_operands(f, &p->operand[SWB_W], &p->operand[SWB_X]);
+    finish(f, p, SWB_F32);
+}
+
+static const struct {
+    const char *name;
+    swb_op op;
+    void (*read)(fields *, swb_problem *);
+} readers[] = {
+    {"CONV_2D", SWB_CONV, conv_2d},
+    {"CONV_2D_DW", SWB_CONV, conv_2d_dw},
+    {"CONV_3D", SWB_CONV, conv_3d},
+    {"CONV_TRANSPOSE_1D", SWB_CONV_TRANSPOSE, conv_transpose_1d},
+    {"CONV_TRANSPOSE_2D", SWB_CONV_TRANSPOSE, conv_transpose_2d},
+    {"IM2COL", SWB_IM2COL, im2col},
+    {"IM2COL_3D", SWB_IM2COL, im2col_3d},
+    {"COL2IM_1D", SWB_COL2IM, col2im_1d},
+    {"MUL_MAT", SWB_MATMUL, mul_mat},
+};
+
+static int find_reader(const char *name) {
+    for (int i = 0; i < COUNT_OF(readers); i++)
+        if (!strcmp(readers[i].name, name)) return i;
+    return -1;
+}
+
+bool is_ggml_op(const char *name) { return find_reader(name) >= 0; }
+
+bool parse_ggml_case(const char *op, const char *parameters, harvest *h, text *error) {
+    int reader = find_reader(op);
+    if (reader < 0) return harvest_out_of_scope(h, "%s", op);
+    if (strstr(parameters, "op_params=")) return harvest_out_of_scope(h, "%s from --test-file", op);
+    char *compact = copy_string(parameters), *to = compact;
+    for (const char *from = parameters; *from; from++)
+        if (*from != ' ' && *from != '\\') *to++ = *from;
+    *to = 0;
+    char *given = format_string("%s(%s)", op, compact);
+    fields f = {.error = error};
+    swb_problem p = blank_problem(readers[reader].op);
+    split_fields(&f, compact);
+    readers[reader].read(&f, &p);
+    for (int i = 0; i < f.count; i++)
+        if (!f.used[i]) REJECT(&f, "the key %s is unknown or repeated", f.keys[i]);
+    bool ok = !f.failed && check_problem(&p, error);
+    if (ok && f.foreign) harvest_out_of_scope(h, "%s with %s", op, f.foreign);
+    else if (ok) harvest_case(h, (test_case){.now.problem = p, .given = copy_string(given)}, given);
+    free(given);
+    free(compact);
+    return ok;
+}

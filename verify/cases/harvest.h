@@ -1,0 +1,27 @@
+/* What the parsers have found so far. */
+#ifndef VERIFY_CASES_HARVEST_H
+#define VERIFY_CASES_HARVEST_H
+
+#include "base/string_map.h"
+#include "cases/case.h"
+
+typedef struct {
+    case_list cases;
+    int64_t repeats;
+    string_map seen;
+    string_map out_of_scope; /* what the cases that we cannot check are, and how many of each */
+    int64_t mentions;        /* all of the above, so a caller can tell whether a line held any */
+} harvest;
+
+/* Takes over the case, unless one with this key came before. A NULL key means its own form and name. */
+void harvest_case(harvest *h, test_case c, const char *key);
+
+/* Always true, since such a case is no error. */
+PRINTF_LIKE(2) bool harvest_out_of_scope(harvest *h, const char *format, ...);
+
+/* "12 ADD, 3 MUL_MAT with q4_0", most frequent first. Returns their total. */
+int64_t describe_out_of_scope(const harvest *h, text *description);
+
+void free_harvest(harvest *h);
+
+#endif

@@ -1,0 +1,24 @@
+/* MIOpenDriver's convolution commands. */
+#ifndef VERIFY_CASES_MIOPEN_FORM_H
+#define VERIFY_CASES_MIOPEN_FORM_H
+
+#include "cases/harvest.h"
+
+typedef struct {
+    swb_problem problem;  /* the forward one */
+    int directions;       /* 1 forward, 2 backward data, 4 backward weights */
+    const char *foreign;  /* the base or flag that puts it outside what we check, or NULL */
+    const char *solution; /* -S, as given */
+    int64_t iterations, time, verify, wall;
+    const char *file_flag; /* a flag that reads or writes data files, or NULL */
+} miopen_command;
+
+bool is_miopen_base(const char *word);
+
+/* words[0] is the base. The result points into `words`. */
+bool parse_miopen_command(char *const *words, int count, miopen_command *command, text *error);
+
+/* Parses "conv -n 1 ...", up to whatever a shell would take for itself. */
+bool parse_miopen_case(const char *line, harvest *h, text *error);
+
+#endif

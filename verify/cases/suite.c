@@ -1,0 +1,231 @@
+#include "cases/suite.h"
+
+#include "cases/layouts.h"
+#include "cases/shapes.h"
+
+static const type_set type_sets[] = {
+    {SWB_F32, SWB_F32, SWB_F32},  {SWB_F32, SWB_F16, SWB_F32},    {SWB_F32, SWB_F16, SWB_F16},
+    {SWB_F16, SWB_F16, SWB_F16},  {SWB_F16, SWB_F16, SWB_F32},    {SWB_F16, SWB_F32, SWB_F32},
+    {SWB_F32, SWB_BF16, SWB_F32}, {SWB_BF16, SWB_BF16, SWB_BF16},
+};
+enum { COMMON_TYPE_SETS = 3 };
+
+typedef struct {
+    case_list *list;
+    generator g;
+    op_kind kind;
+} builder;
+
+static type_set common_types(builder *b) {
+    return type_sets[chance(&b->g, 50) ? 0 : b->kind.op == SWB_IM2COL ? 2 : 1];
+}
+
+static call draw_call(builder *b, shape_trait trait, type_set types) {
+    return (call){.problem = draw_problem(b->kind, trait, types, &b->g)};
+}
+
+static void add_call(builder *b, call c) { add_case(b->list, (test_case){.now = c}); }
+
+static void add_with_layout(builder *b, shape_trait trait, type_set types, swb_operand operand,
+                            layout_class layout) {
+    call c = draw_call(b, layout == LAYOUT_ODD_UNITS && !trait ? SHAPE_UNIT_AXES : trait, types);
+    swb_problem *p = &c.problem;
+    if (operand != SWB_X && operand != SWB_Y && !has_weights(p)) return;
+    if (operand == SWB_BIAS) add_bias(p, SWB_F32);
+    if (operand == SWB_RESIDUAL) p->operand[operand] = p->operand[SWB_Y];
+    set_layout(p, operand, layout, &b->g);
+    add_call(b, c);
+}
+
+/* Each pair of trait, types and layout class, with one operand at a time out of the ordinary. */
+static void add_pairs(builder *b) {
+    for (int trait = 0; trait < SHAPE_TRAITS; trait++) {
+        for (int t = 0; t < COUNT_OF(type_sets); t++)
+            add_call(b, draw_call(b, (shape_trait)trait, type_sets[t]));
+        for (int layout = 1; layout < LAYOUT_CLASSES; layout++)
+            add_with_layout(b, (shape_trait)trait, common_types(b), (swb_operand)((trait + layout) % 3),
+                            (layout_class)layout);
+    }
+    for (int layout = 1; layout < LAYOUT_CLASSES; layout++) {
+        for (int operand = 0; operand < OPERAND_COUNT; operand++)
+            for (int t = 0; t < (operand <= SWB_Y ? COMMON_TYPE_SETS : 1); t++)
+                add_with_layout(b, t ? SHAPE_PLAIN : SHAPE_BATCHED, type_sets[t], (swb_operand)operand,
+                                (layout_class)layout);
+        for (int t = COMMON_TYPE_SETS; t < COUNT_OF(type_sets); t++)
+            add_with_layout(b, SHAPE_PLAIN, type_sets[t], (swb_operand)((t + layout) % 3),
+                            (layout_class)layout);
+    }
+}
+
+/* Channels last throughout, as frameworks have it, with the weights in each usual order. */
+static void add_channels_last(builder *b) {
+    for (int trait = 0; trait < SHAPE_TRAITS && b->kind.op != SWB_MATMUL; trait++) {
+        call c = draw_call(b, (shape_trait)trait, common_types(b));
+        swb_tensor *w = &c.problem.operand[SWB_W];
+        set_layout(&c.problem, SWB_X, LAYOUT_CHANNELS_LAST, &b->g);
+        set_layout(&c.problem, SWB_Y, LAYOUT_CHANNELS_LAST, &b->g);
+        int taps_first[SWB_MAX_RANK] = {0};
+        for (int i = 0; i < w->rank; i++) taps_first[i] = i + 2 < w->rank ? i + 2 : w->rank - 1 - i;
+        if (trait % 3 == 1) tensor_pack_channels_last(w);
+        if (trait % 3 == 2) tensor_pack_in_order(w, taps_first);
+        add_call(b, c);
+    }
+}
+
+static bool change_one_thing(builder *b, swb_problem *p, int what) {
+    swb_tensor *w = &p->operand[SWB_W];
+    int last = (int)larger(spatial_rank(p) - 1, 0);
+    if (what == 0) {
+        swb_tensor *changed = w->rank ? w : &p->operand[SWB_Y];
+        changed->type = SWB_F16;
+        tensor_pack(changed);
+    } else if (what <= 1 + SWB_Y) {
+        set_layout(p, (swb_operand)(what - 1), LAYOUT_PADDED_ROWS, &b->g);
+    } else if (p->op == SWB_MATMUL) {
+        return false;
+    } else if (what == 4) {
+        p->pad_before[last]++;
+        p->pad_after[last]--;
+    } else {
+        p->dilation[last]++;
+    }
+    text error = {0};
+    bool valid = refit(p, &error);
+    text_free(&error);
+    return valid;
+}
+
+/* A cache that leaves one attribute out of its key replays the first call for the second. */
+static void add_sequences(builder *b) {
+    for (int what = 0; what < 6; what++) {
+        call first = draw_call(b, SHAPE_PLAIN, type_sets[0]), second = first;
+        if (!change_one_thing(b, &second.problem, what)) continue;
+        add_case(b->list, (test_case){second, duplicate(&first, 1, sizeof first), 1, NULL, NULL});
+        add_case(b->list, (test_case){first, duplicate(&second, 1, sizeof first), 1, NULL, NULL});
+    }
+}
+
+static void add_conditions(builder *b) {
+    static const int thread_counts[] = {1, 2, 3, 4, 7}, scales[][2] = {{17, 0}, {9, 9}, {-130, 30}};
+    for (int i = 0; i < COUNT_OF(thread_counts); i++) {
+        call c = draw_call(b, SHAPE_OUTPUT_TAILS, type_sets[0]);
+        c.problem.threads = thread_counts[i];
+        c.repeats = i ? 8 : 0;
+        add_call(b, c);
+    }
+    for (int i = 0; i < COUNT_OF(scales); i++) {
+        call c = draw_call(b, SHAPE_PLAIN, type_sets[0]);
+        c.x_scale = scales[i][0];
+        c.w_scale = has_weights(&c.problem) ? scales[i][1] : 0;
+        add_call(b, c);
+    }
+    call subnormal = draw_call(b, SHAPE_PLAIN, type_sets[b->kind.op == SWB_IM2COL ? 2 : 1]);
+    *(has_weights(&subnormal.problem) ? &subnormal.w_scale : &subnormal.x_scale) = -17;
+    add_call(b, subnormal);
+    for (int trait = 0; trait < SHAPE_TRAITS; trait++) {
+        call c = draw_call(b, (shape_trait)trait, common_types(b));
+        c.fence = trait % 4 == 2 ? FENCE_START : FENCE_END;
+        if (trait % 3 == 0) set_layout(&c.problem, SWB_X, LAYOUT_CHANNELS_LAST, &b->g);
+        for (int o = 0; o < OPERAND_COUNT && c.fence == FENCE_END; o++) {
+            swb_tensor *t = &c.problem.operand[o];
+            t->offset = rounded_up(tensor_span(t), 64) - tensor_span(t);
+        }
+        add_call(b, c);
+    }
+}
+
+/* Every extent 1, but for the groups that the kind needs. */
+static swb_problem tiny_problem(const builder *b) {
+    static const int64_t ones[] = {1, 1, 1, 1, 1};
+    swb_problem p = blank_problem(b->kind.op);
+    int rank = p.op == SWB_MATMUL ? 4 : b->kind.spatial + 2;
+    p.operand[SWB_X] = packed_tensor(SWB_F32, rank, ones);
+    if (has_weights(&p)) p.operand[SWB_W] = p.operand[SWB_X];
+    return p;
+}
+
+/* Axis `which` counts through the axes of x, then the output channels. */
+static bool stretch(const builder *b, swb_problem *p, int which, int64_t extent) {
+    swb_tensor *x = &p->operand[SWB_X], *w = &p->operand[SWB_W];
+    bool matmul = p->op == SWB_MATMUL, depthwise = b->kind.groups == DEPTHWISE;
+    if (which < x->rank) x->extent[which] = extent;
+    else if (!w->rank || depthwise) return false;
+    else w->extent[matmul ? 2 : is_transposed(p)] = extent;
+    if (matmul) {
+        w->extent[3] = x->extent[3];
+    } else if (depthwise) {
+        p->groups = w->extent[0] = x->extent[1] = larger(x->extent[1], 2);
+    } else if (w->rank) {
+        w->extent[!is_transposed(p)] = x->extent[1];
+    }
+    tensor_pack(x);
+    tensor_pack(w);
+    text error = {0};
+    bool valid = add_output(p, SWB_F32, &error);
+    text_free(&error);
+    return valid;
+}
+
+static void add_extreme_extents(builder *b, bool full) {
+    for (int which = 0; which <= SWB_MAX_RANK && b->kind.groups != GROUPED; which++)
+        for (int64_t extent = 65535; extent <= 65537; extent++) {
+            call c = {.problem = tiny_problem(b)};
+            if (which > c.problem.operand[SWB_X].rank) return;
+            if ((full || extent == 65537 || which + 1 == c.problem.operand[SWB_X].rank) &&
+                stretch(b, &c.problem, which, extent))
+                add_call(b, c);
+        }
+}
+
+static void add_empty(builder *b) {
+    call c = {.problem = tiny_problem(b)};
+    if (b->kind.groups == DENSE && b->kind.spatial == 2 && stretch(b, &c.problem, 0, 0)) add_call(b, c);
+}
+
+/* The slowest axis steps so far that its last slice lies past 2^31 or 2^32 bytes, or elements. */
+static void add_huge_spans(builder *b) {
+    for (int operand = SWB_X; operand <= SWB_Y; operand++)
+        for (int power = 31; power <= 34; power++) {
+            call c = draw_call(b, SHAPE_BATCHED, type_sets[0]);
+            swb_tensor *t = &c.problem.operand[operand];
+            int axis = 0;
+            while (axis < t->rank && t->extent[axis] < 2) axis++;
+            if (axis == t->rank) continue;
+            t->stride[axis] = rounded_up((INT64_C(1) << power) / (t->extent[axis] - 1), 4096) + 4096;
+            for (int a = axis - 1; a >= 0; a--) t->stride[a] = t->stride[axis] * t->extent[axis];
+            add_call(b, c);
+        }
+}
+
+void add_random_cases(case_list *list, int64_t count, uint64_t seed) {
+    for (int64_t i = 0; i < count; i++) {
+        builder b = {.list = list, .g.seed = random_at(~seed, (uint64_t)i)};
+        generator *g = &b.g;
+        b.kind = op_kinds[draw(g, 0, OP_KINDS - 1)];
+        shape_trait trait = chance(g, 25) ? SHAPE_EVERYTHING : (shape_trait)draw(g, 0, SHAPE_TRAITS - 1);
+        type_set types = chance(g, 70) ? common_types(&b) : type_sets[draw(g, 0, COUNT_OF(type_sets) - 1)];
+        call c = draw_call(&b, trait, types);
+        if (has_weights(&c.problem) && chance(g, 20)) add_bias(&c.problem, SWB_F32);
+        for (int o = 0; o < OPERAND_COUNT; o++)
+            if (chance(g, 45))
+                set_layout(&c.problem, (swb_operand)o, (layout_class)draw(g, 0, LAYOUT_CLASSES - 1), g);
+        if (chance(g, 10)) c.problem.threads = (int)draw(g, 1, 5);
+        add_call(&b, c);
+    }
+}
+
+void add_suite(case_list *list, bool full, uint64_t seed) {
+    for (int round = 0; round < (full ? 4 : 1); round++)
+        for (int k = 0; k < OP_KINDS; k++) {
+            builder b = {list, {.seed = random_at(seed, (uint64_t)round * OP_KINDS + (uint64_t)k)}, op_kinds[k]};
+            add_pairs(&b);
+            add_channels_last(&b);
+            add_sequences(&b);
+            add_conditions(&b);
+            if (round) continue;
+            add_extreme_extents(&b, full);
+            add_empty(&b);
+            if (full) add_huge_spans(&b);
+        }
+    if (full) add_random_cases(list, 20000, seed);
+}

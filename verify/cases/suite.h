@@ -1,0 +1,12 @@
+/* The built-in suites. docs/verifier.md says what they hold. */
+#ifndef VERIFY_CASES_SUITE_H
+#define VERIFY_CASES_SUITE_H
+
+#include "cases/case.h"
+
+void add_suite(case_list *list, bool full, uint64_t seed);
+
+/* Cases in which everything varies at once. */
+void add_random_cases(case_list *list, int64_t count, uint64_t seed);
+
+#endif

@@ -1,0 +1,21 @@
+/* The oracle: each op from its definition, in f64, on dense arrays in logical order. It reads a
+ * problem's extents and geometry, never its strides, and shares no code with the library. */
+#ifndef VERIFY_ORACLE_ORACLE_H
+#define VERIFY_ORACLE_ORACLE_H
+
+#include <stridewise/backend.h>
+
+typedef struct {
+    const swb_problem *problem;
+    const double *values[SWB_MAX_OPERANDS]; /* NULL for y and for an absent operand */
+} oracle_inputs;
+
+/* Computes `count` outputs from element number `first` on, all within one row of y. `magnitude`
+ * gets the sum of the absolute values of each one's terms.
+ *
+ * y's extents need not be the ones that the geometry gives: whatever falls outside x counts as
+ * padding. That lets a diagnosis ask what a kernel with the wrong geometry would return. */
+void oracle_compute(const oracle_inputs *in, int64_t first, int64_t count, double *value,
+                    double *magnitude);
+
+#endif
