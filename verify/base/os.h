@@ -63,6 +63,7 @@ os_outcome os_receive(int channel, void *bytes, size_t count, double seconds); /
 void os_child_forget_output(const os_child *child);
 void os_child_output(const os_child *child, text *output); /* the last few kilobytes */
 void os_child_stop(os_child *child, text *how_it_ended);   /* `how_it_ended` may be NULL */
+void os_child_pause(const os_child *child, bool paused);
 void os_become_child(void); /* dies with its parent, and leaves no core file */
 
 #endif

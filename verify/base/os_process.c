@@ -154,3 +154,7 @@ void os_become_child(void) {
     fcntl(OS_CHANNEL, F_SETFD, FD_CLOEXEC);
     setvbuf(stdout, NULL, _IONBF, 0);
 }
+
+void os_child_pause(const os_child *child, bool paused) {
+    if (child->pid) kill(-child->pid, paused ? SIGSTOP : SIGCONT);
+}

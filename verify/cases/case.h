@@ -16,6 +16,7 @@ typedef struct {
     int x_scale, w_scale; /* the data is multiplied by two to these powers */
     int repeats;          /* further runs on the same memory, which must all pass */
     fence_side fence;     /* where each operand touches a page that may not be read */
+    unsigned unfenced;    /* a mask of operands left unfenced, while a diagnosis looks for one */
 } call;
 
 typedef struct {

@@ -1,0 +1,83 @@
+/* The order of the questions. A fault that can mimic another is asked about first: a kernel that
+ * rounds an address down looks like one that ignores an offset, and any unwritten output follows
+ * its fill. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "diagnose/inquiry.h"
+
+typedef bool explainer(const inquiry *, diagnosis *);
+
+static explainer *const explainers[] = {
+    explain_threads,  explain_range,       explain_fence,   explain_index_overflow, explain_grid_limit,
+    explain_alignment, explain_by_rivals,  explain_precision, explain_batch,        explain_by_layout,
+    explain_output_tail, explain_padding,  explain_by_fills};
+
+void free_diagnosis(diagnosis *d) {
+    text_free(&d->words);
+    free(d->earlier);
+    d->earlier = NULL;
+}
+
+static void explain(const inquiry *q, diagnosis *d) {
+    for (int i = 0; i < COUNT_OF(explainers); i++)
+        if (explainers[i](q, d)) return;
+    int odd = only_odd_operand(&q->call.problem);
+    if (q->seen.got) {
+        conclude(d, UNEXPLAINED, NO_OPERAND, "No known fault fits.");
+        describe_where(&d->words, q);
+    }
+    if (odd == NO_OPERAND) return;
+    call twin = with_plain(&q->call, odd);
+    if (!passes(q, &twin)) return;
+    d->operand = odd;
+    text_add(&d->words, "%sWith %s packed, it passes.", d->words.length ? " " : "", operand_names[odd]);
+}
+
+/* Packs every operand whose layout the failure does not need. */
+static call isolate_layouts(const inquiry *q) {
+    call isolated = q->call;
+    for (int o = OPERAND_COUNT - 1; o >= 0 && !q->call.fence; o--) {
+        if (!has_allocation(&isolated.problem, o) || is_plain(&isolated.problem.operand[o])) continue;
+        call twin = with_plain(&isolated, o);
+        verdict v = try_twin(q, &twin);
+        if (is_failure(v) && (v == CRASH) == (q->verdict == CRASH)) isolated = twin;
+    }
+    return isolated;
+}
+
+diagnosis diagnose_call(worker *w, const call *c, const char *solver) {
+    inquiry q;
+    bool failed = open_inquiry(&q, w, solver, c);
+    diagnosis d = {.verdict = q.verdict, .operand = NO_OPERAND};
+    if (failed && q.verdict != TIMEOUT && q.verdict != HARNESS_ERROR) {
+        call isolated = isolate_layouts(&q);
+        bool changed = false;
+        for (int o = 0; o < OPERAND_COUNT; o++)
+            changed |= is_plain(&isolated.problem.operand[o]) != is_plain(&c->problem.operand[o]);
+        if (changed) {
+            close_inquiry(&q);
+            failed = open_inquiry(&q, w, solver, &isolated);
+        }
+        if (failed) explain(&q, &d);
+    }
+    close_inquiry(&q);
+    return d;
+}
+
+diagnosis diagnose(worker *w, const test_case *c, const char *solver, verdict failure) {
+    diagnosis d = {.verdict = failure, .operand = NO_OPERAND};
+    if (failure == TIMEOUT || failure == HARNESS_ERROR || explain_instability(w, c, solver, &d)) return d;
+    d = diagnose_call(w, &c->now, solver);
+    /* A fault may soften a verdict, but a failure that was seen stays one. */
+    if (d.verdict != IMPRECISE || failure != WRONG) d.verdict = failure;
+    if (!d.fault && failure != CRASH) conclude(&d, UNEXPLAINED, NO_OPERAND, "It does not fail every time.");
+    return d;
+}
+
+diagnosis diagnose_saved(const outcome *seen) {
+    const inquiry q = {.call = seen->trial->call, .verdict = seen->verdict, .seen = *seen};
+    diagnosis d = {.verdict = seen->verdict, .operand = NO_OPERAND};
+    explain(&q, &d);
+    return d;
+}

@@ -1,0 +1,89 @@
+/* Faults that show when bytes which should not matter are changed. */
+#include <math.h>
+
+#include "diagnose/inquiry.h"
+
+typedef enum { IN_GAPS, IN_GUARDS, IN_WORKSPACE } place;
+
+/* Runs the failing data with zeros everywhere but, if `pattern` is not FILL_ZERO, in one place. */
+static void run_filled(const inquiry *q, int operand, place where, fill pattern, trial *t, outcome *o) {
+    plan_call(q->worker, &q->call, q->solver, o);
+    make_trial(t, &q->call, q->seen.trial->recipe);
+    t->workspace = where == IN_WORKSPACE ? pattern : FILL_ZERO;
+    for (int i = 0; i < OPERAND_COUNT; i++)
+        if (has_allocation(&q->call.problem, i))
+            refill(t, (swb_operand)i, i == operand && where == IN_GAPS ? pattern : FILL_ZERO,
+                   i == operand && where == IN_GUARDS ? pattern : FILL_ZERO);
+    if (o->verdict == PASS) run_trial(q->worker, t, o);
+}
+
+static bool output_follows(const inquiry *q, int operand, place where) {
+    static const fill patterns[] = {FILL_ZERO, FILL_NAN, FILL_FINITE};
+    trial t[3] = {0};
+    outcome o[3] = {0};
+    bool follows = false;
+    int64_t count = tensor_elements(&q->call.problem.operand[SWB_Y]);
+    for (int i = 0; i < 3 && !follows; i++) {
+        run_filled(q, operand, where, patterns[i], &t[i], &o[i]);
+        for (int64_t k = 0; i && o[0].got && o[i].got && k < count && !follows; k++)
+            follows = o[0].got[k] != o[i].got[k] && !(isnan(o[0].got[k]) && isnan(o[i].got[k]));
+    }
+    for (int i = 0; i < 3; i++) {
+        free_outcome(&o[i]);
+        free_trial(&t[i]);
+    }
+    return follows;
+}
+
+static bool is_broadcast(const swb_tensor *t) {
+    for (int a = 0; a < t->rank; a++)
+        if (t->stride[a] == 0 && t->extent[a] > 1) return true;
+    return false;
+}
+
+/* No rival fits, yet one operand's layout decides: how does the kernel go wrong on it? */
+bool explain_by_layout(const inquiry *q, diagnosis *d) {
+    int o = only_odd_operand(&q->call.problem);
+    if (!q->worker || !q->seen.got || o == NO_OPERAND) return false;
+    const swb_tensor *t = &q->call.problem.operand[o];
+    const char *name = operand_names[o];
+    call packed = with_plain(&q->call, o), moved = packed, unmoved = q->call;
+    if (!passes(q, &packed)) return false;
+    unmoved.problem.operand[o].offset = 0;
+    moved.problem.operand[o].offset = t->offset;
+    if (q->call.problem.residual_is_y) {
+        unmoved.problem.operand[SWB_RESIDUAL] = unmoved.problem.operand[SWB_Y];
+        moved.problem.operand[SWB_RESIDUAL] = moved.problem.operand[SWB_Y];
+    }
+    if (t->offset && passes(q, &unmoved))
+        return conclude(d, OFFSET_IGNORED, o, "The same layout of %s passes at offset 0%s; its offset is %" PRId64 " bytes.", name,
+                        passes(q, &moved) ? ", and so does a packed one at this offset" : "", t->offset);
+    if (tensor_is_packed(t))
+        return conclude(d, LAYOUT_CONFUSED, o, "The stride of an axis of %s with extent 1 changes the result, though it addresses nothing.", name);
+    bool strays = o == SWB_Y && q->seen.stray.bytes && q->seen.stray_slot == SWB_Y;
+    if (!strays && (o == SWB_Y || (!output_follows(q, o, IN_GAPS) && !output_follows(q, o, IN_GUARDS)))) return false;
+    if (is_broadcast(t))
+        return conclude(d, BROADCAST_IGNORED, o, "%s has a stride of 0, and the output follows bytes beyond it. The same data, packed, passes.", name);
+    return conclude(d, STRIDE_IGNORED, o, "%s bytes that the strides of %s step over. The same data, packed, passes.",
+                    strays ? "The kernel writes" : "The output follows", name);
+}
+
+bool explain_by_fills(const inquiry *q, diagnosis *d) {
+    const swb_problem *p = &q->call.problem;
+    if (!q->worker || !q->seen.comparison.wrong) return false;
+    for (int o = 0; o < OPERAND_COUNT; o++) {
+        if (o == SWB_Y || !has_allocation(p, o)) continue;
+        bool outside = output_follows(q, o, IN_GUARDS);
+        if (outside || output_follows(q, o, IN_GAPS))
+            return conclude(d, OUT_OF_BOUNDS_READ, o, "The output follows bytes that lie %s %s.",
+                            outside ? "before or after" : "between the elements of", operand_names[o]);
+    }
+    if (!p->residual_is_y && output_follows(q, SWB_Y, IN_GAPS)) {
+        conclude(d, STALE_OUTPUT, SWB_Y, "The result follows what y held before: it is added to, or left as it was.");
+        describe_where(&d->words, q);
+        return true;
+    }
+    if (!q->seen.report.workspace_bytes || !output_follows(q, NO_OPERAND, IN_WORKSPACE)) return false;
+    snprintf(d->cause, sizeof d->cause, "workspace");
+    return conclude(d, STALE_OUTPUT, NO_OPERAND, "The result follows what the workspace held before.");
+}

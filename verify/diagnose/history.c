@@ -1,0 +1,144 @@
+/* Failures that the call alone does not decide: earlier calls, chance, or the number of threads. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "diagnose/inquiry.h"
+
+enum { REPEATS_OF_A_FAILURE = 4, REPEATS_OF_A_PASS = 200, MOST_THREADS = 8, LONGEST_THINNED = 16 };
+
+#define SECONDS_FOR_REPEATS 2.0
+
+typedef struct {
+    int runs, failures;
+    bool outputs_differ;
+    verdict first;
+} tally;
+
+static bool differ_beyond_rounding(const trial *t, const outcome *a, const outcome *b) {
+    bounds limits = bounds_for(t, declared_arithmetic(&a->report));
+    bool differ = false;
+    for (int64_t index = 0; index < t->expected.stretches && !differ; index++) {
+        stretch_of_row s = stretch_at(&t->expected, index);
+        for (int64_t i = s.first; i < s.first + s.count && !differ; i++) {
+            /* Only where one is right, since what a wild read finds may change too. */
+            double value = t->expected.value[i], size = t->expected.magnitude[i], around = neighbourhood(&limits, i);
+            double allowed = apply_limit(limits.each, value, size, around);
+            bool one_right = is_close(&limits, a->got[i], value, size, around) != is_close(&limits, b->got[i], value, size, around);
+            differ = one_right && !(fabs(a->got[i] - b->got[i]) <= 2 * allowed);
+        }
+    }
+    free_bounds(&limits);
+    return differ;
+}
+
+/* Runs the call again and again in a fresh process, each time on identical memory. */
+static tally repeat_alone(worker *w, const call *c, const char *solver) {
+    tally counted = {0};
+    trials t = {.call = *c};
+    t.call.repeats = 0;
+    outcome first = {0};
+    worker_stop(w);
+    double deadline = os_seconds() + SECONDS_FOR_REPEATS;
+    while (counted.runs < (counted.failures ? REPEATS_OF_A_FAILURE : REPEATS_OF_A_PASS) &&
+           (counted.runs < 2 || os_seconds() < deadline)) {
+        outcome o;
+        plan_call(w, c, solver, &o);
+        if (o.verdict == PASS) run_trials(w, &t, &o);
+        counted.failures += is_failure(o.verdict);
+        if (!counted.runs++) {
+            first = o;
+            if (!first.got) break;
+            continue;
+        }
+        if (o.got && o.trial == first.trial) counted.outputs_differ |= differ_beyond_rounding(o.trial, &first, &o);
+        free_outcome(&o);
+    }
+    counted.first = first.verdict;
+    free_outcome(&first);
+    free_trials(&t);
+    return counted;
+}
+
+static bool fails_after(const inquiry *q, const call *earlier, int count) {
+    for (int attempt = 0; attempt < 2; attempt++) {
+        worker_stop(q->worker);
+        run_earlier(q->worker, earlier, count, &q->call, q->solver);
+        if (!fails(q, &q->call)) return false;
+    }
+    return true;
+}
+
+/* Cuts a sequence that provokes the failure down to one that still does. */
+static int shorten(const inquiry *q, call *calls, int count) {
+    for (int piece = count / 2; piece > 0; piece /= 2) {
+        if (count / piece > LONGEST_THINNED) break;
+        for (int start = 0; start < count && count > piece;) {
+            int cut = (int)smaller(piece, count - start), kept = 0;
+            call *rest = reallocate(NULL, count, sizeof *rest);
+            for (int i = 0; i < count; i++)
+                if (i < start || i >= start + cut) rest[kept++] = calls[i];
+            if (fails_after(q, rest, kept))
+                for (count = 0; count < kept; count++) calls[count] = rest[count];
+            else start += piece;
+            free(rest);
+        }
+    }
+    return count;
+}
+
+static bool explain_stale_plan(const inquiry *q, const call *history, int count, diagnosis *d) {
+    for (int64_t length = 1; count; length = smaller(length * 8, count)) {
+        const call *latest = history + count - length;
+        if (fails_after(q, latest, (int)length)) {
+            d->earlier = duplicate(latest, length, sizeof *latest);
+            d->earlier_count = shorten(q, d->earlier, (int)length);
+            return conclude(d, STALE_PLAN, NO_OPERAND,
+                            "The call passes in a fresh process, and fails after %d other call%s in the same "
+                            "buffers: something kept from before is used again.",
+                            d->earlier_count, plural(d->earlier_count));
+        }
+        if (length == count) break;
+    }
+    return false;
+}
+
+bool explain_instability(worker *w, const test_case *c, const char *solver, diagnosis *d) {
+    const inquiry q = {.worker = w, .solver = solver, .call = c->now, .verdict = d->verdict};
+    int count = w->history_count;
+    call *history = duplicate(w->history, count, sizeof *history);
+    tally alone = repeat_alone(w, &c->now, solver);
+    bool explained = true;
+    if (alone.outputs_differ || (alone.failures && alone.failures < alone.runs))
+        conclude(d, RACE, NO_OPERAND,
+                 "Runs on identical memory differ by more than reordering a sum can explain: %d of %d failed.",
+                 alone.failures, alone.runs);
+    else if (alone.first != PASS) explained = false;
+    else if (!explain_stale_plan(&q, history, count, d))
+        conclude(d, UNEXPLAINED, NO_OPERAND,
+                 "It failed once, then passed %d times alone and again after the same calls; a rare race would do that.",
+                 alone.runs);
+    free(history);
+    /* A cache would otherwise meet the next twin with this call's plan. */
+    if (explained) worker_stop(w);
+    return explained;
+}
+
+bool explain_threads(const inquiry *q, diagnosis *d) {
+    if (!q->worker) return false;
+    call twin = q->call;
+    int used = twin.problem.threads ? twin.problem.threads : q->worker->settings.threads;
+    twin.problem.threads = used == 1 ? 2 : 1;
+    if (!passes(q, &twin)) return false;
+    text counts[2] = {{0}, {0}};
+    for (int threads = 1; threads <= larger(used, MOST_THREADS); threads++) {
+        if (threads > MOST_THREADS) threads = used;
+        twin.problem.threads = threads;
+        text *list = &counts[fails(q, &twin)];
+        text_add(list, "%s%d", list->length ? ", " : "", threads);
+    }
+    conclude(d, THREAD_DEPENDENT, NO_OPERAND, "The number of threads alone decides: it passes with %s and fails with %s.",
+             text_string(&counts[0]), text_string(&counts[1]));
+    text_free(&counts[0]);
+    text_free(&counts[1]);
+    return true;
+}

@@ -1,0 +1,175 @@
+/* Faults that show in where the wrong outputs lie. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "cases/dimensions.h"
+#include "diagnose/inquiry.h"
+
+enum { WHOLE_TILES = 192, LARGEST_TO_STRETCH = 1 << 22 };
+
+static const int64_t tile_sizes[] = {2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64};
+
+static bool is_marked_throughout(const inquiry *q) { return q->seen.comparison.marks && !q->seen.sampled; }
+
+static bool same_number(double a, double b) { return a == b || (isnan(a) && isnan(b)); }
+
+bool explain_batch(const inquiry *q, diagnosis *d) {
+    const swb_tensor *y = &q->call.problem.operand[SWB_Y];
+    const comparison *errors = &q->seen.comparison;
+    int64_t count = tensor_elements(y), per_image = tensor_elements_inside(y, 0);
+    if (!errors->wrong || errors->first < per_image || q->seen.stray.bytes) return false;
+    const trial *t = q->seen.trial;
+    double *before = allocate(count, sizeof *before);
+    image_read(&t->images[SWB_Y], y, tensor_origin(y), before);
+    bool zero = true, untouched = true, copy = true;
+    for (int64_t i = per_image; i < count; i++) {
+        double got = q->seen.got[i];
+        zero &= got == 0;
+        untouched &= q->worker ? same_number(got, before[i]) : !isfinite(got);
+        copy &= same_number(got, q->seen.got[i % per_image]);
+    }
+    free(before);
+    if (!zero && !untouched && !copy) return false;
+    const char *what = axis_name(&q->call.problem, SWB_Y, 0);
+    return conclude(d, BATCH_IGNORED, NO_OPERAND, "Of %" PRId64 " %s the first is right, and the rest %s.", y->extent[0], what,
+                    zero ? "is zero" : copy ? "is a copy of it" : "is never written");
+}
+
+static bool touches_padding(const swb_problem *p, const int64_t *index) {
+    for (int a = 0; a < spatial_rank(p); a++) {
+        int64_t start = index[first_spatial_axis(p, SWB_Y) + a] * p->stride[a] - p->pad_before[a];
+        if (start < 0 || start + window_extent(p, a) > p->operand[SWB_X].extent[2 + a]) return true;
+    }
+    return false;
+}
+
+/* The same output, from an input that is large enough to need no padding. */
+static call without_padding(const call *c) {
+    call twin = *c;
+    swb_problem *p = &twin.problem;
+    for (int a = 0; a < spatial_rank(p); a++) {
+        swb_problem changed = *p;
+        changed.pad_before[a] = changed.pad_after[a] = 0;
+        if (set_dimension(&changed, DIM_EXTENT + a, get_dimension(p, DIM_EXTENT + a) + p->pad_before[a] + p->pad_after[a])) *p = changed;
+    }
+    return twin;
+}
+
+bool explain_padding(const inquiry *q, diagnosis *d) {
+    const swb_problem *p = &q->call.problem;
+    const swb_tensor *y = &p->operand[SWB_Y];
+    if ((p->op != SWB_CONV && p->op != SWB_IM2COL) || !q->seen.comparison.marks) return false;
+    int64_t inside = 0, index[SWB_MAX_RANK];
+    for (int64_t i = 0; i < tensor_elements(y); i++) {
+        tensor_index(y, i, index);
+        if (touches_padding(p, index)) continue;
+        if (q->seen.comparison.marks[i]) return false;
+        inside++;
+    }
+    call twin = without_padding(&q->call);
+    if (q->worker ? !passes(q, &twin) : !inside) return false;
+    return conclude(d, PADDING_READ, SWB_X, "Only outputs whose window touches the padding are wrong, so it is not read as zeros.%s",
+                    q->worker ? " With a larger input and no padding, it passes." : "");
+}
+
+/* Axes first to last, taken as one. */
+typedef struct {
+    int first, last;
+    int64_t extent, lowest; /* the lowest index at which an output is wrong */
+} wrong_range;
+
+static wrong_range range_along(const inquiry *q, int first, int last) {
+    const swb_tensor *y = &q->call.problem.operand[SWB_Y];
+    int64_t inside = tensor_elements_inside(y, last), count = tensor_elements(y);
+    wrong_range r = {first, last, tensor_elements_inside(y, first - 1) / inside, INT64_MAX};
+    for (int64_t i = 0; i < count; i++)
+        if (q->seen.comparison.marks[i]) r.lowest = smaller(r.lowest, i / inside % r.extent);
+    return r;
+}
+
+static bool conclude_tail(diagnosis *d, const inquiry *q, wrong_range r, int64_t tile, bool proven) {
+    const char *name = r.first == r.last ? axis_name(&q->call.problem, SWB_Y, r.first) : r.first ? "pixels" : "elements";
+    return conclude(d, OUTPUT_TAIL, SWB_Y, "The %s are handled in tiles of %" PRId64 "%s, and the last, partial tile goes wrong: it begins at %" PRId64 " of %" PRId64 ".",
+                    name, tile, proven ? "" : " (or of a divisor)", r.extent / tile * tile, r.extent);
+}
+
+/* The widest tile whose tail is where the errors begin, or 0. */
+static int64_t tile_before(wrong_range r) {
+    for (int i = COUNT_OF(tile_sizes) - 1; i >= 0; i--)
+        if (r.lowest && r.extent / tile_sizes[i] * tile_sizes[i] == r.lowest) return tile_sizes[i];
+    return 0;
+}
+
+static bool find_tail_in_marks(const inquiry *q, diagnosis *d) {
+    const swb_tensor *y = &q->call.problem.operand[SWB_Y];
+    for (int width = 0; width < y->rank; width++)
+        for (int last = y->rank - 1; last >= width; last--) {
+            wrong_range r = range_along(q, last - width, last);
+            int64_t in_tail = tensor_elements(y) / r.extent * (r.extent - r.lowest);
+            if (tile_before(r) && 2 * q->seen.comparison.wrong > in_tail) return conclude_tail(d, q, r, tile_before(r), false);
+        }
+    return false;
+}
+
+static verdict try_extent(const inquiry *q, int axis, int64_t extent) {
+    call twin = q->call;
+    return set_output_extent(&twin.problem, axis, extent) ? try_twin(q, &twin) : SKIPPED;
+}
+
+/* A tail goes away at a multiple of the tile, and stays when whole tiles are added. */
+static bool sweep_for_tail(const inquiry *q, int axis, diagnosis *d) {
+    const swb_tensor *y = &q->call.problem.operand[SWB_Y];
+    int64_t extent = y->extent[axis], whole = rounded_up(extent, WHOLE_TILES);
+    if (tensor_elements(y) / extent * whole > LARGEST_TO_STRETCH || try_extent(q, axis, whole) != PASS) return false;
+    call longer = q->call;
+    inquiry twin = {0};
+    bool found = set_output_extent(&longer.problem, axis, extent + WHOLE_TILES) && open_inquiry(&twin, q->worker, q->solver, &longer);
+    wrong_range r = {axis, axis, extent, 0};
+    if (found && is_marked_throughout(&twin) && !tile_before(range_along(&twin, axis, axis))) {
+        found = find_tail_in_marks(&twin, d);
+        if (found) text_add(&d->words, " That shows on a longer twin.");
+    } else if (found && (twin.seen.comparison.marks || twin.seen.stray.bytes)) {
+        int i = 0;
+        while (i < COUNT_OF(tile_sizes) - 1 && try_extent(q, axis, whole + tile_sizes[i]) != PASS) i++;
+        conclude_tail(d, q, r, tile_sizes[i], true);
+        text_add(&d->words, " Multiples of %" PRId64 " pass.", tile_sizes[i]);
+    }
+    close_inquiry(&twin);
+    return d->fault == OUTPUT_TAIL;
+}
+
+bool explain_output_tail(const inquiry *q, diagnosis *d) {
+    const swb_tensor *y = &q->call.problem.operand[SWB_Y];
+    if (!q->seen.got || !tensor_elements(y)) return false;
+    if (!q->worker) {
+        diagnosis padding = {0};
+        bool either = explain_padding(q, &padding);
+        free_diagnosis(&padding);
+        return !either && is_marked_throughout(q) && find_tail_in_marks(q, d);
+    }
+    for (int axis = y->rank - 1; axis >= 0; axis--)
+        if (sweep_for_tail(q, axis, d)) return true;
+    return false;
+}
+
+void describe_where(text *t, const inquiry *q) {
+    const swb_tensor *y = &q->call.problem.operand[SWB_Y];
+    if (!q->seen.comparison.marks) return;
+    int64_t low[SWB_MAX_RANK], high[SWB_MAX_RANK] = {0}, index[SWB_MAX_RANK];
+    tensor_index(y, q->seen.comparison.first, low);
+    for (int64_t i = q->seen.comparison.first; i < tensor_elements(y); i++) {
+        if (!q->seen.comparison.marks[i]) continue;
+        tensor_index(y, i, index);
+        for (int a = 0; a < y->rank; a++) {
+            low[a] = smaller(low[a], index[a]);
+            high[a] = larger(high[a], index[a]);
+        }
+    }
+    text_add(t, " The errors lie between ");
+    text_add_list(t, low, y->rank);
+    text_add(t, " and ");
+    text_add_list(t, high, y->rank);
+    text_add(t, ", of ");
+    text_add_list(t, y->extent, y->rank);
+    text_add(t, ".");
+}

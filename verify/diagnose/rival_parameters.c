@@ -1,0 +1,183 @@
+/* Rivals that read the right bytes and compute the wrong thing. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "diagnose/contest.h"
+
+enum { STRIDE, DILATION, PADDING, PARAMETERS, WIDEST_BLOCK = 128 };
+
+static const char *const parameter_names[] = {"stride", "dilation", "padding"};
+
+static int64_t *parameter(swb_problem *p, int which) {
+    return which == STRIDE ? p->stride : which == DILATION ? p->dilation : p->pad_before;
+}
+
+static bool fits_with_problem(contest *c, swb_problem *p) {
+    swb_problem truth = *c->problem;
+    bool differs = p->activation != truth.activation;
+    for (int which = 0; which < PARAMETERS; which++)
+        differs |= memcmp(parameter(p, which), parameter(&truth, which), sizeof p->stride) != 0;
+    oracle_inputs rival = c->truth;
+    rival.problem = p;
+    return differs && rival_fits(c, &rival);
+}
+
+static const char *spatial_name(const swb_problem *p, int a) {
+    return axis_name(p, SWB_X, first_spatial_axis(p, SWB_X) + a);
+}
+
+static void enter_defaults(contest *c, int which) {
+    const int rank = spatial_rank(c->problem);
+    for (int only = -1; only < (rank > 1 ? rank : 0); only++) {
+        swb_problem p = *c->problem;
+        for (int a = 0; a < rank; a++)
+            if (only < 0 || a == only) parameter(&p, which)[a] = which != PADDING;
+        if (!fits_with_problem(c, &p)) continue;
+        enter(c, PARAMETER_IGNORED, NO_OPERAND, parameter_names[which], "The %s%s%s is ignored: the output is what a %s of %d gives.",
+              parameter_names[which], only < 0 ? "" : " of the ", only < 0 ? "" : spatial_name(&p, only),
+              parameter_names[which], which != PADDING);
+    }
+}
+
+/* `chosen` is a mask of parameters. Axis a takes b's, and with `exchange` b takes a's. */
+static void enter_swap(contest *c, int a, int b, unsigned chosen, bool exchange) {
+    swb_problem p = *c->problem;
+    text names = {0};
+    for (int which = 0; which < PARAMETERS; which++) {
+        int64_t *values = parameter(&p, which), kept = values[a];
+        if (!(chosen >> which & 1) || values[a] == values[b]) continue;
+        values[a] = values[b];
+        if (exchange) values[b] = kept;
+        text_add(&names, "%s%s", names.length ? " and " : "", parameter_names[which]);
+    }
+    if (fits_with_problem(c, &p))
+        enter(c, AXES_SWAPPED, NO_OPERAND, "", "The %s get the %s of the %s%s.", spatial_name(&p, a), text_string(&names),
+              spatial_name(&p, b), exchange ? ", and the other way round" : "");
+    text_free(&names);
+}
+
+static void enter_swaps(contest *c) {
+    const int rank = spatial_rank(c->problem);
+    for (int exchange = 1; exchange >= 0; exchange--)
+        for (int a = 0; a < rank; a++)
+            for (int b = exchange ? a + 1 : 0; b < rank; b++)
+                for (unsigned chosen = 1; chosen < 1U << PARAMETERS && a != b; chosen++) enter_swap(c, a, b, chosen, exchange);
+    swb_problem p = *c->problem;
+    memcpy(p.pad_before, p.pad_after, sizeof p.pad_before);
+    if (!c->winner.fault && fits_with_problem(c, &p))
+        enter(c, AXES_SWAPPED, NO_OPERAND, "sides", "The padding of the far side is put on the near side.");
+}
+
+/* Every group reads the first group's channels. */
+static void enter_groups(contest *c) {
+    const swb_tensor *x = &c->problem->operand[SWB_X];
+    int64_t count = tensor_elements(x), per_image = tensor_elements_inside(x, 0), per_group = per_image / c->problem->groups;
+    double *values = allocate(count, sizeof *values);
+    for (int64_t i = 0; i < count; i++) values[i] = c->truth.values[SWB_X][i / per_image * per_image + i % per_group];
+    if (fits_with_values(c, SWB_X, values))
+        enter(c, PARAMETER_IGNORED, NO_OPERAND, "groups", "The groups are ignored: each reads the first group's channels.");
+    free(values);
+}
+
+/* Slices of x that should share a slice of w by division get one by another rule. */
+static void enter_repeats(contest *c) {
+    static const char *const rules[] = {"by remainder, not by division", "as if none were shared", "from the first slice alone"};
+    const swb_tensor *x = &c->problem->operand[SWB_X], *w = &c->problem->operand[SWB_W];
+    swb_problem p = *c->problem;
+    swb_tensor *wide = &p.operand[SWB_W];
+    memcpy(wide->extent, x->extent, (size_t)(x->rank - 2) * sizeof *x->extent);
+    int64_t count = tensor_elements(wide), slice = tensor_elements_inside(w, w->rank - 3);
+    if (count == tensor_elements(w)) return;
+    double *values = allocate(count, sizeof *values);
+    oracle_inputs rival = c->truth;
+    rival.problem = &p;
+    rival.values[SWB_W] = values;
+    for (int rule = 0; rule < COUNT_OF(rules); rule++) {
+        for (int64_t i = 0; i < count; i++) {
+            int64_t index[SWB_MAX_RANK], from = 0;
+            tensor_index(wide, i, index);
+            for (int a = 0; a < w->rank - 2; a++) from = from * w->extent[a] + (rule == 0 ? index[a] % w->extent[a] : rule == 1 ? index[a] : 0);
+            from = from * slice + i % slice;
+            values[i] = from < tensor_elements(w) ? c->truth.values[SWB_W][from] : __builtin_nan("");
+        }
+        if (rival_fits(c, &rival))
+            enter(c, BROADCAST_IGNORED, SWB_W, "", "Several slices of x share each slice of w, but w's are picked %s.", rules[rule]);
+    }
+    free(values);
+}
+
+void enter_parameter_rivals(contest *c) {
+    for (int which = 0; which < PARAMETERS; which++) enter_defaults(c, which);
+    enter_swaps(c);
+    if (c->problem->groups > 1) enter_groups(c);
+    if (c->problem->op == SWB_MATMUL) enter_repeats(c);
+    for (swb_operand o = SWB_BIAS; o <= SWB_RESIDUAL; o++)
+        if (c->truth.values[o] && fits_with_values(c, o, NULL))
+            enter(c, PARAMETER_IGNORED, (int)o, operand_names[o], "The %s is left out.", operand_names[o]);
+    swb_problem p = *c->problem;
+    p.activation = SWB_LINEAR;
+    if (fits_with_problem(c, &p)) enter(c, PARAMETER_IGNORED, NO_OPERAND, "activation", "The activation is left out.");
+}
+
+typedef enum { BY_CHANNEL, CHANNELS_OUTSIDE, TAPS_OUTSIDE, BY_COLUMN, SUM_ORDERS } sum_order;
+
+static int reduction_axis(const swb_problem *p, swb_operand o) {
+    return p->op == SWB_MATMUL ? p->operand[o].rank - 1 : o == SWB_X || p->op == SWB_CONV;
+}
+
+static int64_t sum_length(const swb_problem *p, sum_order order) {
+    if (order == BY_COLUMN) return p->op == SWB_MATMUL ? 0 : tensor_row_length(&p->operand[SWB_W]);
+    return terms_per_output(p) / (order == BY_CHANNEL ? kernel_volume(p) : 1);
+}
+
+static bool fits_with_terms(contest *c, sum_order order, int64_t kept, double *values) {
+    const swb_problem *p = c->problem;
+    const swb_tensor *w = &p->operand[SWB_W];
+    int64_t taps = kernel_volume(p), channels = sum_length(p, BY_CHANNEL), count = tensor_elements(w);
+    int64_t inside = tensor_elements_inside(w, reduction_axis(p, SWB_W));
+    for (int64_t i = 0; i < count; i++) {
+        int64_t channel = i / inside % channels, tap = i % taps;
+        int64_t place = order == BY_CHANNEL ? channel : order == CHANNELS_OUTSIDE ? channel * taps + tap
+                        : order == TAPS_OUTSIDE ? tap * channels + channel : i % tensor_row_length(w);
+        values[i] = place < kept ? c->truth.values[SWB_W][i] : 0;
+    }
+    return fits_with_values(c, SWB_W, values);
+}
+
+/* The sum runs on past its end, through whatever lies there in x and in w. */
+static bool fits_with_extra(contest *c, int64_t length) {
+    swb_problem p = *c->problem;
+    oracle_inputs rival = c->truth;
+    rival.problem = &p;
+    double *values[2];
+    for (swb_operand o = SWB_X; o <= SWB_W; o++) {
+        int64_t origin = tensor_origin(&p.operand[o]);
+        p.operand[o].extent[reduction_axis(&p, o)] = length;
+        rival.values[o] = values[o] = allocate(tensor_elements(&p.operand[o]), sizeof(double));
+        image_read(&c->seen->trial->images[o], &p.operand[o], origin, values[o]);
+    }
+    bool fits = rival_fits(c, &rival);
+    free(values[0]);
+    free(values[1]);
+    return fits;
+}
+
+void enter_reduction_rivals(contest *c) {
+    static const char *const units[] = {"input channels", "terms", "terms", "columns of the kernel"};
+    const swb_problem *p = c->problem;
+    if (!has_weights(p) || !tensor_elements(&p->operand[SWB_W])) return;
+    double *values = allocate(tensor_elements(&p->operand[SWB_W]), sizeof *values);
+    for (sum_order order = 0; order < SUM_ORDERS; order++) {
+        const char *unit = p->op == SWB_MATMUL ? "terms" : units[order];
+        int64_t length = sum_length(p, order), tried = length;
+        for (int64_t block = 1; block <= WIDEST_BLOCK && length; block *= 2) {
+            int64_t kept = block == 1 ? length - 1 : length / block * block, extra = block == 1 ? 1 : rounded_up(length, block) - length;
+            if (kept != length && kept != tried && fits_with_terms(c, order, kept, values))
+                enter(c, REDUCTION_TAIL, NO_OPERAND, "missing", "Each sum stops after %" PRId64 " of its %" PRId64 " %s.", kept, length, unit);
+            if (kept != length) tried = kept;
+            if (order == BY_CHANNEL && p->groups == 1 && extra && fits_with_extra(c, length + extra))
+                enter(c, REDUCTION_TAIL, NO_OPERAND, "extra", "Each sum runs on for %" PRId64 " %s; it has %" PRId64 ".", length + extra, unit, length);
+        }
+    }
+    free(values);
+}

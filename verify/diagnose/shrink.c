@@ -1,0 +1,127 @@
+/* Greedy shrinking: take any one simplification that keeps the diagnosis, until none is left. */
+#include <stdlib.h>
+
+#include "cases/dimensions.h"
+#include "diagnose/inquiry.h"
+
+#define SECONDS_TO_SHRINK 5.0
+
+typedef struct {
+    worker *worker;
+    const char *solver;
+    const diagnosis *wanted;
+    call best;
+    char *last_words; /* of a crash, which must stay the same one */
+    double deadline;
+    bool improved;
+} shrinker;
+
+static char *crash_words(const shrinker *s, const call *c) {
+    inquiry q;
+    open_inquiry(&q, s->worker, s->solver, c);
+    char *words = q.verdict == CRASH ? text_take(&q.seen.message) : NULL;
+    close_inquiry(&q);
+    return words;
+}
+
+static bool keeps_diagnosis(const shrinker *s, const call *c) {
+    if (s->wanted->verdict == CRASH) {
+        char *words = crash_words(s, c);
+        bool same = words && same_string(words, s->last_words);
+        free(words);
+        if (!same || !s->wanted->fault) return same;
+    }
+    diagnosis d = diagnose_call(s->worker, c, s->solver);
+    bool same = is_failure(d.verdict) && d.fault == s->wanted->fault && d.operand == s->wanted->operand &&
+                same_string(d.cause, s->wanted->cause);
+    free_diagnosis(&d);
+    return same;
+}
+
+static bool offer(shrinker *s, call c) {
+    if (os_seconds() > s->deadline || !refits(&c.problem) || !tensor_elements(&c.problem.operand[SWB_Y]) || !keeps_diagnosis(s, &c))
+        return false;
+    s->best = c;
+    return s->improved = true;
+}
+
+static void drop_extras(shrinker *s) {
+    call c = s->best;
+    if (c.x_scale || c.w_scale || c.fence || c.repeats) offer(s, (call){.problem = c.problem, .seed = c.seed});
+    c = s->best;
+    c.problem.threads = 0;
+    if (s->best.problem.threads && s->wanted->fault != THREAD_DEPENDENT) offer(s, c);
+    c = s->best;
+    c.problem.activation = SWB_LINEAR;
+    if (s->best.problem.activation) offer(s, c);
+    for (int o = OPERAND_COUNT - 1; o >= 0; o--) {
+        if (!s->best.problem.operand[o].rank) continue;
+        c = s->best;
+        c.problem.operand[o] = (swb_tensor){0};
+        c.problem.residual_is_y &= o != SWB_RESIDUAL;
+        if (o >= SWB_BIAS && offer(s, c)) continue;
+        if (!has_allocation(&s->best.problem, o)) continue;
+        if (!is_plain(&s->best.problem.operand[o])) offer(s, with_plain(&s->best, o));
+        c = s->best;
+        c.problem.operand[o].offset = 0;
+        if (s->best.problem.operand[o].offset) offer(s, c);
+        c = s->best;
+        c.problem.operand[o].type = SWB_F32;
+        if (s->best.problem.operand[o].type && is_plain(&s->best.problem.operand[o])) offer(s, with_plain(&c, o));
+    }
+}
+
+static void simplify_geometry(shrinker *s) {
+    const int rank = spatial_rank(&s->best.problem);
+    /* All axes at once first, since some backends take one value for all. */
+    for (int only = -1; only < rank; only++)
+        for (int which = 0; which < 3; which++) {
+            call c = s->best;
+            swb_problem *p = &c.problem;
+            bool changed = false;
+            for (int a = 0; a < rank; a++) {
+                int64_t *value = which == 0 ? &p->stride[a] : which == 1 ? &p->dilation[a] : &p->pad_before[a];
+                if (only >= 0 && a != only) continue;
+                changed |= *value != (which < 2) || (which == 2 && p->pad_after[a]);
+                *value = which < 2;
+                if (which == 2) p->pad_after[a] = 0;
+            }
+            if (changed) offer(s, c);
+        }
+}
+
+static bool offer_dimension(shrinker *s, int dimension, int64_t value) {
+    call c = s->best;
+    return value < get_dimension(&c.problem, dimension) && set_dimension(&c.problem, dimension, value) && offer(s, c);
+}
+
+static void shrink_dimensions(shrinker *s) {
+    for (int i = DIM_COUNT - 1; i >= 0; i--) {
+        int64_t value = get_dimension(&s->best.problem, i);
+        if (offer_dimension(s, i, 1) || offer_dimension(s, i, 2)) continue;
+        for (int64_t cut = value / 2; cut > 0 && value > 3; cut /= 2)
+            if (offer_dimension(s, i, value - cut)) value -= cut;
+    }
+}
+
+test_case shrink(worker *w, const test_case *c, const char *solver, const diagnosis *d) {
+    test_case small = {.now = c->now};
+    if (d->fault == STALE_PLAN) {
+        small.earlier = duplicate(d->earlier, d->earlier_count, sizeof(call));
+        small.earlier_count = d->earlier_count;
+    }
+    if (d->fault == RACE) small.now.repeats = 100;
+    if ((d->fault == RACE || d->fault == THREAD_DEPENDENT) && !small.now.problem.threads) small.now.problem.threads = w->settings.threads;
+    if (d->fault == STALE_PLAN || d->fault == RACE || d->verdict == TIMEOUT || d->verdict == HARNESS_ERROR) return small;
+    shrinker s = {w, solver, d, small.now, NULL, os_seconds() + SECONDS_TO_SHRINK, true};
+    if (d->verdict == CRASH) s.last_words = crash_words(&s, &s.best);
+    while (s.improved) {
+        s.improved = false;
+        drop_extras(&s);
+        simplify_geometry(&s);
+        shrink_dimensions(&s);
+    }
+    free(s.last_words);
+    small.now = s.best;
+    return small;
+}

@@ -1,0 +1,184 @@
+/* Faults that appear when one number crosses a line. These work on crashes too. */
+#include "cases/dimensions.h"
+#include "diagnose/inquiry.h"
+
+enum { WIDEST_ALIGNMENT = 256, GRID_EXTENT = 65536, SHORT_AXIS = 1024 };
+
+bool explain_fence(const inquiry *q, diagnosis *d) {
+    call twin = q->call;
+    twin.fence = FENCE_NONE;
+    if (q->verdict != CRASH || !q->call.fence) return false;
+    inquiry unfenced;
+    bool fails_anyway = open_inquiry(&unfenced, q->worker, q->solver, &twin);
+    bool passed = unfenced.verdict == PASS, crashed = unfenced.verdict == CRASH;
+    close_inquiry(&unfenced);
+    if (fails_anyway && !crashed) {
+        free_diagnosis(d);
+        *d = diagnose_call(q->worker, &twin, q->solver);
+        d->verdict = CRASH;
+        return true;
+    }
+    if (!passed) return false;
+    int operand = NO_OPERAND;
+    twin = q->call;
+    for (int o = 0; o < OPERAND_COUNT && operand == NO_OPERAND; o++) {
+        twin.unfenced = ~(1U << o);
+        if (has_allocation(&twin.problem, o) && fails(q, &twin)) operand = o;
+    }
+    return conclude(d, OUT_OF_BOUNDS_READ, operand,
+                    "It crashes when the page %s %s may not be read, and passes otherwise.",
+                    twin.fence == FENCE_END ? "after" : "before", operand == NO_OPERAND ? "the workspace" : operand_names[operand]);
+}
+
+/* The same order of axes, with every gap cut to `gap` bytes at most. */
+static call with_narrow_gaps(const call *c, int operand, int64_t gap) {
+    call twin = *c;
+    swb_tensor *t = &twin.problem.operand[operand];
+    int order[SWB_MAX_RANK];
+    tensor_axis_order(t, order);
+    int64_t inner = type_bytes(t->type);
+    for (int i = t->rank - 1; i >= 0; i--) {
+        int64_t *stride = &t->stride[order[i]], step = smaller(magnitude_of(*stride), inner + gap);
+        *stride = *stride < 0 ? -step : step;
+        inner = larger(inner, step * t->extent[order[i]]);
+    }
+    t->offset = smaller(t->offset, gap);
+    if (twin.problem.residual_is_y) twin.problem.operand[SWB_RESIDUAL] = twin.problem.operand[SWB_Y];
+    return twin;
+}
+
+static int64_t bytes_with_gaps(const inquiry *q, int operand, int64_t gap) {
+    call twin = with_narrow_gaps(&q->call, operand, gap);
+    return tensor_bytes(&twin.problem.operand[operand]);
+}
+
+/* The twin whose span is as near below `limit` as it can be, or else just above it. */
+static call with_span(const inquiry *q, int operand, int64_t limit, bool above) {
+    const int64_t unit = 4096;
+    int64_t low = 1, high = tensor_bytes(&q->call.problem.operand[operand]) / unit + 2;
+    while (high - low > 1) {
+        int64_t middle = (low + high) / 2;
+        *(bytes_with_gaps(q, operand, middle * unit) < limit ? &low : &high) = middle;
+    }
+    return with_narrow_gaps(&q->call, operand, (above ? high + 1 : low) * unit);
+}
+
+bool explain_index_overflow(const inquiry *q, diagnosis *d) {
+    for (int o = 0; o < OPERAND_COUNT; o++) {
+        const swb_tensor *t = &q->call.problem.operand[o];
+        for (int power = 31; power <= 34 && tensor_bytes(t) >= INT64_C(1) << power; power++) {
+            call below = with_span(q, o, INT64_C(1) << power, false);
+            if (!passes(q, &below)) break;
+            call above = with_span(q, o, INT64_C(1) << power, true);
+            bool last = tensor_bytes(t) < INT64_C(2) << power;
+            if (!last && !fails(q, &above)) continue;
+            int elements = power - (type_bytes(t->type) == 4 ? 2 : 1);
+            return conclude(d, INDEX_OVERFLOW, o,
+                            "It passes while %s spans less than 2^%d bytes (2^%d elements), and fails beyond: here it spans %s bytes.",
+                            operand_names[o], power, elements, grouped(tensor_bytes(t)).digits);
+        }
+    }
+    return false;
+}
+
+static verdict try_dimension(const inquiry *q, int dimension, int64_t value) {
+    call twin = q->call;
+    return set_dimension(&twin.problem, dimension, value) ? try_twin(q, &twin) : SKIPPED;
+}
+
+/* Whether some product of y's extents, or of x's, steps over 65,535 or 65,536 between the two. */
+static bool crosses_a_grid(const swb_problem *passing, const swb_problem *failing) {
+    for (int o = SWB_X; o <= SWB_Y; o++)
+        for (unsigned axes = 1; axes < 1U << passing->operand[o].rank; axes++) {
+            int64_t before = 1, after = 1;
+            for (int a = 0; a < passing->operand[o].rank; a++) {
+                if (!(axes >> a & 1)) continue;
+                before = capped_product(before, passing->operand[o].extent[a]);
+                after = capped_product(after, failing->operand[o].extent[a]);
+            }
+            if (before <= GRID_EXTENT && after >= GRID_EXTENT - 1 && before < after) return true;
+        }
+    return false;
+}
+
+bool explain_grid_limit(const inquiry *q, diagnosis *d) {
+    const swb_problem *p = &q->call.problem;
+    int longest = 0;
+    for (int i = 1; i < DIM_COUNT; i++)
+        if (get_dimension(p, i) > get_dimension(p, longest)) longest = i;
+    /* The short twin has the same remainders, so a fault in a tail would show in it. */
+    int64_t high = get_dimension(p, longest), low = high % SHORT_AXIS + SHORT_AXIS;
+    if (high <= (int64_t)2 * SHORT_AXIS || try_dimension(q, longest, low) != PASS) return false;
+    while (high - low > 1) {
+        int64_t middle = high > GRID_EXTENT - 2 && low < GRID_EXTENT - 2 ? GRID_EXTENT - 2 : (low + high) / 2;
+        *(try_dimension(q, longest, middle) == PASS ? &low : &high) = middle;
+    }
+    swb_problem passing = *p, failing = *p;
+    if (!set_dimension(&passing, longest, low) || !set_dimension(&failing, longest, high) || !crosses_a_grid(&passing, &failing))
+        return false;
+    int axis = 0;
+    swb_operand o = longest == DIM_OUTPUTS ? SWB_Y : SWB_X;
+    while (axis < p->operand[o].rank - 1 && passing.operand[o].extent[axis] == failing.operand[o].extent[axis]) axis++;
+    return conclude(d, GRID_LIMIT, NO_OPERAND, "It passes with %s %s in %s and fails with %s: a count is held to 16 bits.",
+                    grouped(passing.operand[o].extent[axis]).digits, axis_name(p, o, axis), operand_names[o],
+                    grouped(failing.operand[o].extent[axis]).digits);
+}
+
+/* Keeps the order of axes and makes every gap wider, so that no other fault of layout goes away.
+ * Then moves the base and the pitch of the rows by so many bytes. */
+static void realign(swb_problem *p, int operand, int64_t base, int64_t pitch) {
+    swb_tensor *t = &p->operand[operand];
+    const swb_tensor given = *t;
+    int order[SWB_MAX_RANK];
+    tensor_axis_order(t, order);
+    int64_t inner = 0, old_inner = 0;
+    for (int i = t->rank - 1; i >= 0; i--) {
+        int a = order[i];
+        int64_t old = magnitude_of(given.stride[a]), step = rounded_up(old, type_bytes(t->type));
+        if (!old) continue;
+        if (inner && old == old_inner) step = inner;
+        else if (inner) step = rounded_up(old > old_inner ? inner + 1 : old, WIDEST_ALIGNMENT) + pitch;
+        t->stride[a] = given.stride[a] < 0 ? -step : step;
+        if (t->extent[a] < 2) continue;
+        inner = step * t->extent[a];
+        old_inner = old * t->extent[a];
+    }
+    t->offset = rounded_up(given.offset, WIDEST_ALIGNMENT) + base;
+    if (p->residual_is_y) p->operand[SWB_RESIDUAL] = p->operand[SWB_Y];
+}
+
+/* The alignment that a base or pitch needs, or 0 if it needs none. */
+static int64_t needed_alignment(const inquiry *q, const call *aligned, int operand, bool pitch) {
+    int64_t needed = 0;
+    for (int64_t shift = WIDEST_ALIGNMENT / 2; shift >= 1 && !needed; shift /= 2) {
+        call twin = *aligned;
+        twin.problem.operand[operand] = q->call.problem.operand[operand];
+        realign(&twin.problem, operand, pitch ? 0 : shift, pitch ? shift : 0);
+        if (fails(q, &twin)) needed = 2 * shift;
+    }
+    return needed;
+}
+
+/* Rows of a length that keeps them aligned are no evidence, but rows moved by a gap are. */
+bool explain_alignment(const inquiry *q, diagnosis *d) {
+    const swb_problem *p = &q->call.problem;
+    call aligned = q->call;
+    bool moved = false;
+    for (int o = 0; o < OPERAND_COUNT; o++) {
+        if (!has_allocation(p, o) || is_plain(&p->operand[o])) continue;
+        realign(&aligned.problem, o, 0, 0);
+        moved = true;
+    }
+    if (!moved || !refits(&aligned.problem) || !passes(q, &aligned)) return false;
+    for (int o = 0; o < OPERAND_COUNT; o++)
+        for (int pitch = 0; pitch < 2 && has_allocation(p, o) && !is_plain(&p->operand[o]); pitch++) {
+            if (!pitch && p->operand[o].offset % WIDEST_ALIGNMENT == 0) continue;
+            int64_t needed = needed_alignment(q, &aligned, o, pitch);
+            if (needed)
+                return conclude(d, ALIGNMENT_ASSUMED, o,
+                                "It passes when the %s of %s is a multiple of %" PRId64 " bytes (2^%d), and fails when it is %" PRId64 " off.",
+                                pitch ? "pitch" : "address", operand_names[o], needed,
+                                __builtin_ctzll((unsigned long long)needed), needed / 2);
+        }
+    return false;
+}

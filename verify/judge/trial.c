@@ -1,0 +1,112 @@
+#include "judge/trial.h"
+
+#include <stdlib.h>
+
+#include "oracle/number.h"
+
+enum { LARGEST_INTEGER = 4, EPILOGUE_ROOM = 2 * LARGEST_INTEGER };
+
+recipe exact_recipe(const swb_problem *p, swb_precision sums) {
+    int64_t bits = smaller(format_of_precision(sums).bits, 22);
+    /* A checksum cannot see through rounded outputs. */
+    if (is_worth_sampling(p)) bits = smaller(bits, format_of(p->operand[SWB_Y].type).bits);
+    return (recipe){.exact_limit = INT64_C(1) << bits};
+}
+
+double output_unit(const call *c) { return ldexp(1, c->x_scale + c->w_scale); }
+
+static double scale_of(const call *c, int operand) {
+    return operand == SWB_X ? ldexp(1, c->x_scale) : operand == SWB_W ? ldexp(1, c->w_scale) : output_unit(c);
+}
+
+static void draw_integers(const trial *t, int operand, uint64_t seed, double *values, int64_t count) {
+    const swb_problem *p = &t->call.problem;
+    int64_t room = t->recipe.exact_limit - EPILOGUE_ROOM, terms = terms_per_output(p);
+    uint64_t largest = LARGEST_INTEGER, kept = UINT32_MAX;
+    while (largest > 1 && terms > room / (int64_t)(largest * largest)) largest /= 2;
+    if (terms > room && operand == (has_weights(p) ? SWB_W : SWB_X))
+        kept = kept / 2 * (uint64_t)room / (uint64_t)terms;
+    double scale = scale_of(&t->call, operand);
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t bits = random_at(seed, (uint64_t)i);
+        int size = bits >> 32 > kept ? 0 : (int)(bits & (largest - 1)) + 1;
+        values[i] = scale * (size * ((int)(bits >> 7 & 2) - 1));
+    }
+}
+
+static void draw_reals(const trial *t, int operand, uint64_t seed, double *values, int64_t count) {
+    const number_format kept = {operand <= SWB_W ? t->recipe.bits[operand] : 0, 0x1p-10, 1};
+    double scale = scale_of(&t->call, operand);
+    for (int64_t i = 0; i < count; i++) {
+        double value = (double)(int64_t)random_at(seed, (uint64_t)i) * 0x1p-63;
+        values[i] = scale * (kept.bits ? round_to(kept, value) : value);
+    }
+}
+
+void begin_trial(trial *t, const call *c, recipe r) {
+    *t = (trial){.call = *c, .recipe = r, .workspace = r.exact_limit ? FILL_NAN : FILL_FINITE};
+}
+
+void make_trial(trial *t, const call *c, recipe r) {
+    begin_trial(t, c, r);
+    t->varied = true;
+    for (int o = 0; o < OPERAND_COUNT; o++) {
+        const swb_tensor *tensor = &c->problem.operand[o];
+        if (o == SWB_Y || !tensor->rank) continue;
+        int64_t count = tensor_elements(tensor);
+        t->values[o] = reallocate(NULL, count, sizeof(double));
+        uint64_t seed = random_at(c->seed, (uint64_t)o * 2 + !r.exact_limit);
+        (r.exact_limit ? draw_integers : draw_reals)(t, o, seed, t->values[o], count);
+        t->varied &= tensor_nests(tensor);
+    }
+    finish_trial(t);
+}
+
+void refill(trial *t, swb_operand operand, fill inside, fill guards) {
+    const swb_problem *p = &t->call.problem;
+    const double *values = t->values[operand == SWB_Y && p->residual_is_y ? SWB_RESIDUAL : operand];
+    image_free(&t->images[operand]);
+    t->images[operand] = image_for(&p->operand[operand], guard_of(&t->call), inside, guards);
+    if (values) image_write(&t->images[operand], &p->operand[operand], values);
+}
+
+void finish_trial(trial *t) {
+    const swb_problem *p = &t->call.problem;
+    for (int o = 0; o < OPERAND_COUNT; o++) {
+        if (has_allocation(p, o) && !t->images[o].count) refill(t, (swb_operand)o, t->workspace, t->workspace);
+        /* The bytes are the truth: they are rounded, and elements may share them. */
+        if (t->values[o])
+            image_read(&t->images[has_allocation(p, o) ? o : SWB_Y], &p->operand[o],
+                       tensor_origin(&p->operand[o]), t->values[o]);
+    }
+    oracle_inputs in = inputs_of(t);
+    bool sample = !t->recipe.complete && t->varied && is_worth_sampling(p);
+    t->expected = sample ? expect_sample(&in, t->call.seed, t->recipe.exact_limit != 0) : expect_all(&in);
+}
+
+oracle_inputs inputs_of(const trial *t) {
+    oracle_inputs in = {.problem = &t->call.problem};
+    for (int o = 0; o < OPERAND_COUNT; o++) in.values[o] = t->values[o];
+    return in;
+}
+
+void free_trial(trial *t) {
+    for (int o = 0; o < OPERAND_COUNT; o++) {
+        free(t->values[o]);
+        image_free(&t->images[o]);
+    }
+    free_expectation(&t->expected);
+    *t = (trial){0};
+}
+
+double bytes_to_check(const call *c) {
+    /* Two trials are held at once; y also has its expectation and its copy after the run. */
+    double bytes = 0;
+    for (int o = 0; o < OPERAND_COUNT; o++) {
+        const swb_tensor *t = &c->problem.operand[o];
+        if (!t->rank) continue;
+        double numbers = o != SWB_Y ? 2 : is_worth_sampling(&c->problem) ? 1 : 5;
+        bytes += numbers * 8 * (double)tensor_elements(t) + (o == SWB_Y ? 4 : 3) * (double)watched_bytes(t);
+    }
+    return bytes;
+}

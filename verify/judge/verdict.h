@@ -1,0 +1,57 @@
+/* The words in which results are given. */
+#ifndef VERIFY_JUDGE_VERDICT_H
+#define VERIFY_JUDGE_VERDICT_H
+
+#include <stdbool.h>
+
+typedef enum {
+    PASS,
+    WRONG,
+    IMPRECISE,
+    STRAY_WRITE,
+    CRASH,
+    TIMEOUT,
+    HARNESS_ERROR,
+    UNSUPPORTED,
+    SKIPPED,
+    VERDICT_COUNT
+} verdict;
+
+typedef enum {
+    NO_FAULT,
+    STRIDE_IGNORED,
+    OFFSET_IGNORED,
+    LAYOUT_CONFUSED,
+    BROADCAST_IGNORED,
+    ALIGNMENT_ASSUMED,
+    TYPE_MISREAD,
+    AXES_SWAPPED,
+    KERNEL_FLIPPED,
+    BATCH_IGNORED,
+    OUTPUT_PERMUTED,
+    PARAMETER_IGNORED,
+    PADDING_READ,
+    OUTPUT_TAIL,
+    REDUCTION_TAIL,
+    OUT_OF_BOUNDS_READ,
+    STALE_OUTPUT,
+    INDEX_OVERFLOW,
+    GRID_LIMIT,
+    LOW_PRECISION,
+    HALF_OVERFLOW,
+    SUBNORMAL_FLUSH,
+    STALE_PLAN,
+    RACE,
+    THREAD_DEPENDENT,
+    UNEXPLAINED,
+    FAULT_COUNT
+} fault;
+
+enum { NO_OPERAND = -1 };
+
+extern const char *const verdict_names[VERDICT_COUNT];
+extern const char *const fault_names[FAULT_COUNT];
+
+static inline bool is_failure(verdict v) { return v != PASS && v < UNSUPPORTED; }
+
+#endif

@@ -1,0 +1,214 @@
+#include "run/check.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Enough for a cold shader cache, and for a kernel as slow as an interpreter. */
+#define BASE_SECONDS 30.0
+#define SLOWEST_OPERATIONS_A_SECOND 2e7
+
+static void forget_run(outcome *o) {
+    text_free(&o->message);
+    free(o->got);
+    image_free(&o->y_after);
+    free_comparison(&o->comparison);
+    *o = (outcome){.report = o->report};
+}
+
+void free_outcome(outcome *o) {
+    forget_run(o);
+    *o = (outcome){0};
+}
+
+void free_trials(trials *t) {
+    free_trial(&t->exact);
+    free_trial(&t->reals);
+}
+
+arithmetic declared_arithmetic(const swb_report *report) {
+    return (arithmetic){report->operands, report->sums, report->transform != 0};
+}
+
+double time_limit(const worker *w, const call *c) {
+    if (w->settings.timeout > 0) return w->settings.timeout;
+    double work = operation_count(&c->problem) + (double)tensor_elements(&c->problem.operand[SWB_Y]);
+    return BASE_SECONDS + work / SLOWEST_OPERATIONS_A_SECOND;
+}
+
+static bool exceeds_memory(const worker *w, double bytes, outcome *o) {
+    if (bytes <= w->settings.max_memory) return false;
+    o->verdict = SKIPPED;
+    text_add(&o->message, "checking it takes %.0f MiB, and the limit is %.0f MiB (--max-memory)", bytes / 0x1p20 + 0.5,
+             w->settings.max_memory / 0x1p20);
+    return true;
+}
+
+void plan_call(worker *w, const call *c, const char *solver, outcome *o) {
+    *o = (outcome){0};
+    double bytes = bytes_to_check(c);
+    if (exceeds_memory(w, bytes, o)) return;
+    request asked = {.question = ASK_PLAN, .problem = c->problem};
+    for (int i = 0; i < OPERAND_COUNT; i++) asked.problem.operand[i].offset = tensor_origin(&c->problem.operand[i]);
+    if (!asked.problem.threads) asked.problem.threads = w->settings.threads;
+    if (solver) snprintf(asked.solver, sizeof asked.solver, "%s", solver);
+    reply answer;
+    o->verdict = worker_ask(w, &asked, time_limit(w, c), &answer, &o->message);
+    o->report = answer.report;
+    if (o->verdict != PASS) return;
+    if (exceeds_memory(w, bytes + (double)o->report.workspace_bytes + (double)o->report.own_bytes, o)) return;
+    if (!is_in_range(c, declared_arithmetic(&o->report))) {
+        o->verdict = SKIPPED;
+        text_add(&o->message, "the data is scaled beyond the arithmetic that the backend declares");
+    }
+}
+
+/* The workspace's own contents are the backend's business; only its guards are watched. */
+static image workspace_guards(int64_t bytes, int64_t guard, fill pattern) {
+    image m = {allocate(2, sizeof(region)), 2};
+    for (int i = 0; i < 2; i++) {
+        m.regions[i] = (region){i ? bytes : -guard, guard, allocate(guard, 1)};
+        fill_bytes(m.regions[i].data, guard, pattern);
+    }
+    return m;
+}
+
+typedef struct {
+    request request;
+    const image *before[SLOT_COUNT];
+    char *allocation[SLOT_COUNT];
+    image guards;
+} staging;
+
+static bool stage(staging *s, worker *w, const trial *t, int64_t workspace) {
+    const call *c = &t->call;
+    s->request.guard = guard_of(c);
+    for (int i = 0; i < SLOT_COUNT; i++) {
+        if (i == WORKSPACE ? !workspace : !has_allocation(&c->problem, i)) continue;
+        int64_t bytes = i == WORKSPACE ? workspace : tensor_bytes(&c->problem.operand[i]);
+        if (!worker_reserve(w, i, bytes)) return false;
+        s->request.slots[i] = worker_place(w, i, bytes, c->unfenced >> i & 1 ? FENCE_NONE : c->fence);
+        s->allocation[i] = w->slots[i].data + s->request.slots[i].start;
+        s->before[i] = i == WORKSPACE ? &s->guards : &t->images[i];
+        image_store(s->before[i], s->allocation[i]);
+        if (i == WORKSPACE) fill_bytes(s->allocation[i], bytes, t->workspace);
+    }
+    return true;
+}
+
+/* Inputs first, since a stray write into one may be the harness's. */
+static void find_stray_bytes(const staging *s, const swb_tensor *y, outcome *o) {
+    static const int order[SLOT_COUNT] = {SWB_X, SWB_W, SWB_BIAS, SWB_RESIDUAL, SWB_Y, WORKSPACE};
+    for (int i = 0; i < SLOT_COUNT && !o->stray.bytes; i++) {
+        int slot = o->stray_slot = order[i];
+        if (!s->before[slot]) continue;
+        o->stray = slot == SWB_Y && y ? image_difference_around(s->before[slot], s->allocation[slot], y)
+                                      : image_difference(s->before[slot], s->allocation[slot]);
+    }
+}
+
+static void check_harness(staging *s, worker *w, const trial *t, outcome *o) {
+    outcome idle = {0};
+    reply answer;
+    s->request.question = ASK_ROUND_TRIP;
+    if (stage(s, w, t, (int64_t)o->report.workspace_bytes) &&
+        worker_ask(w, &s->request, time_limit(w, &t->call), &answer, &idle.message) == PASS) {
+        s->before[WORKSPACE] = NULL;
+        find_stray_bytes(s, &t->call.problem.operand[SWB_Y], &idle);
+    }
+    if (idle.stray.bytes) {
+        o->verdict = HARNESS_ERROR;
+        o->stray = idle.stray;
+        o->stray_slot = idle.stray_slot;
+    }
+    free_outcome(&idle);
+}
+
+static void judge_run(staging *s, worker *w, const trial *t, outcome *o) {
+    const swb_tensor *y = &t->call.problem.operand[SWB_Y];
+    const image in_place = {&(region){0, tensor_bytes(y), s->allocation[SWB_Y]}, 1};
+    o->got = reallocate(NULL, tensor_elements(y), sizeof *o->got);
+    image_read(&in_place, y, tensor_origin(y), o->got);
+    o->comparison = compare(t, o->got, declared_arithmetic(&o->report));
+    find_stray_bytes(s, y, o);
+    o->verdict = o->stray.bytes ? STRAY_WRITE : o->comparison.verdict;
+    if (o->verdict == PASS) return;
+    o->y_after = image_copy(&t->images[SWB_Y]);
+    image_load(&o->y_after, s->allocation[SWB_Y]);
+    if (o->stray.bytes) check_harness(s, w, t, o);
+}
+
+void run_trial(worker *w, const trial *t, outcome *o) {
+    forget_run(o);
+    o->trial = t;
+    o->vacuous = t->expected.vacuous;
+    o->sampled = t->expected.sample;
+    int64_t workspace = (int64_t)o->report.workspace_bytes;
+    staging s = {.request.question = ASK_RUN, .guards = workspace_guards(workspace, guard_of(&t->call), t->workspace)};
+    reply answer;
+    if (stage(&s, w, t, workspace)) {
+        o->verdict = worker_ask(w, &s.request, time_limit(w, &t->call), &answer, &o->message);
+    } else {
+        o->verdict = SKIPPED;
+        text_add(&o->message, "its buffers cannot be mapped");
+    }
+    if (o->verdict == PASS) judge_run(&s, w, t, o);
+    image_free(&s.guards);
+}
+
+const trial *real_trial(trials *t) {
+    if (!t->reals.expected.value) make_trial(&t->reals, &t->call, (recipe){0});
+    return &t->reals;
+}
+
+void run_trials(worker *w, trials *t, outcome *o) {
+    recipe exact = exact_recipe(&t->call.problem, o->report.sums);
+    if (t->exact.recipe.exact_limit != exact.exact_limit) {
+        free_trial(&t->exact);
+        make_trial(&t->exact, &t->call, exact);
+    }
+    run_trial(w, &t->exact, o);
+    for (int i = 0; i <= t->call.repeats && o->verdict == PASS; i++) run_trial(w, real_trial(t), o);
+}
+
+void run_earlier(worker *w, const call *earlier, int count, const call *next, const char *solver) {
+    text ignored = {0};
+    bool running = count && worker_start(w, &ignored) && bytes_to_check(next) <= w->settings.max_memory;
+    text_free(&ignored);
+    for (int o = 0; running && o < OPERAND_COUNT; o++) worker_reserve(w, o, tensor_bytes(&next->problem.operand[o]));
+    for (int i = 0; i < count; i++) {
+        trials t = {.call = earlier[i]};
+        outcome o;
+        plan_call(w, &earlier[i], solver, &o);
+        if (o.verdict == PASS) run_trials(w, &t, &o);
+        worker_remember(w, &earlier[i]);
+        free_outcome(&o);
+        free_trials(&t);
+    }
+}
+
+static void describe_stray_bytes(text *t, const call *c, const outcome *o) {
+    const difference *d = &o->stray;
+    bool workspace = o->stray_slot == WORKSPACE;
+    const swb_tensor *tensor = &c->problem.operand[workspace ? SWB_Y : o->stray_slot];
+    const char *name = workspace ? "the workspace" : operand_names[o->stray_slot];
+    int64_t start = workspace ? 0 : tensor->offset;
+    int64_t end = workspace ? (int64_t)o->report.workspace_bytes : tensor_bytes(tensor);
+    if (o->verdict == HARNESS_ERROR)
+        text_add(t, "With no kernel run, %s does not read back as it was written, so the adapter is at fault. ", name);
+    text_add(t, "%s byte%s changed ", grouped(d->bytes).digits, plural(d->bytes));
+    if (d->first >= end) text_add(t, "after the end of %s, up to %s past it.", name, grouped(d->last - end + 1).digits);
+    else if (d->first < start)
+        text_add(t, "around %s, from %s before its start.", name, grouped(start - d->first).digits);
+    else
+        text_add(t, "%s %s, from byte %s to byte %s of %s.", o->stray_slot == SWB_Y ? "in the gaps of" : "in the input", name,
+                 grouped(d->first).digits, grouped(d->last).digits, grouped(end).digits);
+}
+
+void describe_outcome(text *t, const call *c, const outcome *o) {
+    if (o->message.length) text_add(t, "%s", text_string(&o->message));
+    if (o->stray.bytes) describe_stray_bytes(t, c, o);
+    if (o->got && o->comparison.verdict != PASS && o->verdict != HARNESS_ERROR) {
+        if (o->stray.bytes) text_add(t, " ");
+        describe_comparison(t, &o->comparison, &c->problem.operand[SWB_Y]);
+    }
+}

@@ -1,0 +1,48 @@
+/* Running one call on one solver of a worker, and judging what comes back. */
+#ifndef VERIFY_RUN_CHECK_H
+#define VERIFY_RUN_CHECK_H
+
+#include "judge/compare.h"
+#include "run/worker.h"
+
+typedef struct {
+    verdict verdict;
+    swb_report report; /* of the plan */
+    text message;      /* why it declined, or how it died */
+    double *got;       /* y, dense; NULL unless it ran */
+    image y_after;     /* kept if it failed */
+    comparison comparison;
+    int stray_slot;
+    difference stray;
+    const trial *trial; /* the last one run */
+    bool vacuous, sampled;
+} outcome;
+
+/* A call's two trials, made when first needed and shared by its solvers. */
+typedef struct {
+    call call;
+    trial exact, reals;
+} trials;
+
+void free_outcome(outcome *o);
+void free_trials(trials *t);
+const trial *real_trial(trials *t);
+
+arithmetic declared_arithmetic(const swb_report *report);
+
+/* Zeroes `o` first. PASS means that the worker now holds the plan. `solver` may be NULL. */
+void plan_call(worker *w, const call *c, const char *solver, outcome *o);
+
+/* These follow plan_call, and replace all of `o` but its report. */
+void run_trial(worker *w, const trial *t, outcome *o);
+void run_trials(worker *w, trials *t, outcome *o);
+
+/* Runs calls for what they may leave behind, in buffers that will also fit `next`. */
+void run_earlier(worker *w, const call *earlier, int count, const call *next, const char *solver);
+
+double time_limit(const worker *w, const call *c);
+
+/* The evidence in plain words, with no cause. */
+void describe_outcome(text *t, const call *c, const outcome *o);
+
+#endif

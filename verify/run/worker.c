@@ -1,0 +1,148 @@
+#include "run/worker.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "judge/image.h"
+
+#define SECONDS_TO_OPEN 120.0
+
+enum { SMALLEST_SLOT = 1 << 20, LARGEST_IDLE_SLOT = 256 << 20, LONGEST_HISTORY = 2048, LONGEST_LAST_WORDS = 300 };
+
+static bool is_telling(const char *line) {
+    static const char *const signs[] = {"ASSERT", "ssert", "rror", "ERROR", "atal", "abort"};
+    for (int i = 0; i < COUNT_OF(signs); i++)
+        if (strstr(line, signs[i])) return true;
+    return false;
+}
+
+/* The last line that reads like an error, since a backtrace may follow it; or else the last line. */
+static char *last_words(const worker *w) {
+    text output = {0};
+    os_child_output(&w->child, &output);
+    char *all = text_take(&output), *cursor = all, *chosen = NULL;
+    for (char *line; (line = next_word(&cursor, "\r\n"));)
+        if (!chosen || is_telling(line) || !is_telling(chosen)) chosen = line;
+    if (chosen && strlen(chosen) > LONGEST_LAST_WORDS) chosen[LONGEST_LAST_WORDS] = 0;
+    char *words = chosen ? printable_copy(chosen) : NULL;
+    free(all);
+    return words;
+}
+
+static verdict await_reply(worker *w, double seconds, reply *answer, text *message) {
+    os_outcome outcome = os_receive(w->child.channel, answer, sizeof *answer, seconds);
+    if (outcome == OS_DONE) {
+        answer->report.message[SWB_TEXT - 1] = answer->report.solver[sizeof answer->report.solver - 1] = 0;
+        if (answer->status == SWB_OK) return PASS;
+        char *said = printable_copy(answer->report.message);
+        text_add(message, "%s", said[0] ? said : "the backend gives no reason");
+        free(said);
+        return answer->status == SWB_UNSUPPORTED ? UNSUPPORTED : CRASH;
+    }
+    char *words = last_words(w);
+    if (outcome == OS_TIMED_OUT) text_add(message, "no answer in %.3g s", seconds);
+    if (outcome == OS_INTERRUPTED) text_add(message, "interrupted");
+    os_child_stop(&w->child, outcome == OS_CLOSED ? message : NULL);
+    if (words) text_add(message, ": %s", words);
+    free(words);
+    return outcome == OS_CLOSED ? CRASH : outcome == OS_TIMED_OUT ? TIMEOUT : SKIPPED;
+}
+
+bool worker_start(worker *w, text *error) {
+    if (w->child.pid) return true;
+    for (int i = 0; i < SLOT_COUNT; i++)
+        if (!w->slots[i].file && !os_shared_create(&w->slots[i]))
+            return FAIL(error, "cannot make shared memory: %s", strerror(errno));
+    const worker_settings *s = &w->settings;
+    char *program = os_own_path();
+    char *arguments[] = {program, "--worker", (char *)s->backend, s->ggml_folder ? (char *)s->ggml_folder : "",
+                         s->timing ? "timing" : "", NULL};
+    bool spawned = os_spawn(&w->child, arguments, w->slots, SLOT_COUNT);
+    free(program);
+    if (!spawned) return FAIL(error, "cannot start a worker: %s", strerror(errno));
+    w->history_count = 0;
+    reply answer;
+    if (await_reply(w, SECONDS_TO_OPEN, &answer, error) != PASS) {
+        worker_stop(w);
+        return false;
+    }
+    char *description = printable_copy(answer.report.message);
+    snprintf(w->description, sizeof w->description, "%s", description[0] ? description : s->backend);
+    free(description);
+    return true;
+}
+
+void worker_stop(worker *w) { os_child_stop(&w->child, NULL); }
+
+void free_names(name_list *list) {
+    for (int i = 0; i < list->count; i++) free(list->names[i]);
+    free(list->names);
+    *list = (name_list){0};
+}
+
+void worker_destroy(worker *w) {
+    worker_stop(w);
+    for (int i = 0; i < SLOT_COUNT; i++) os_shared_destroy(&w->slots[i]);
+    for (int op = 0; op < OP_COUNT; op++) free_names(&w->solvers[op]);
+    free(w->history);
+    w->history = NULL;
+}
+
+verdict worker_ask(worker *w, const request *asked, double seconds, reply *answer, text *message) {
+    memset(answer, 0, sizeof *answer);
+    if (!worker_start(w, message)) return os_interrupted() ? SKIPPED : HARNESS_ERROR;
+    if (asked->question == ASK_PLAN) os_child_forget_output(&w->child);
+    os_send(w->child.channel, asked, sizeof *asked);
+    verdict v = await_reply(w, seconds, answer, message);
+    /* After an error a device may be in any state. */
+    if (v == CRASH) worker_stop(w);
+    return v;
+}
+
+static name_list ask_for_names(worker *w, question q, swb_op op) {
+    name_list list = {0};
+    reply answer;
+    text ignored = {0};
+    list.known = worker_ask(w, &(request){.question = q, .problem.op = op}, SECONDS_TO_OPEN, &answer, &ignored) == PASS;
+    text_free(&ignored);
+    char *cursor = answer.list;
+    for (const char *name; list.known && (name = next_word(&cursor, "\n"));) {
+        list.names = grow(list.names, list.count, sizeof *list.names);
+        list.names[list.count++] = printable_copy(name);
+    }
+    return list;
+}
+
+const name_list *worker_solvers(worker *w, swb_op op) {
+    if (!w->solvers[op].known) w->solvers[op] = ask_for_names(w, ASK_SOLVERS, op);
+    return &w->solvers[op];
+}
+
+name_list worker_devices(worker *w) { return ask_for_names(w, ASK_DEVICES, SWB_CONV); }
+
+static int64_t margin(void) { return os_page_bytes() + rounded_up(GUARD_BYTES, os_page_bytes()); }
+
+bool worker_reserve(worker *w, int slot, int64_t bytes) {
+    os_shared *shared = &w->slots[slot];
+    int64_t needed = rounded_up(larger(bytes, SMALLEST_SLOT), os_page_bytes()) + 2 * margin();
+    bool wasteful = shared->bytes > LARGEST_IDLE_SLOT && shared->bytes > 2 * needed;
+    return (shared->bytes >= needed && !wasteful) || os_shared_resize(shared, needed);
+}
+
+placement worker_place(const worker *w, int slot, int64_t bytes, fence_side fence) {
+    placement at = {.mapped = w->slots[slot].bytes, .start = margin(), .bytes = bytes};
+    if (fence == FENCE_START) at.start = os_page_bytes();
+    if (fence == FENCE_END) at.start = at.mapped - os_page_bytes() - rounded_up(bytes, 64);
+    return at;
+}
+
+void worker_remember(worker *w, const call *c) {
+    if (!w->history) w->history = reallocate(NULL, LONGEST_HISTORY, sizeof *w->history);
+    if (w->history_count == LONGEST_HISTORY) {
+        w->history_count /= 2;
+        memmove(w->history, w->history + w->history_count, (size_t)w->history_count * sizeof *w->history);
+    }
+    w->history[w->history_count++] = *c;
+}
