@@ -52,13 +52,13 @@ static int64_t bytes_with_gaps(const inquiry *q, int operand, int64_t gap) {
     return tensor_bytes(&twin.problem.operand[operand]);
 }
 
-/* The twin whose span is as near below `limit` as it can be, or else just above it. */
-static call with_span(const inquiry *q, int operand, int64_t limit, bool above) {
+/* The twin whose span is as near below `bytes` as it can be, or else just above it. */
+static call with_span(const inquiry *q, int operand, int64_t bytes, bool above) {
     const int64_t unit = 4096;
     int64_t low = 1, high = tensor_bytes(&q->call.problem.operand[operand]) / unit + 2;
     while (high - low > 1) {
         int64_t middle = (low + high) / 2;
-        *(bytes_with_gaps(q, operand, middle * unit) < limit ? &low : &high) = middle;
+        *(bytes_with_gaps(q, operand, middle * unit) < bytes ? &low : &high) = middle;
     }
     return with_narrow_gaps(&q->call, operand, (above ? high + 1 : low) * unit);
 }

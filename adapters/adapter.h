@@ -1,0 +1,32 @@
+/* What our own adapters share. Yours needs only stridewise/backend.h. */
+#ifndef ADAPTERS_ADAPTER_H
+#define ADAPTERS_ADAPTER_H
+
+#include <stdio.h>
+#include <stridewise/backend.h>
+
+#define ANSWER(report, status, ...) (snprintf((report)->message, SWB_TEXT, __VA_ARGS__), (status))
+#define DECLINE(report, ...) ANSWER(report, SWB_UNSUPPORTED, __VA_ARGS__)
+
+static inline int64_t element_size(swb_type type) { return type == SWB_F32 ? 4 : 2; }
+
+static inline char *origin_of(const swb_problem *p, const swb_buffers *b, swb_operand o) {
+    return p->operand[o].rank ? b->data[o] + p->operand[o].offset : NULL;
+}
+
+/* Libraries that count strides in elements, without a sign, cannot be told of any other layout. */
+static inline swb_status decline_odd_bytes(const swb_problem *p, const char *library, swb_report *report) {
+    for (const swb_tensor *t = p->operand; t < p->operand + SWB_MAX_OPERANDS; t++)
+        for (int a = 0; a < t->rank; a++) {
+            if (!t->extent[a]) return DECLINE(report, "an operand is empty");
+            if (t->stride[a] < 0) return DECLINE(report, "%s has no negative strides", library);
+            if (t->stride[a] % element_size(t->type) || t->offset % element_size(t->type))
+                return DECLINE(report, "%s needs elements aligned to their size", library);
+        }
+    return SWB_OK;
+}
+
+const swb_backend *stridewise_adapter(void);
+const swb_backend *ggml_adapter(void);
+
+#endif

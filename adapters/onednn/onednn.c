@@ -1,0 +1,241 @@
+/* oneDNN, by three routes. `plain` hands it x and y as they lie. `blocked` lets it choose their
+ * layouts and `nhwc` asks for channels last; both reorder x and y inside the timed run. */
+#include <omp.h>
+#include <oneapi/dnnl/dnnl.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "adapter.h"
+
+enum { OPERANDS = SWB_RESIDUAL + 1 };
+typedef enum { PLAIN, BLOCKED, NHWC, ROUTES } route;
+static const char *const route_names[ROUTES] = {"plain", "blocked", "nhwc"};
+
+typedef struct {
+    dnnl_memory_desc_t given, asked;
+    dnnl_memory_t user, inner; /* `inner` only if oneDNN wants another layout */
+    dnnl_primitive_t reorder_in, reorder_out;
+} operand;
+
+typedef struct {
+    const swb_problem *problem;
+    operand operands[OPERANDS];
+    dnnl_primitive_desc_t description;
+    dnnl_primitive_t primitive;
+} prepared;
+
+static dnnl_engine_t engine;
+static dnnl_stream_t stream;
+static bool timing;
+
+static swb_status open_engine(const swb_options *options, void **state, swb_report *report) {
+    (void)state;
+    timing = options->timing;
+    if (dnnl_engine_create(&engine, dnnl_cpu, 0) || dnnl_stream_create(&stream, engine, dnnl_stream_default_flags))
+        return ANSWER(report, SWB_FAILED, "oneDNN has no CPU engine");
+    const dnnl_version_t *version = dnnl_version();
+    return ANSWER(report, SWB_OK, "oneDNN %d.%d.%d on the CPU", version->major, version->minor, version->patch);
+}
+
+static const char *list_route(void *state, swb_op op, int index) {
+    (void)state;
+    int routes = op == SWB_MATMUL ? NHWC : op == SWB_CONV || op == SWB_CONV_TRANSPOSE ? ROUTES : 0;
+    return index < routes ? route_names[index] : NULL;
+}
+
+typedef struct {
+    int rank;
+    dnnl_dims_t extent, stride;
+} shape;
+
+static void exchange_axes(shape *s, int a) {
+    dnnl_dim_t extent = s->extent[a], stride = s->stride[a];
+    s->extent[a] = s->extent[a + 1];
+    s->stride[a] = s->stride[a + 1];
+    s->extent[a + 1] = extent;
+    s->stride[a + 1] = stride;
+}
+
+/* oneDNN gives groups an axis of their own, and always puts output channels before input ones. */
+static shape shape_of(const swb_problem *p, swb_operand o) {
+    const swb_tensor *t = &p->operand[o];
+    int extra = o == SWB_W && p->groups > 1 ? 1 : o == SWB_BIAS && p->op == SWB_MATMUL ? p->operand[SWB_Y].rank - 1 : 0;
+    shape s = {.rank = t->rank + extra};
+    for (int a = 0; a < s.rank; a++) {
+        s.extent[a] = a < extra ? 1 : t->extent[a - extra];
+        s.stride[a] = a < extra ? t->extent[0] * t->stride[0] : t->stride[a - extra];
+        s.stride[a] /= element_size(t->type);
+    }
+    if (o != SWB_W) return s;
+    s.extent[0] = extra ? p->groups : s.extent[0];
+    s.extent[extra] /= p->groups;
+    s.stride[0] /= p->groups;
+    if (p->op != SWB_CONV) exchange_axes(&s, p->op == SWB_MATMUL ? s.rank - 2 : extra);
+    return s;
+}
+
+static bool describe(operand *op, const swb_problem *p, swb_operand o, route r) {
+    static const dnnl_data_type_t types[] = {[SWB_F32] = dnnl_f32, [SWB_F16] = dnnl_f16, [SWB_BF16] = dnnl_bf16};
+    static const dnnl_format_tag_t channels_last[] = {[3] = dnnl_nwc, dnnl_nhwc, dnnl_ndhwc};
+    const shape s = shape_of(p, o);
+    const dnnl_data_type_t type = types[p->operand[o].type];
+    for (int a = 0; a < s.rank; a++)
+        if (!s.stride[a] && s.extent[a] > 1) return false;
+    if (dnnl_memory_desc_create_with_strides(&op->given, s.rank, s.extent, type, s.stride)) return false;
+    bool image = o == SWB_X || o == SWB_Y, free_weights = o == SWB_W && (timing || r != PLAIN);
+    if (!free_weights && (!image || r == PLAIN)) return !dnnl_memory_desc_clone(&op->asked, op->given);
+    return !dnnl_memory_desc_create_with_tag(&op->asked, s.rank, s.extent, type,
+                                             image && r == NHWC ? channels_last[s.rank] : dnnl_format_tag_any);
+}
+
+static dnnl_primitive_attr_t epilogue_of(const prepared *ready) {
+    static const dnnl_alg_kind_t kinds[] = {[SWB_RELU] = dnnl_eltwise_relu, [SWB_CLAMP] = dnnl_eltwise_clip,
+                                            [SWB_SILU] = dnnl_eltwise_swish, [SWB_GELU] = dnnl_eltwise_gelu_erf};
+    const swb_problem *p = ready->problem;
+    dnnl_post_ops_t steps;
+    dnnl_primitive_attr_t attributes;
+    dnnl_post_ops_create(&steps);
+    if (p->residual_is_y) dnnl_post_ops_append_sum(steps, 1, 0, dnnl_data_type_undef);
+    else if (p->operand[SWB_RESIDUAL].rank) dnnl_post_ops_append_binary(steps, dnnl_binary_add, ready->operands[SWB_RESIDUAL].given);
+    bool clamp = p->activation == SWB_CLAMP;
+    if (p->activation)
+        dnnl_post_ops_append_eltwise(steps, kinds[p->activation], clamp ? p->clamp_min : (float)(p->activation == SWB_SILU), clamp ? p->clamp_max : 0);
+    dnnl_primitive_attr_create(&attributes);
+    dnnl_primitive_attr_set_post_ops(attributes, steps);
+    dnnl_post_ops_destroy(steps);
+    return attributes;
+}
+
+static dnnl_status_t describe_op(prepared *ready) {
+    const swb_problem *p = ready->problem;
+    const_dnnl_memory_desc_t x = ready->operands[SWB_X].asked, w = ready->operands[SWB_W].asked;
+    const_dnnl_memory_desc_t y = ready->operands[SWB_Y].asked, bias = ready->operands[SWB_BIAS].asked;
+    dnnl_dims_t stride = {0}, gaps = {0}, before = {0}, after = {0};
+    for (int a = 0; a < SWB_MAX_SPATIAL; a++) {
+        stride[a] = p->stride[a];
+        gaps[a] = p->dilation[a] - 1;
+        before[a] = p->pad_before[a];
+        after[a] = p->pad_after[a];
+    }
+    dnnl_primitive_attr_t epilogue = epilogue_of(ready);
+    dnnl_status_t status;
+    if (p->op == SWB_MATMUL) status = dnnl_matmul_primitive_desc_create(&ready->description, engine, x, w, bias, y, epilogue);
+    else if (p->op == SWB_CONV)
+        status = dnnl_convolution_forward_primitive_desc_create(&ready->description, engine, dnnl_forward_inference, dnnl_convolution_direct,
+                                                                x, w, bias, y, stride, gaps, before, after, epilogue);
+    else
+        status = dnnl_deconvolution_forward_primitive_desc_create(&ready->description, engine, dnnl_forward_inference, dnnl_deconvolution_direct,
+                                                                  x, w, bias, y, stride, gaps, before, after, epilogue);
+    dnnl_primitive_attr_destroy(epilogue);
+    return status;
+}
+
+static bool make_reorder(dnnl_primitive_t *reorder, const_dnnl_memory_desc_t from, const_dnnl_memory_desc_t to) {
+    dnnl_primitive_desc_t description;
+    if (dnnl_reorder_primitive_desc_create(&description, from, engine, to, engine, NULL)) return false;
+    bool made = !dnnl_primitive_create(reorder, description);
+    dnnl_primitive_desc_destroy(description);
+    return made;
+}
+
+static bool connect(prepared *ready, swb_operand o) {
+    static const dnnl_query_t queries[] = {dnnl_query_src_md, dnnl_query_weights_md, dnnl_query_dst_md};
+    operand *op = &ready->operands[o];
+    if (dnnl_memory_create(&op->user, op->given, engine, DNNL_MEMORY_NONE)) return false;
+    if (o > SWB_Y) return true;
+    const_dnnl_memory_desc_t chosen = dnnl_primitive_desc_query_md(ready->description, queries[o], 0);
+    if (dnnl_memory_desc_equal(chosen, op->given)) return true;
+    if (dnnl_memory_create(&op->inner, chosen, engine, DNNL_MEMORY_ALLOCATE)) return false;
+    if ((o != SWB_Y || ready->problem->residual_is_y) && !make_reorder(&op->reorder_in, op->given, chosen)) return false;
+    return o != SWB_Y || make_reorder(&op->reorder_out, chosen, op->given);
+}
+
+static void release(void *plan) {
+    prepared *ready = plan;
+    for (operand *op = ready->operands; op < ready->operands + OPERANDS; op++) {
+        dnnl_primitive_destroy(op->reorder_in);
+        dnnl_primitive_destroy(op->reorder_out);
+        dnnl_memory_destroy(op->user);
+        dnnl_memory_destroy(op->inner);
+        dnnl_memory_desc_destroy(op->given);
+        dnnl_memory_desc_destroy(op->asked);
+    }
+    dnnl_primitive_destroy(ready->primitive);
+    dnnl_primitive_desc_destroy(ready->description);
+    free(ready);
+}
+
+static swb_status prepare(prepared *ready, route r, swb_report *report) {
+    const swb_problem *p = ready->problem;
+    for (swb_operand o = 0; (int)o < OPERANDS; o++)
+        if (p->operand[o].rank && !describe(&ready->operands[o], p, o, r)) return DECLINE(report, "oneDNN takes no overlapping strides");
+    if (describe_op(ready) || dnnl_primitive_create(&ready->primitive, ready->description))
+        return DECLINE(report, "oneDNN has no implementation for it");
+    for (swb_operand o = 0; (int)o < OPERANDS; o++)
+        if (p->operand[o].rank && !connect(ready, o)) return DECLINE(report, "oneDNN cannot reorder an operand");
+    const char *name = "";
+    dnnl_primitive_desc_query(ready->description, dnnl_query_impl_info_str, 0, &name);
+    report->slow = timing && !strncmp(name, "ref", 3);
+    return SWB_OK;
+}
+
+static swb_status make_plan(void *state, const swb_problem *p, const char *solver, void **plan, swb_report *report) {
+    if (!list_route(state, p->op, 0)) return DECLINE(report, "oneDNN does not have this op");
+    route r = 0;
+    while (solver && r < ROUTES && strcmp(solver, route_names[r]) != 0) r++;
+    if (!solver || r == ROUTES) return DECLINE(report, "a route must be named");
+    swb_status status = decline_odd_bytes(p, "oneDNN", report);
+    if (status) return status;
+    omp_set_num_threads(p->threads);
+    prepared *ready = calloc(1, sizeof *ready);
+    if (!ready) return ANSWER(report, SWB_FAILED, "out of memory");
+    ready->problem = p;
+    status = prepare(ready, r, report);
+    if (status) release(ready);
+    else *plan = ready;
+    return status;
+}
+
+static dnnl_status_t reorder(dnnl_primitive_t primitive, dnnl_memory_t from, dnnl_memory_t to) {
+    const dnnl_exec_arg_t arguments[] = {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}};
+    return primitive ? dnnl_primitive_execute(primitive, stream, 2, arguments) : dnnl_success;
+}
+
+static swb_status finish(dnnl_status_t status, swb_report *report) {
+    if (!status) status = dnnl_stream_wait(stream);
+    return status ? ANSWER(report, SWB_FAILED, "oneDNN returned status %d", (int)status) : SWB_OK;
+}
+
+static swb_status upload(void *plan, const swb_buffers *buffers, swb_report *report) {
+    const prepared *ready = plan;
+    for (swb_operand o = 0; (int)o < OPERANDS; o++)
+        if (ready->operands[o].user) dnnl_memory_set_data_handle(ready->operands[o].user, origin_of(ready->problem, buffers, o));
+    const operand *w = &ready->operands[SWB_W];
+    return finish(timing ? reorder(w->reorder_in, w->user, w->inner) : dnnl_success, report);
+}
+
+static swb_status run(void *plan, const swb_buffers *buffers, swb_report *report) {
+    static const int roles[OPERANDS] = {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST, DNNL_ARG_BIAS,
+                                        DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1};
+    (void)buffers;
+    const prepared *ready = plan;
+    dnnl_exec_arg_t arguments[OPERANDS];
+    dnnl_status_t status = dnnl_success;
+    int count = 0;
+    for (int o = 0; o < OPERANDS && !status; o++) {
+        const operand *op = &ready->operands[o];
+        if (!op->user || (o == SWB_RESIDUAL && ready->problem->residual_is_y)) continue;
+        if (o != SWB_W || !timing) status = reorder(op->reorder_in, op->user, op->inner);
+        arguments[count++] = (dnnl_exec_arg_t){roles[o], op->inner ? op->inner : op->user};
+    }
+    const operand *y = &ready->operands[SWB_Y];
+    if (!status) status = dnnl_primitive_execute(ready->primitive, stream, count, arguments);
+    return finish(status ? status : reorder(y->reorder_out, y->inner, y->user), report);
+}
+
+const swb_backend *swb_backend_v1(void) {
+    static const swb_backend backend = {.size = sizeof backend, .open = open_engine, .solver = list_route,
+                                        .plan = make_plan, .upload = upload, .run = run, .release = release};
+    return &backend;
+}

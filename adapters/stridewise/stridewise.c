@@ -1,0 +1,129 @@
+/* Our own library, driven through its public header like anyone else's. */
+#include <stdlib.h>
+#include <stridewise/stridewise.h>
+
+#include "adapter.h"
+
+typedef struct {
+    const swb_problem *problem;
+    sw_plan *plan;
+    void *packed;
+} prepared;
+
+static int timing;
+
+static swb_status pass_on(sw_status status, const sw_error *error, swb_report *report) {
+    if (status == SW_OK) return SWB_OK;
+    return ANSWER(report, status == SW_UNSUPPORTED ? SWB_UNSUPPORTED : SWB_FAILED, "%s", error->message);
+}
+
+static swb_status open_library(const swb_options *options, void **state, swb_report *report) {
+    sw_error error = {.size = sizeof error};
+    sw_context_options wanted = {.size = sizeof wanted, .isa = options->argument[0] ? options->argument : NULL};
+    sw_context *context;
+    if (sw_context_create(&wanted, &context, &error)) return ANSWER(report, SWB_FAILED, "%s", error.message);
+    *state = context;
+    timing = options->timing;
+    return ANSWER(report, SWB_OK, "Stridewise %s on the CPU, %s kernels", sw_version(), sw_context_isa(context));
+}
+
+static const char *list_solver(void *state, swb_op op, int index) {
+    if (op != SWB_CONV && op != SWB_IM2COL) return NULL;
+    return sw_solver_name(state, op == SWB_CONV ? SW_OP_CONV : SW_OP_IM2COL, index);
+}
+
+static const sw_layout *translate_layout(const swb_tensor *t, sw_layout *layout) {
+    static const sw_type types[] = {[SWB_F32] = SW_F32, [SWB_F16] = SW_F16, [SWB_BF16] = SW_BF16};
+    *layout = (sw_layout){.size = sizeof *layout, .type = types[t->type], .rank = t->rank};
+    for (int a = 0; a < t->rank; a++) {
+        layout->extent[a] = t->extent[a];
+        layout->stride[a] = t->stride[a];
+    }
+    return t->rank ? layout : NULL;
+}
+
+static sw_problem translate(const swb_problem *p, sw_layout layouts[SWB_MAX_OPERANDS]) {
+    sw_problem problem = {.size = sizeof problem,
+                          .op = p->op == SWB_CONV ? SW_OP_CONV : SW_OP_IM2COL,
+                          .policy = p->policy,
+                          .groups = p->groups,
+                          .activation = (sw_activation)p->activation,
+                          .clamp_min = p->clamp_min,
+                          .clamp_max = p->clamp_max};
+    const sw_layout **operands[] = {&problem.x, &problem.w, &problem.y, &problem.bias, &problem.residual};
+    for (int o = SWB_X; o <= SWB_RESIDUAL; o++) *operands[o] = translate_layout(&p->operand[o], &layouts[o]);
+    for (int a = 0; a < p->operand[SWB_X].rank - 2; a++) {
+        problem.stride[a] = p->stride[a];
+        problem.dilation[a] = p->dilation[a];
+        problem.pad_before[a] = p->pad_before[a];
+        problem.pad_after[a] = p->pad_after[a];
+        if (p->op == SWB_IM2COL) problem.kernel[a] = p->kernel[a];
+    }
+    return problem;
+}
+
+static void release(void *plan) {
+    prepared *ready = plan;
+    sw_plan_destroy(ready->plan);
+    free(ready->packed);
+    free(ready);
+}
+
+static swb_status make_plan(void *state, const swb_problem *p, const char *solver, void **plan, swb_report *report) {
+    if (!list_solver(state, p->op, 0)) return DECLINE(report, "the library does not have this op");
+    sw_layout layouts[SWB_MAX_OPERANDS];
+    sw_problem problem = translate(p, layouts);
+    sw_error error = {.size = sizeof error};
+    sw_context_options threads = {.size = sizeof threads, .isa = sw_context_isa(state), .threads = p->threads};
+    sw_plan_options options = {.size = sizeof options, .solver = solver, .prepacked = timing && problem.w};
+    sw_context *context = NULL;
+    prepared *ready = calloc(1, sizeof *ready);
+    if (!ready) return ANSWER(report, SWB_FAILED, "out of memory");
+    ready->problem = p;
+    sw_status status = sw_context_create(&threads, &context, &error);
+    if (!status) status = sw_plan_create(context, &problem, &options, &ready->plan, &error);
+    sw_context_destroy(context);
+    if (status) {
+        release(ready);
+        return pass_on(status, &error, report);
+    }
+    snprintf(report->solver, sizeof report->solver, "%s", sw_plan_solver(ready->plan));
+    report->transform = sw_plan_is_transform(ready->plan);
+    report->slow = sw_plan_solver(ready->plan) == list_solver(state, p->op, 0);
+    report->workspace_bytes = sw_plan_workspace_size(ready->plan);
+    report->own_bytes = options.prepacked ? sw_plan_packed_size(ready->plan) : 0;
+    *plan = ready;
+    return SWB_OK;
+}
+
+static swb_status upload(void *plan, const swb_buffers *buffers, swb_report *report) {
+    prepared *ready = plan;
+    const char *w = origin_of(ready->problem, buffers, SWB_W);
+    if (!timing || !w) return SWB_OK;
+    size_t size = sw_plan_packed_size(ready->plan);
+    if (!ready->packed) ready->packed = aligned_alloc(64, (size + 63) / 64 * 64);
+    sw_error error = {.size = sizeof error};
+    return pass_on(sw_plan_pack(ready->plan, w, ready->packed, size, &error), &error, report);
+}
+
+static swb_status run(void *plan, const swb_buffers *b, swb_report *report) {
+    const prepared *ready = plan;
+    const swb_problem *p = ready->problem;
+    sw_buffers buffers = {.size = sizeof buffers,
+                          .x = origin_of(p, b, SWB_X),
+                          .w = origin_of(p, b, SWB_W),
+                          .bias = origin_of(p, b, SWB_BIAS),
+                          .residual = origin_of(p, b, SWB_RESIDUAL),
+                          .y = origin_of(p, b, SWB_Y),
+                          .packed_weights = ready->packed,
+                          .workspace = b->workspace,
+                          .workspace_size = sw_plan_workspace_size(ready->plan)};
+    sw_error error = {.size = sizeof error};
+    return pass_on(sw_plan_run(ready->plan, &buffers, &error), &error, report);
+}
+
+const swb_backend *stridewise_adapter(void) {
+    static const swb_backend backend = {.size = sizeof backend, .open = open_library, .solver = list_solver,
+                                        .plan = make_plan, .upload = upload, .run = run, .release = release};
+    return &backend;
+}
