@@ -117,6 +117,8 @@ typedef struct swb_backend {
     void (*release)(void *plan);
     /* Lists what can follow the colon in the backend's name; NULL ends the list. */
     const char *(*device)(void *state, int index);
+    /* `find` has found this plan fastest. On success, report->message says where that is kept. */
+    swb_status (*remember)(void *plan, swb_report *report);
 } swb_backend;
 
 #ifdef __GNUC__

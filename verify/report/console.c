@@ -36,6 +36,7 @@ static void add_timing(text *out, const result *r, const result *first) {
     if (r->gflops > 0) text_add(out, " %8.1f GFLOP/s", r->gflops);
     if (same_string(r->backend, first->backend)) text_add(out, " %9.2f MiB workspace", (double)r->workspace / 0x1p20);
     else if (first->ms > 0) text_add(out, "   %s is %.2fx as fast", first->backend, r->ms / first->ms);
+    if (r->message) text_add(out, "   %s", r->message);
     text_add(out, "\n");
 }
 

@@ -35,18 +35,18 @@ double time_limit(const worker *w, const call *c) {
     return BASE_SECONDS + work / SLOWEST_OPERATIONS_A_SECOND;
 }
 
-static bool exceeds_memory(const worker *w, double bytes, outcome *o) {
-    if (bytes <= w->settings.max_memory) return false;
+bool exceeds_memory(double most, double bytes, outcome *o) {
+    if (bytes <= most) return false;
     o->verdict = SKIPPED;
     text_add(&o->message, "checking it takes %.0f MiB, and the limit is %.0f MiB (--max-memory)", bytes / 0x1p20 + 0.5,
-             w->settings.max_memory / 0x1p20);
+             most / 0x1p20);
     return true;
 }
 
 void plan_call(worker *w, const call *c, const char *solver, outcome *o) {
     *o = (outcome){0};
     double bytes = bytes_to_check(c);
-    if (exceeds_memory(w, bytes, o)) return;
+    if (exceeds_memory(w->settings.max_memory, bytes, o)) return;
     request asked = {.question = ASK_PLAN, .problem = c->problem};
     for (int i = 0; i < OPERAND_COUNT; i++) asked.problem.operand[i].offset = tensor_origin(&c->problem.operand[i]);
     if (!asked.problem.threads) asked.problem.threads = w->settings.threads;
@@ -55,7 +55,7 @@ void plan_call(worker *w, const call *c, const char *solver, outcome *o) {
     o->verdict = worker_ask(w, &asked, time_limit(w, c), &answer, &o->message);
     o->report = answer.report;
     if (o->verdict != PASS) return;
-    if (exceeds_memory(w, bytes + (double)o->report.workspace_bytes + (double)o->report.own_bytes, o)) return;
+    if (exceeds_memory(w->settings.max_memory, bytes + (double)o->report.workspace_bytes + (double)o->report.own_bytes, o)) return;
     if (!is_in_range(c, declared_arithmetic(&o->report))) {
         o->verdict = SKIPPED;
         text_add(&o->message, "the data is scaled beyond the arithmetic that the backend declares");

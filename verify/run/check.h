@@ -30,6 +30,9 @@ const trial *real_trial(trials *t);
 
 arithmetic declared_arithmetic(const swb_report *report);
 
+/* If so, `o` says that the case is skipped. */
+bool exceeds_memory(double most, double bytes, outcome *o);
+
 /* Zeroes `o` first. PASS means that the worker now holds the plan. `solver` may be NULL. */
 void plan_call(worker *w, const call *c, const char *solver, outcome *o);
 

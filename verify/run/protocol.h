@@ -13,7 +13,8 @@ typedef enum {
     ASK_PLAN,
     ASK_RUN,
     ASK_ROUND_TRIP, /* upload and download, with no run between */
-    ASK_TIME        /* run again, on the buffers of the last ASK_RUN */
+    ASK_TIME,       /* run again, on the buffers of the last ASK_RUN */
+    ASK_REMEMBER
 } question;
 
 typedef struct {

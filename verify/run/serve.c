@@ -100,6 +100,12 @@ static swb_status time_runs(server *s, double seconds, reply *answer) {
     return status;
 }
 
+static swb_status remember(const server *s, swb_report *report) {
+    if (s->backend.remember) return s->backend.remember(s->plan, report);
+    snprintf(report->message, SWB_TEXT, "this backend keeps no record");
+    return SWB_UNSUPPORTED;
+}
+
 static void answer_request(server *s, const request *asked, reply *answer) {
     switch (asked->question) {
     case ASK_SOLVERS:
@@ -107,6 +113,7 @@ static void answer_request(server *s, const request *asked, reply *answer) {
     case ASK_PLAN: answer->status = plan(s, asked, &answer->report); break;
     case ASK_RUN:
     case ASK_ROUND_TRIP: answer->status = run(s, asked, &answer->report); break;
+    case ASK_REMEMBER: answer->status = remember(s, &answer->report); break;
     case ASK_TIME: answer->status = time_runs(s, asked->seconds, answer); break;
     }
 }

@@ -1,0 +1,17 @@
+add_library(adapters STATIC stridewise/stridewise.c ggml/api.c ggml/ggml.c ggml/graph.c)
+target_include_directories(adapters PUBLIC .)
+target_link_libraries(adapters PUBLIC stridewise_static verifier)
+
+function(add_backend_module name)
+    add_library(${name} MODULE ${ARGN})
+    target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/adapters)
+    set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endfunction()
+
+add_backend_module(example example/example.c)
+
+if(EXISTS ${SW_PEERS}/onednn.installed)
+    add_backend_module(stridewise-onednn onednn/onednn.c)
+    target_include_directories(stridewise-onednn SYSTEM PRIVATE ${SW_PEERS}/onednn/include)
+    target_link_libraries(stridewise-onednn PRIVATE ${SW_PEERS}/onednn/lib/libdnnl.so OpenMP::OpenMP_C)
+endif()

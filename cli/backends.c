@@ -1,0 +1,115 @@
+#include "backends.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "adapter.h"
+
+enum { CPU, GGML, PLUGIN, ONEDNN, CUDA, VULKAN, CUDNN, FAMILY_COUNT };
+static const char *const families[FAMILY_COUNT] = {"cpu", "ggml", "plugin", "onednn", "cuda", "vulkan", "cudnn"};
+
+/* `argument` gets what follows the colon, or "". */
+static int family_of(const char *name, const char **argument) {
+    size_t length = strcspn(name, ":");
+    char *prefix = copy_prefix(name, length);
+    int family = index_of(prefix, families, FAMILY_COUNT);
+    free(prefix);
+    *argument = name + length + (name[length] == ':');
+    return family;
+}
+
+/* Known failures are kept by the backend's name, so each device must have one spelling. */
+static char *ggml_device_name(const char *device) {
+    char *name = format_string("ggml:%s", device[0] ? device : "CPU"), *c = name + strlen("ggml:");
+    bool is_word = !strncasecmp(c, "vulkan", 6) || !strncasecmp(c, "metal", 5);
+    for (int i = 0; c[i]; i++) c[i] = (char)(i && is_word ? tolower((unsigned char)c[i]) : toupper((unsigned char)c[i]));
+    return name;
+}
+
+char *full_backend_name(const char *given, bool has_ggml, bool bare_is_ggml, text *error) {
+    const char *argument;
+    int family = family_of(given, &argument);
+    if (bare_is_ggml && !strchr(given, ':') && family <= CPU) return ggml_device_name(given);
+    if (family == GGML && has_ggml) return ggml_device_name(argument);
+    if (family == PLUGIN && argument[0]) return format_string("plugin:%s", argument);
+    if (family >= 0 && family != GGML && family != PLUGIN) {
+        char *name = copy_string(given);
+        for (char *c = name; *c; c++) *c = (char)tolower((unsigned char)*c);
+        return name;
+    }
+    if (family == GGML) text_add(error, "%s needs --ggml DIR, the folder that holds the ggml libraries", given);
+    else text_add(error, "there is no backend '%s'; try cpu, onednn, ggml:DEVICE with --ggml DIR, or plugin:PATH", given);
+    return NULL;
+}
+
+static const swb_backend *load_plugin(const char *path, text *error) {
+    /* Without a slash the loader would search its own paths, and not this folder. */
+    char *located = format_string("%s%s", strchr(path, '/') ? "" : "./", path);
+    void *library = os_open_library(located, error);
+    free(located);
+    if (!library) return NULL;
+    const swb_backend *(*entry)(void) = (const swb_backend *(*)(void))os_symbol(library, "swb_backend_v1");
+    const swb_backend *backend = entry ? entry() : NULL;
+    if (!backend) text_add(error, "%s gives no backend from swb_backend_v1", path);
+    return backend;
+}
+
+static const swb_backend *load_module(int family, text *error) {
+    char *program = os_own_path(), *path = format_string("%s-%s.so", program, families[family]);
+    const swb_backend *backend = NULL;
+    if (os_exists(path)) backend = load_plugin(path, error);
+    else text_add(error, "this build does not have it%s", family == ONEDNN ? "; `make peers` adds it" : "");
+    free(path);
+    free(program);
+    return backend;
+}
+
+int serve_backend(const char *name, const char *ggml_folder, bool timing) {
+    os_become_child();
+    swb_options wanted = {.size = sizeof wanted, .ggml_folder = ggml_folder, .timing = timing};
+    static text error;
+    const swb_backend *backend = NULL;
+    int family = family_of(name, &wanted.argument);
+    if (family == CPU) backend = stridewise_adapter();
+    else if (family == GGML) backend = ggml_adapter();
+    else if (family == PLUGIN) backend = load_plugin(wanted.argument, &error);
+    else if (family >= 0) backend = load_module(family, &error);
+    return serve(backend, &wanted, text_string(&error));
+}
+
+static name_list list_backend(worker_settings settings, const char *name) {
+    settings.backend = name;
+    worker w = {.settings = settings};
+    text error = {0};
+    name_list devices = {0};
+    bool present = worker_start(&w, &error);
+    printf("%-14s %s%s\n", name, present ? "" : "not available: ", present ? w.description : text_string(&error));
+    for (int op = 0; op < OP_COUNT && present; op++) {
+        const name_list *solvers = worker_solvers(&w, (swb_op)op);
+        if (solvers->count) printf("%14s   %s:", "", op_names[op]);
+        for (int i = 0; i < solvers->count; i++) printf(" %s%s", solvers->names[i], i + 1 < solvers->count ? "," : "\n");
+    }
+    if (present) devices = worker_devices(&w);
+    worker_destroy(&w);
+    text_free(&error);
+    return devices;
+}
+
+void list_backends(const worker_settings *settings) {
+    name_list devices = {0};
+    for (int i = 0; i < 2 + (settings->ggml_folder != NULL); i++) {
+        free_names(&devices);
+        devices = list_backend(*settings, (const char *[]){"cpu", "onednn", "ggml:CPU"}[i]);
+    }
+    for (int i = 0; i < devices.count && settings->ggml_folder; i++) {
+        char *name = ggml_device_name(devices.names[i]);
+        name_list same = same_string(name, "ggml:CPU") ? (name_list){0} : list_backend(*settings, name);
+        free_names(&same);
+        free(name);
+    }
+    free_names(&devices);
+    if (!settings->ggml_folder) printf("%-14s any ggml build: name its folder with --ggml DIR\n", "ggml:DEVICE");
+    printf("%-14s your own kernel, behind stridewise/backend.h\n", "plugin:PATH");
+}

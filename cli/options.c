@@ -1,0 +1,228 @@
+#include "options.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backends.h"
+#include "cases/own_form.h"
+
+const char *const command_names[COMMAND_COUNT] = {"test", "bench", "support", "find", "run", "judge", "backends", "report"};
+
+enum { MOST_THREADS = 1024, MOST_RANDOM_CASES = 10000000 };
+
+enum {
+    TIMING = 1 << COMMAND_BENCH | 1 << COMMAND_FIND,
+    LISTS = 1 << COMMAND_TEST | 1 << COMMAND_SUPPORT | TIMING,
+    DATA = 1 << COMMAND_RUN | 1 << COMMAND_JUDGE,
+    WORKERS = LISTS | 1 << COMMAND_RUN,
+    REPORTS = LISTS | DATA | 1 << COMMAND_REPORT
+};
+
+/* clang-format off */
+typedef enum {
+    FILE_NAME, BACKEND, GGML, VERSUS, OPS, PATTERN, SUITE, RANDOM, SOLVER, LAYOUT, POLICY, THREADS,
+    JOBS, SECONDS, SEED, SHARD, TIME_LIMIT, MEMORY_LIMIT, PATH_X, PATH_W, PATH_Y, PATH_BIAS,
+    PATH_RESIDUAL, OUTPUT, HTML, EXPECT, WRITE_EXPECT, VERBOSE, HELP, OPTION_COUNT
+} option_id;
+
+static const struct { const char *letter, *name, *value; int commands; const char *help; } table[OPTION_COUNT] = {
+    {"-f", "--file", "FILE", LISTS | DATA, "take the cases from a list, log or report; - is standard input"},
+    {"-b", "--backend", "NAME", WORKERS, "cpu (default), cpu:ISA, onednn, ggml:DEVICE or plugin:PATH"},
+    {NULL, "--ggml", "DIR", WORKERS | 1 << COMMAND_BACKENDS | 1 << COMMAND_REPORT, "the folder that holds the ggml libraries"},
+    {NULL, "--vs", "NAME", 1 << COMMAND_BENCH, "time this backend too, in turn; repeatable"},
+    {"-o", "--op", "OPS", LISTS, "only these ops (CONV_2D,im2col), or a full ggml case string"},
+    {"-p", "--params", "REGEX", LISTS, "only the cases that match, in our form or as given"},
+    {NULL, "--suite", "NAME", LISTS, "quick (the default with no case) or full"},
+    {NULL, "--random", "N", LISTS, "N random cases, drawn from the seed"},
+    {NULL, "--solver", "NAME", WORKERS, "a solver, a family, all, or auto for the backend's own choice"},
+    {NULL, "--layout", "NAME", LISTS | DATA, "run the cases as nchw, nhwc, one layout class, or all"},
+    {NULL, "--policy", "LIST", LISTS | DATA, "what the arithmetic may do: f16, bf16, tf32, int8, no-transform"},
+    {NULL, "--threads", "N", WORKERS, "threads for each kernel (default: every core)"},
+    {"-j", "--jobs", "N", LISTS, "worker processes (default 1); timing always uses one"},
+    {NULL, "--seconds", "S", TIMING, "time spent on each case and backend (default 0.3)"},
+    {NULL, "--seed", "N", LISTS, "for the data and the generated cases"},
+    {NULL, "--shard", "I/N", LISTS, "run part I of N; I is 1 to N, and 0 is the same as N"},
+    {NULL, "--timeout", "S", WORKERS, "seconds for one run (default: 30, and more for large cases)"},
+    {NULL, "--max-memory", "SIZE", LISTS | DATA, "skip cases that need more, such as 2G (default: half of RAM)"},
+    {NULL, "--x", "FILE", DATA, "the input: .npy, or else raw bytes"},
+    {NULL, "--w", "FILE", DATA, "the weights"},
+    {NULL, "--y", "FILE", DATA, "the output"},
+    {NULL, "--bias", "FILE", DATA, "the bias"},
+    {NULL, "--residual", "FILE", DATA, "the residual"},
+    {NULL, "--output", "FORMAT", REPORTS, "console (default), jsonl, csv, sql or junit"},
+    {NULL, "--html", "FILE", REPORTS, "also write one self-contained page"},
+    {NULL, "--expect", "FILE", REPORTS, "known failures: only new or mended ones change the status"},
+    {NULL, "--write-expect", "FILE", REPORTS, "save this run's failures for --expect"},
+    {"-v", "--verbose", NULL, REPORTS, "list every case, however many there are"},
+    {"-h", "--help", NULL, -1, "show this text"},
+};
+/* clang-format on */
+
+void describe_options(text *out, command c) {
+    for (int i = 0; i < OPTION_COUNT; i++) {
+        if (!(table[i].commands >> c & 1)) continue;
+        char *spelling = format_string("%s%s%s %s", table[i].letter ? table[i].letter : "  ", table[i].letter ? ", " : "  ",
+                                       table[i].name, table[i].value ? table[i].value : "");
+        text_add(out, "  %-24s %s\n", spelling, table[i].help);
+        free(spelling);
+    }
+}
+
+static bool add_word(word_list *list, const char *word) {
+    list->items = grow(list->items, list->count, sizeof *list->items);
+    list->items[list->count++] = word;
+    return true;
+}
+
+static bool take_integer(const char *value, int64_t least, int64_t most, int64_t *number, text *error) {
+    return (parse_integer(value, number) && *number >= least && *number <= most) ||
+           FAIL(error, "'%s' is not a whole number from %" PRId64 " to %" PRId64, value, least, most);
+}
+
+static bool take_count(const char *value, int *count, text *error) {
+    int64_t number = 0;
+    if (!take_integer(value, 1, MOST_THREADS, &number, error)) return false;
+    *count = (int)number;
+    return true;
+}
+
+static bool take_seconds(const char *value, double *seconds, text *error) {
+    char *end;
+    *seconds = strtod(value, &end);
+    return (*seconds > 0 && *seconds < 1e9 && (!*end || !strcmp(end, "s"))) || FAIL(error, "'%s' is not a positive number of seconds", value);
+}
+
+static bool take_size(const char *value, double *bytes, text *error) {
+    static const char units[] = "KMGT";
+    char *end;
+    *bytes = strtod(value, &end);
+    end += *end == ' ';
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (unit) *bytes = ldexp(*bytes, 10 * (int)(unit - units + 1));
+    return (*bytes > 0 && isfinite(*bytes) && index_of(end + (unit != NULL), (const char *[]){"", "B", "iB"}, 3) >= 0) ||
+           FAIL(error, "'%s' is not a size such as 512M or 2G", value);
+}
+
+static bool take_shard(const char *value, options *o, text *error) {
+    const char *cursor = value;
+    return (scan_integer(&cursor, &o->shard) && *cursor++ == '/' && parse_integer(cursor, &o->shards) && o->shards > 0 &&
+            o->shard >= 0 && o->shard <= o->shards) || FAIL(error, "'%s' is not I/N with I from 1 to N", value);
+}
+
+static bool take_choice(const char *value, const char *const *names, int count, int *choice, text *error) {
+    *choice = index_of(value, names, count);
+    if (*choice >= 0) return true;
+    text_add(error, "'%s' is not one of:", value);
+    for (int i = 0; i < count; i++) text_add(error, "%s %s", i ? "," : "", names[i]);
+    return false;
+}
+
+static bool take_option(option_id id, const char *value, options *o, text *error) {
+    static const char *const suites[] = {"quick", "full"};
+    drive_settings *d = &o->drive;
+    int choice;
+    switch (id) {
+    case FILE_NAME: return add_word(&o->files, value);
+    case OPS: return add_word(&o->ops, value);
+    case BACKEND: d->worker.backend = value; break;
+    case GGML: d->worker.ggml_folder = o->report.ggml_folder = value; break;
+    case VERSUS:
+        if (d->peer_count == MOST_PEERS) return FAIL(error, "at most %d peers fit in one run", MOST_PEERS);
+        d->peers[d->peer_count++] = value;
+        break;
+    case PATTERN: o->pattern = value; break;
+    case SUITE:
+        if (!take_choice(value, suites, COUNT_OF(suites), &choice, error)) return false;
+        o->suite = suites[choice];
+        break;
+    case RANDOM: return take_integer(value, 1, MOST_RANDOM_CASES, &o->random_cases, error);
+    case SOLVER: d->solver = value; break;
+    case LAYOUT: o->layout = value; break;
+    case POLICY: return o->has_policy = parse_policy(value, &o->policy, error);
+    case THREADS: return o->has_threads = take_count(value, &d->worker.threads, error);
+    case JOBS: return take_count(value, &d->lanes, error);
+    case SECONDS: return take_seconds(value, &d->seconds, error);
+    case SEED: return o->has_seed = take_integer(value, 0, INT64_MAX, &o->seed, error);
+    case SHARD: return take_shard(value, o, error);
+    case TIME_LIMIT: return take_seconds(value, &d->worker.timeout, error);
+    case MEMORY_LIMIT: return take_size(value, &d->worker.max_memory, error);
+    case OUTPUT:
+        if (!take_choice(value, format_names, FORMAT_COUNT, &choice, error)) return false;
+        o->report.format = (output_format)choice;
+        break;
+    case HTML: o->report.html_path = value; break;
+    case EXPECT: o->report.expect_path = value; break;
+    case WRITE_EXPECT: o->report.write_expect_path = value; break;
+    case VERBOSE: o->report.verbose = true; break;
+    case HELP: o->help = true; break;
+    default: o->paths[id - PATH_X] = value;
+    }
+    return true;
+}
+
+/* `value` gets what is attached, as in --seed=3 and -j4. */
+static int find_option(const char *word, const char **value) {
+    for (int i = 0; i < OPTION_COUNT; i++) {
+        size_t length = strlen(table[i].name);
+        if (starts_with(word, table[i].name) && (!word[length] || word[length] == '=')) {
+            *value = word[length] ? word + length + 1 : NULL;
+            return i;
+        }
+        if (table[i].letter && starts_with(word, table[i].letter) && (!word[2] || (i == JOBS && isdigit((unsigned char)word[2])))) {
+            *value = word[2] ? word + 2 : NULL;
+            return i;
+        }
+    }
+    return -1;
+}
+
+static bool settle(options *o, text *error) {
+    drive_settings *d = &o->drive;
+    d->mode = command_names[o->command];
+    d->worker.timing = TIMING >> o->command & 1;
+    if (d->worker.timing) d->lanes = 1;
+    if (!o->has_threads) d->worker.threads = os_cores();
+    if (d->worker.max_memory == 0) d->worker.max_memory = (double)os_memory_bytes() / 2 / d->lanes;
+    const char *folder = d->worker.ggml_folder;
+    if (folder && o->command != COMMAND_REPORT && !os_is_folder(folder)) return FAIL(error, "--ggml: %s is not a folder", folder);
+    bool bare_is_ggml = folder && (o->command == COMMAND_TEST || o->command == COMMAND_SUPPORT);
+    if (!d->worker.backend) d->worker.backend = bare_is_ggml ? "ggml:CPU" : "cpu";
+    for (int i = 0; i <= d->peer_count; i++) {
+        const char **name = i ? &d->peers[i - 1] : &d->worker.backend;
+        *name = o->backend_names[i] = full_backend_name(*name, folder != NULL, bare_is_ggml, error);
+        if (!*name) return false;
+    }
+    return true;
+}
+
+bool parse_options(command c, char *const *words, int count, options *o, text *error) {
+    *o = (options){.command = c, .shards = 1, .drive = {.lanes = 1, .seconds = 0.3, .rounds = 3}};
+    for (int i = 0; i < count; i++) {
+        const char *word = words[i], *value = NULL;
+        int id = find_option(word, &value);
+        /* A benchdnn line may begin with its own options. */
+        if (word[0] != '-' || !word[1] || (id < 0 && strchr(word, ' '))) {
+            add_word(&o->arguments, word);
+            continue;
+        }
+        if (id < 0 || !(table[id].commands >> c & 1))
+            return FAIL(error, "%s has no option %s%s (see `stridewise %s --help`)", command_names[c], word,
+                        o->arguments.count && id < 0 ? "; put quotes around a case that has spaces" : "", command_names[c]);
+        if (table[id].value && !value && i + 1 < count) value = words[++i];
+        if (!table[id].value != !value || (value && !value[0])) return FAIL(error, table[id].value ? "%s needs a value" : "%s takes no value", table[id].name);
+        text reason = {0};
+        bool good = take_option((option_id)id, value ? value : "", o, &reason) || FAIL(error, "%s: %s", table[id].name, text_string(&reason));
+        text_free(&reason);
+        if (!good) return false;
+    }
+    return o->help || settle(o, error);
+}
+
+void free_options(options *o) {
+    free(o->arguments.items);
+    free(o->files.items);
+    free(o->ops.items);
+    for (int i = 0; i <= MOST_PEERS; i++) free(o->backend_names[i]);
+}

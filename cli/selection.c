@@ -1,0 +1,166 @@
+#include "selection.h"
+
+#include <ctype.h>
+#include <regex.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "cases/ggml_form.h"
+#include "cases/layouts.h"
+#include "cases/own_form.h"
+#include "cases/scan.h"
+#include "cases/suite.h"
+
+typedef struct {
+    string_map ops; /* in upper case if ggml's, and lower case if ours */
+    regex_t pattern;
+    bool has_pattern;
+} filter;
+
+static bool add_op(filter *f, char *name, harvest *h, text *error) {
+    int ours = index_of(name, op_names, OP_COUNT);
+    /* IM2COL is ggml's 2-D op, and im2col ours in any rank. */
+    if (ours >= 0 && !is_ggml_op(name)) return ++*map_value(&f->ops, op_names[ours]);
+    bool shouted = true;
+    for (char *c = name; *c; c++) {
+        shouted &= !islower((unsigned char)*c);
+        *c = (char)toupper((unsigned char)*c);
+    }
+    if (!is_ggml_op(name) && !shouted) return FAIL(error, "-o: there is no op %s; use ggml's names, or conv, conv-transpose, im2col, col2im, matmul", name);
+    if (!is_ggml_op(name)) harvest_out_of_scope(h, "%s", name);
+    return ++*map_value(&f->ops, name);
+}
+
+/* Commas part the items, except within a case's parentheses. */
+static bool read_ops(const char *list, filter *f, harvest *h, text *error) {
+    for (bool good = true; *(list += strspn(list, ", "));) {
+        size_t length = strcspn(list, ",(");
+        bool is_case = list[length] == '(';
+        if (is_case) length = strcspn(list, ")") + (strchr(list, ')') != NULL);
+        char *item = copy_prefix(list, length);
+        good = is_case ? scan_argument(item, h, error) : add_op(f, item, h, error);
+        free(item);
+        if (!good) return false;
+        list += length;
+    }
+    return true;
+}
+
+static bool compile_pattern(filter *f, const char *pattern, text *error) {
+    /* test-backend-ops takes ECMAScript patterns, of which \d is the one common stranger. */
+    text posix = {0};
+    for (const char *c = pattern; *c; c++) {
+        bool escape = c[0] == '\\' && c[1];
+        if (escape && c[1] == 'd') text_add(&posix, "[0-9]");
+        else text_add_bytes(&posix, c, escape ? 2 : 1);
+        c += escape;
+    }
+    int problem = regcomp(&f->pattern, text_string(&posix), REG_EXTENDED | REG_NOSUB);
+    text_free(&posix);
+    f->has_pattern = !problem;
+    char reason[128];
+    if (problem) regerror(problem, &f->pattern, reason, sizeof reason);
+    return !problem || FAIL(error, "-p: '%s' is not a regular expression: %s", pattern, reason);
+}
+
+static bool passes_filter(const filter *f, const test_case *c, bool named_by_option) {
+    const swb_problem *p = &c->now.problem;
+    if (f->ops.count && !named_by_option && !map_get(&f->ops, op_names[p->op]) && !map_get(&f->ops, ggml_op_name(p))) return false;
+    if (!f->has_pattern) return true;
+    char *form = case_string(c);
+    const char *texts[] = {form, c->given, c->name};
+    bool matches = false;
+    for (int i = 0; i < COUNT_OF(texts); i++) matches |= texts[i] && !regexec(&f->pattern, texts[i], 0, NULL, 0);
+    free(form);
+    return matches;
+}
+
+static bool gather(const options *o, harvest *h, text *notes, text *error) {
+    for (int i = 0; i < o->arguments.count; i++) {
+        const char *argument = o->arguments.items[i];
+        if (scan_argument(argument, h, error)) continue;
+        if (os_exists(argument)) text_add(error, "; to read that file, use -f");
+        return false;
+    }
+    for (int i = 0; i < o->files.count; i++) {
+        int64_t cases = h->cases.count, repeats = h->repeats;
+        if (!scan_file(o->files.items[i], h, error)) return false;
+        cases = h->cases.count - cases;
+        text_add(notes, "Found %s case%s in %s", grouped(cases).digits, plural(cases), same_string(o->files.items[i], "-") ? "standard input" : o->files.items[i]);
+        if (h->repeats > repeats) text_add(notes, ", and dropped %s repeat%s", grouped(h->repeats - repeats).digits, plural(h->repeats - repeats));
+        text_add(notes, ".\n");
+    }
+    return true;
+}
+
+static void generate(const options *o, const filter *f, case_list *cases) {
+    bool named = o->arguments.count || o->files.count || o->random_cases || (o->ops.count && !f->ops.count);
+    if (o->suite || !named) add_suite(cases, same_string(o->suite, "full"), (uint64_t)o->seed);
+    add_random_cases(cases, o->random_cases, (uint64_t)o->seed);
+}
+
+static void apply_options(const options *o, test_case *c) {
+    for (int i = 0; i <= c->earlier_count; i++) {
+        call *one = i < c->earlier_count ? &c->earlier[i] : &c->now;
+        if (o->has_policy) one->problem.policy = o->policy;
+        if (o->has_seed) one->seed = (uint64_t)o->seed;
+        if (o->has_threads) one->problem.threads = o->drive.worker.threads;
+    }
+}
+
+static bool add_variants(const options *o, const test_case *c, case_list *cases, text *error) {
+    int64_t first = cases->count;
+    if (!o->layout) add_case(cases, copy_case(c));
+    else if (!add_layout_variants(cases, c, o->layout)) {
+        text_add(error, "--layout: '%s' is not one of: nchw, nhwc, all", o->layout);
+        for (int i = 0; i < LAYOUT_CLASSES; i++) text_add(error, ", %s", layout_names[i]);
+        return false;
+    }
+    /* The user's text no longer describes a case whose layout has changed. */
+    for (test_case *variant = cases->items + first; variant < cases->items + cases->count; variant++) {
+        if (!memcmp(variant->now.problem.operand, c->now.problem.operand, sizeof c->now.problem.operand)) continue;
+        free(variant->given);
+        variant->given = NULL;
+    }
+    return true;
+}
+
+static void keep_shard(const options *o, case_list *cases) {
+    string_map seen = {0};
+    int64_t kept = 0, distinct = 0;
+    for (int64_t i = 0; i < cases->count; i++) {
+        char *form = case_string(&cases->items[i]);
+        bool repeat = o->layout && !cases->items[i].name && (*map_value(&seen, form))++;
+        free(form);
+        if (!repeat && ++distinct % o->shards == o->shard % o->shards) cases->items[kept++] = cases->items[i];
+        else free_case(&cases->items[i]);
+    }
+    cases->count = kept;
+    map_free(&seen);
+}
+
+bool select_cases(const options *o, case_list *cases, text *notes, text *error) {
+    harvest h = {0};
+    filter f = {0};
+    bool good = !o->pattern || compile_pattern(&f, o->pattern, error);
+    for (int i = 0; i < o->ops.count && good; i++) good = read_ops(o->ops.items[i], &f, &h, error);
+    int64_t named_by_option = h.cases.count;
+    good = good && gather(o, &h, notes, error);
+    if (good) generate(o, &f, &h.cases);
+    /* A full case string under -o narrows a file to that case, as it narrows ggml's suite. */
+    int64_t end = o->ops.count && !f.ops.count ? named_by_option : h.cases.count;
+    for (int64_t i = 0; i < end && good; i++) {
+        apply_options(o, &h.cases.items[i]);
+        if (passes_filter(&f, &h.cases.items[i], i < named_by_option)) good = add_variants(o, &h.cases.items[i], cases, error);
+    }
+    if (o->layout || o->shards > 1) keep_shard(o, cases);
+    text left_out = {0};
+    if (describe_out_of_scope(&h, &left_out)) text_add(notes, "Outside our scope, and left out: %s.\n", text_string(&left_out));
+    if (h.cases.count && !cases->count) text_add(notes, "None of the %s cases passes the filters.\n", grouped(h.cases.count).digits);
+    text_free(&left_out);
+    if (f.has_pattern) regfree(&f.pattern);
+    map_free(&f.ops);
+    free_harvest(&h);
+    return good;
+}

@@ -1,0 +1,118 @@
+/* `run` and `judge`: one case, on data from files. */
+#include <stdlib.h>
+
+#include "arrays/operand_files.h"
+#include "base/files.h"
+#include "commands.h"
+#include "selection.h"
+
+static bool select_one_case(const options *o, test_case *c, text *error) {
+    const char *name = command_names[o->command];
+    if (!o->arguments.count && !o->files.count) return FAIL(error, "%s needs a case (see `stridewise %s --help`)", name, name);
+    if (!o->paths[SWB_Y]) return FAIL(error, "%s needs --y FILE", name);
+    case_list cases = {0};
+    text notes = {0};
+    bool good = select_cases(o, &cases, &notes, error);
+    if (good && cases.count != 1)
+        good = FAIL(error, "%s takes one case, and this is %" PRId64 "%s", name, cases.count, cases.count > 1 ? " (give MIOpenDriver -F 1)" : " that we can check");
+    if (good) *c = copy_case(cases.items);
+    text_free(&notes);
+    free_cases(&cases);
+    if (!good) return false;
+    /* A file may supply what the case's syntax has no word for. */
+    swb_problem *p = &c->now.problem;
+    if (has_weights(p) && o->paths[SWB_BIAS] && !p->operand[SWB_BIAS].rank) add_bias(p, SWB_F32);
+    if (has_weights(p) && o->paths[SWB_RESIDUAL] && !p->operand[SWB_RESIDUAL].rank) p->operand[SWB_RESIDUAL] = p->operand[SWB_Y];
+    return true;
+}
+
+static void report_one(reporter *out, result r) {
+    result_list results = {0};
+    add_result(&results, r);
+    report_case(out, &results);
+}
+
+/* Takes the backend's own choice, or else the first solver that accepts. */
+static char *plan_any(worker *w, const call *c, const char *wanted, outcome *o) {
+    name_list solvers = choose_solvers(w, c->problem.op, wanted);
+    char *chosen = NULL;
+    plan_call(w, c, wanted && !solvers.count ? wanted : NULL, o);
+    for (int i = 0; i < solvers.count && (o->verdict == UNSUPPORTED || (wanted && !i)); i++) {
+        free_outcome(o);
+        free(chosen);
+        chosen = copy_string(solvers.names[i]);
+        plan_call(w, c, chosen, o);
+    }
+    free_names(&solvers);
+    return chosen;
+}
+
+static bool compute(const options *o, const test_case *c, const trial *t, reporter *out, text *error) {
+    if (!check_writable(o->paths[SWB_Y], error) || !introduce_backends(&o->drive, out, error)) return false;
+    worker w = {.settings = o->drive.worker};
+    outcome seen;
+    char *solver = plan_any(&w, &c->now, o->drive.solver, &seen);
+    if (seen.verdict == PASS) run_trial(&w, t, &seen);
+    bool good = !seen.got || write_operand(o->paths[SWB_Y], &c->now.problem.operand[SWB_Y], seen.got, error);
+    result r = result_of("run", w.settings.backend, w.description, c, solver, &seen);
+    if (is_failure(seen.verdict) && seen.got) {
+        diagnosis d = diagnose_saved(&seen);
+        add_diagnosis(&r, &d);
+        free_diagnosis(&d);
+    }
+    if (good) report_one(out, r);
+    else free_result(&r);
+    free(solver);
+    free_outcome(&seen);
+    worker_destroy(&w);
+    return good;
+}
+
+static swb_report allowed_by(uint32_t policy) {
+    swb_precision operands = policy & SWB_ALLOW_BF16 ? SWB_AS_BF16 : policy & SWB_ALLOW_F16 ? SWB_AS_F16 : policy & SWB_ALLOW_TF32 ? SWB_AS_TF32 : SWB_AS_F32;
+    return (swb_report){.solver = "saved", .operands = operands, .transform = !(policy & SWB_NO_TRANSFORM)};
+}
+
+static bool judge(const options *o, const test_case *c, const trial *t, reporter *out, text *error) {
+    const swb_problem *p = &c->now.problem;
+    operand_file y = {0};
+    if (!read_operand(o->paths[SWB_Y], p, SWB_Y, &y, error)) return false;
+    report_heading(out, "Judging %s, which was computed elsewhere; no kernel runs", o->paths[SWB_Y]);
+    outcome seen = {.report = allowed_by(p->policy), .got = y.values, .y_after = y.raw, .trial = t, .vacuous = t->expected.vacuous};
+    if (!is_convolution(p)) seen.report.transform = false;
+    if (!seen.y_after.count) {
+        seen.y_after = image_copy(&t->images[SWB_Y]);
+        image_write(&seen.y_after, &p->operand[SWB_Y], seen.got);
+    }
+    seen.comparison = compare(t, seen.got, declared_arithmetic(&seen.report));
+    seen.verdict = seen.comparison.verdict;
+    diagnosis d = seen.verdict == PASS ? (diagnosis){.operand = NO_OPERAND} : diagnose_saved(&seen);
+    result r = result_of("judge", "file", o->paths[SWB_Y], c, NULL, &seen);
+    add_diagnosis(&r, &d);
+    report_one(out, r);
+    free_diagnosis(&d);
+    free_outcome(&seen);
+    return true;
+}
+
+static bool skip_if_too_large(const options *o, const test_case *c, reporter *out) {
+    outcome refused = {0};
+    if (!exceeds_memory(o->drive.worker.max_memory, bytes_to_check(&c->now), &refused)) return false;
+    report_one(out, result_of(o->drive.mode, o->command == COMMAND_RUN ? o->drive.worker.backend : "file", NULL, c, NULL, &refused));
+    free_outcome(&refused);
+    return true;
+}
+
+int run_on_user_data(const options *o, text *error) {
+    test_case c = {0};
+    trial t = {0};
+    reporter out = {0};
+    bool good = select_one_case(o, &c, error) && open_reporter(&out, &o->report, error) &&
+                (skip_if_too_large(o, &c, &out) ||
+                 (read_trial(&t, &c.now, o->paths, error) && (o->command == COMMAND_RUN ? compute : judge)(o, &c, &t, &out, error)));
+    free_trial(&t);
+    free_case(&c);
+    if (good) return close_reporter(&out);
+    map_free(&out.expected);
+    return EXIT_BAD_USAGE;
+}

@@ -1,0 +1,13 @@
+# Neither target can see src/ or link the library: that keeps the oracle independent.
+add_library(oracle STATIC oracle/oracle.c)
+target_include_directories(oracle PUBLIC . ../include)
+target_compile_options(oracle PRIVATE -O3)
+target_link_libraries(oracle PUBLIC m)
+
+find_package(Threads REQUIRED)
+find_library(JANSSON jansson REQUIRED)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/oracle/oracle.c$")
+add_library(verifier STATIC ${sources})
+target_compile_definitions(verifier PUBLIC _GNU_SOURCE)
+target_link_libraries(verifier PUBLIC oracle ${JANSSON} Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,0 +1,96 @@
+#include "arrays/operand_files.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "arrays/npy.h"
+#include "base/files.h"
+
+static bool is_named_npy(const char *path) {
+    const char *ending = strrchr(path, '.');
+    return ending && (!strcasecmp(ending, ".npy") || !strcasecmp(ending, ".npz"));
+}
+
+/* Unit axes do not count, since frameworks drop and add them freely. */
+static bool same_shape(const npy_array *array, const swb_tensor *t) {
+    for (int a = 0, b = 0;; a++, b++) {
+        while (a < array->rank && array->extent[a] == 1) a++;
+        while (b < t->rank && t->extent[b] == 1) b++;
+        if (a == array->rank || b == t->rank) return a == array->rank && b == t->rank;
+        if (array->extent[a] != t->extent[b]) return false;
+    }
+}
+
+static bool take_npy(const text *bytes, const swb_tensor *t, const char *name, operand_file *file, text *error) {
+    npy_array array;
+    if (!parse_npy(bytes, &array, error)) return false;
+    if (same_shape(&array, t)) {
+        *file = (operand_file){.values = array.values, .element_bytes = array.element_bytes};
+        return true;
+    }
+    free(array.values);
+    text_add(error, "its shape is ");
+    text_add_list(error, array.extent, array.rank);
+    text_add(error, ", but the case's %s is ", name);
+    text_add_list(error, t->extent, t->rank);
+    text_add(error, " (in PyTorch's order, whatever the layout)");
+    return false;
+}
+
+static bool take_raw(const text *bytes, const swb_tensor *t, const char *name, operand_file *file, text *error) {
+    /* A dump may end with the gap that follows the last row. */
+    int64_t least = tensor_bytes(t), most = least, held = (int64_t)bytes->length;
+    for (int a = 0; a < t->rank; a++)
+        if (t->extent[a] > 1) most = larger(most, t->offset + capped_product(t->extent[a], magnitude_of(t->stride[a])));
+    if (held < least || held > most)
+        return FAIL(error, "it has %s bytes, but the raw bytes of the case's %s are %s", grouped(held).digits, name, grouped(least).digits);
+    *file = (operand_file){reallocate(NULL, tensor_elements(t), sizeof(double)), image_of_bytes(bytes->data, least), (int)type_bytes(t->type)};
+    image_read(&file->raw, t, tensor_origin(t), file->values);
+    return true;
+}
+
+bool read_operand(const char *path, const swb_problem *p, swb_operand o, operand_file *file, text *error) {
+    text bytes = {0}, reason = {0};
+    bool good = read_bytes(path, &bytes, error);
+    if (good && !(is_named_npy(path) || is_npy(&bytes) ? take_npy : take_raw)(&bytes, &p->operand[o], operand_names[o], file, &reason))
+        good = FAIL(error, "%s: %s", path, text_string(&reason));
+    text_free(&bytes);
+    text_free(&reason);
+    return good;
+}
+
+bool write_operand(const char *path, const swb_tensor *t, const double *values, text *error) {
+    text out = {0};
+    if (is_named_npy(path)) {
+        format_npy(&out, t, values);
+    } else {
+        out = (text){.data = allocate(tensor_bytes(t) + 1, 1), .length = (size_t)tensor_bytes(t)};
+        image_write(&(image){&(region){0, tensor_bytes(t), out.data}, 1}, t, values);
+    }
+    bool written = write_file(path, out.data, out.length, error);
+    text_free(&out);
+    return written;
+}
+
+static bool read_input(trial *t, swb_operand o, const char *path, text *error) {
+    const swb_problem *p = &t->call.problem;
+    const char *name = operand_names[o];
+    if (!p->operand[o].rank) return !path || FAIL(error, "--%s is given, but the case has no %s", name, name);
+    if (!path) return FAIL(error, "the case has %s, so it needs --%s FILE", name, name);
+    operand_file file = {0};
+    if (!read_operand(path, p, o, &file, error)) return false;
+    t->values[o] = file.values;
+    /* What the gaps held is evidence, if a kernel read them. */
+    if (file.raw.count && has_allocation(p, o)) t->images[o] = file.raw;
+    else image_free(&file.raw);
+    return true;
+}
+
+bool read_trial(trial *t, const call *c, const char *const *paths, text *error) {
+    begin_trial(t, c, (recipe){.complete = true});
+    for (int o = 0; o < OPERAND_COUNT; o++)
+        if (o != SWB_Y && !read_input(t, (swb_operand)o, paths[o], error)) return false;
+    finish_trial(t);
+    return true;
+}

@@ -1,0 +1,44 @@
+/* Taking a list of cases through a backend, and handing the results to a reporter. */
+#ifndef VERIFY_DRIVE_DRIVE_H
+#define VERIFY_DRIVE_DRIVE_H
+
+#include "diagnose/diagnose.h"
+#include "report/report.h"
+
+enum { MOST_PEERS = 8 };
+
+typedef struct {
+    const char *mode; /* test, support, bench or find */
+    worker_settings worker;
+    const char *solver; /* a name, a family, "all", "auto" or NULL */
+    int lanes;
+    const char *peers[MOST_PEERS];
+    int peer_count;
+    double seconds; /* of timing, for each case and solver */
+    int64_t rounds; /* of timing, at least */
+} drive_settings;
+
+/* Starts the backends, names them in a heading, and checks the solver's name. */
+bool introduce_backends(const drive_settings *s, reporter *out, text *error);
+
+void check_cases(const drive_settings *s, const case_list *cases, reporter *out);
+void time_case(const drive_settings *s, const test_case *c, result_list *results);
+
+/* The solvers that `wanted` stands for. A NULL name asks for the backend's own choice. */
+name_list choose_solvers(worker *w, swb_op op, const char *wanted);
+
+/* Whether a plan should be left out because only a reference solver would take so long. */
+bool is_too_slow(const call *c, const outcome *planned, const char *wanted);
+
+/* A result with all that is known before the diagnosis. */
+result result_of(const char *mode, const char *backend, const char *device, const test_case *c,
+                 const char *solver, const outcome *o);
+void add_diagnosis(result *r, const diagnosis *d);
+
+/* Diagnoses a failure, and shrinks the first of each kind. Lanes may call it at once. */
+void investigate(result *r, worker *w, const test_case *c, const char *solver);
+
+/* Drops the solvers that declined, from `first` on, if another took the case. */
+void drop_declined(result_list *results, int64_t first);
+
+#endif
