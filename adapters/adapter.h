@@ -15,7 +15,8 @@ static inline char *origin_of(const swb_problem *p, const swb_buffers *b, swb_op
 }
 
 /* Libraries that count strides in elements, without a sign, cannot be told of any other layout. */
-static inline swb_status decline_odd_bytes(const swb_problem *p, const char *library, swb_report *report) {
+static inline swb_status decline_odd_bytes(const swb_problem *p, const char *library,
+                                           swb_report *report) {
     for (const swb_tensor *t = p->operand; t < p->operand + SWB_MAX_OPERANDS; t++)
         for (int a = 0; a < t->rank; a++) {
             if (!t->extent[a]) return DECLINE(report, "an operand is empty");

@@ -8,7 +8,8 @@
 #include "adapter.h"
 
 enum { CPU, GGML, PLUGIN, ONEDNN, CUDA, VULKAN, CUDNN, FAMILY_COUNT };
-static const char *const families[FAMILY_COUNT] = {"cpu", "ggml", "plugin", "onednn", "cuda", "vulkan", "cudnn"};
+static const char *const families[FAMILY_COUNT] = {"cpu",  "ggml",   "plugin", "onednn",
+                                                   "cuda", "vulkan", "cudnn"};
 
 /* `argument` gets what follows the colon, or "". */
 static int family_of(const char *name, const char **argument) {
@@ -24,7 +25,8 @@ static int family_of(const char *name, const char **argument) {
 static char *ggml_device_name(const char *device) {
     char *name = format_string("ggml:%s", device[0] ? device : "CPU"), *c = name + strlen("ggml:");
     bool is_word = !strncasecmp(c, "vulkan", 6) || !strncasecmp(c, "metal", 5);
-    for (int i = 0; c[i]; i++) c[i] = (char)(i && is_word ? tolower((unsigned char)c[i]) : toupper((unsigned char)c[i]));
+    for (int i = 0; c[i]; i++)
+        c[i] = (char)(i && is_word ? tolower((unsigned char)c[i]) : toupper((unsigned char)c[i]));
     return name;
 }
 
@@ -39,8 +41,13 @@ char *full_backend_name(const char *given, bool has_ggml, bool bare_is_ggml, tex
         for (char *c = name; *c; c++) *c = (char)tolower((unsigned char)*c);
         return name;
     }
-    if (family == GGML) text_add(error, "%s needs --ggml DIR, the folder that holds the ggml libraries", given);
-    else text_add(error, "there is no backend '%s'; try cpu, onednn, ggml:DEVICE with --ggml DIR, or plugin:PATH", given);
+    if (family == GGML)
+        text_add(error, "%s needs --ggml DIR, the folder that holds the ggml libraries", given);
+    else
+        text_add(error,
+                 "there is no backend '%s'; try cpu, onednn, ggml:DEVICE with --ggml DIR, or "
+                 "plugin:PATH",
+                 given);
     return NULL;
 }
 
@@ -50,7 +57,8 @@ static const swb_backend *load_plugin(const char *path, text *error) {
     void *library = os_open_library(located, error);
     free(located);
     if (!library) return NULL;
-    const swb_backend *(*entry)(void) = (const swb_backend *(*)(void))os_symbol(library, "swb_backend_v1");
+    const swb_backend *(*entry)(void) =
+        (const swb_backend *(*)(void))os_symbol(library, "swb_backend_v1");
     const swb_backend *backend = entry ? entry() : NULL;
     if (!backend) text_add(error, "%s gives no backend from swb_backend_v1", path);
     return backend;
@@ -60,7 +68,9 @@ static const swb_backend *load_module(int family, text *error) {
     char *program = os_own_path(), *path = format_string("%s-%s.so", program, families[family]);
     const swb_backend *backend = NULL;
     if (os_exists(path)) backend = load_plugin(path, error);
-    else text_add(error, "this build does not have it%s", family == ONEDNN ? "; `make peers` adds it" : "");
+    else
+        text_add(error, "this build does not have it%s",
+                 family == ONEDNN ? "; `make peers` adds it" : "");
     free(path);
     free(program);
     return backend;
@@ -85,11 +95,13 @@ static name_list list_backend(worker_settings settings, const char *name) {
     text error = {0};
     name_list devices = {0};
     bool present = worker_start(&w, &error);
-    printf("%-14s %s%s\n", name, present ? "" : "not available: ", present ? w.description : text_string(&error));
+    printf("%-14s %s%s\n", name,
+           present ? "" : "not available: ", present ? w.description : text_string(&error));
     for (int op = 0; op < OP_COUNT && present; op++) {
         const name_list *solvers = worker_solvers(&w, (swb_op)op);
         if (solvers->count) printf("%14s   %s:", "", op_names[op]);
-        for (int i = 0; i < solvers->count; i++) printf(" %s%s", solvers->names[i], i + 1 < solvers->count ? "," : "\n");
+        for (int i = 0; i < solvers->count; i++)
+            printf(" %s%s", solvers->names[i], i + 1 < solvers->count ? "," : "\n");
     }
     if (present) devices = worker_devices(&w);
     worker_destroy(&w);
@@ -105,11 +117,13 @@ void list_backends(const worker_settings *settings) {
     }
     for (int i = 0; i < devices.count && settings->ggml_folder; i++) {
         char *name = ggml_device_name(devices.names[i]);
-        name_list same = same_string(name, "ggml:CPU") ? (name_list){0} : list_backend(*settings, name);
+        name_list same =
+            same_string(name, "ggml:CPU") ? (name_list){0} : list_backend(*settings, name);
         free_names(&same);
         free(name);
     }
     free_names(&devices);
-    if (!settings->ggml_folder) printf("%-14s any ggml build: name its folder with --ggml DIR\n", "ggml:DEVICE");
+    if (!settings->ggml_folder)
+        printf("%-14s any ggml build: name its folder with --ggml DIR\n", "ggml:DEVICE");
     printf("%-14s your own kernel, behind stridewise/backend.h\n", "plugin:PATH");
 }

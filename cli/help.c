@@ -37,17 +37,21 @@ static const char cases_and_statuses[] =
 /* clang-format on */
 
 void print_overview(FILE *stream) {
-    fputs("Stridewise checks and times convolution kernels on any strides, and names their faults.\n\n"
-          "Usage: stridewise COMMAND [OPTION...]\n\n", stream);
-    for (int c = 0; c < COMMAND_COUNT; c++) fprintf(stream, "  %-9s %s\n", command_names[c], pages[c].summary);
-    fprintf(stream, "\n%s\nExamples:\n%s\n`stridewise COMMAND --help` lists a command's options.\n", cases_and_statuses, pages[COMMAND_TEST].examples);
+    fputs("Stridewise checks and times convolution kernels on any strides, and names their "
+          "faults.\n\n"
+          "Usage: stridewise COMMAND [OPTION...]\n\n",
+          stream);
+    for (int c = 0; c < COMMAND_COUNT; c++)
+        fprintf(stream, "  %-9s %s\n", command_names[c], pages[c].summary);
+    fprintf(stream, "\n%s\nExamples:\n%s\n`stridewise COMMAND --help` lists a command's options.\n",
+            cases_and_statuses, pages[COMMAND_TEST].examples);
 }
 
 void print_help(command c) {
     text list = {0};
     describe_options(&list, c);
-    printf("Usage: stridewise %s %s\n  %s\n\nOptions:\n%s\nExamples:\n%s", command_names[c], pages[c].arguments, pages[c].summary,
-           text_string(&list), pages[c].examples);
+    printf("Usage: stridewise %s %s\n  %s\n\nOptions:\n%s\nExamples:\n%s", command_names[c],
+           pages[c].arguments, pages[c].summary, text_string(&list), pages[c].examples);
     if (c < COMMAND_BACKENDS) printf("\n%s", cases_and_statuses);
     text_free(&list);
 }

@@ -4,8 +4,10 @@
 
 int run_list(const options *o, text *error) {
     const drive_settings *s = &o->drive;
-    if (s->worker.timing && !o->arguments.count && !o->files.count && !o->ops.count && !o->suite && !o->random_cases) {
-        text_add(error, "%s needs a case, or -f FILE (see `stridewise %s --help`)", s->mode, s->mode);
+    if (s->worker.timing && !o->arguments.count && !o->files.count && !o->ops.count && !o->suite &&
+        !o->random_cases) {
+        text_add(error, "%s needs a case, or -f FILE (see `stridewise %s --help`)", s->mode,
+                 s->mode);
         return EXIT_BAD_USAGE;
     }
     /* Threads that spin between cases would starve the oracle. */
@@ -14,7 +16,8 @@ int run_list(const options *o, text *error) {
     text notes = {0};
     reporter out = {0};
     int status = EXIT_BAD_USAGE;
-    if (select_cases(o, &cases, &notes, error) && open_reporter(&out, &o->report, error) && introduce_backends(s, &out, error)) {
+    if (select_cases(o, &cases, &notes, error) && open_reporter(&out, &o->report, error) &&
+        introduce_backends(s, &out, error)) {
         fputs(text_string(&notes), stderr);
         out.total_cases = cases.count;
         os_catch_interrupts();
@@ -33,20 +36,25 @@ int run_list(const options *o, text *error) {
     return status;
 }
 
-static bool same_case(const result *a, const result *b) { return same_string(a->form, b->form) && same_string(a->name, b->name); }
+static bool same_case(const result *a, const result *b) {
+    return same_string(a->form, b->form) && same_string(a->name, b->name);
+}
 
 static void replay(result_list *all, reporter *out) {
     string_map named = {0};
     for (int64_t i = 0; i < all->count; i++) {
         const result *r = &all->items[i];
         out->total_cases += !i || !same_case(r, r - 1);
-        if (!(*map_value(&named, r->backend))++) report_heading(out, "Backend %s: %s", r->backend, r->device ? r->device : "not described");
+        if (!(*map_value(&named, r->backend))++)
+            report_heading(out, "Backend %s: %s", r->backend,
+                           r->device ? r->device : "not described");
     }
     map_free(&named);
     result_list group = {0};
     for (int64_t i = 0; i < all->count; i++) {
         add_result(&group, all->items[i]);
-        if (i + 1 == all->count || !same_case(&all->items[i], &all->items[i + 1])) report_case(out, &group);
+        if (i + 1 == all->count || !same_case(&all->items[i], &all->items[i + 1]))
+            report_case(out, &group);
     }
     all->count = 0;
 }
@@ -54,8 +62,10 @@ static void replay(result_list *all, reporter *out) {
 int merge_reports(const options *o, text *error) {
     result_list all = {0};
     reporter out;
-    bool good = o->arguments.count || FAIL(error, "report needs one or more files of --output jsonl");
-    for (int i = 0; i < o->arguments.count && good; i++) good = read_jsonl(o->arguments.items[i], &all, error);
+    bool good =
+        o->arguments.count || FAIL(error, "report needs one or more files of --output jsonl");
+    for (int i = 0; i < o->arguments.count && good; i++)
+        good = read_jsonl(o->arguments.items[i], &all, error);
     good = good && open_reporter(&out, &o->report, error);
     if (good) replay(&all, &out);
     free_results(&all);

@@ -44,7 +44,8 @@ static int run_command(char **words, int count, text *error) {
 }
 
 int main(int count, char **words) {
-    if (count == 5 && same_string(words[1], "--worker")) return serve_backend(words[2], words[3], words[4][0]);
+    if (count == 5 && same_string(words[1], "--worker"))
+        return serve_backend(words[2], words[3], words[4][0]);
     if (count < 2) {
         print_overview(stderr);
         return EXIT_BAD_USAGE;

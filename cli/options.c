@@ -8,7 +8,8 @@
 #include "backends.h"
 #include "cases/own_form.h"
 
-const char *const command_names[COMMAND_COUNT] = {"test", "bench", "support", "find", "run", "judge", "backends", "report"};
+const char *const command_names[COMMAND_COUNT] = {"test", "bench", "support",  "find",
+                                                  "run",  "judge", "backends", "report"};
 
 enum { MOST_THREADS = 1024, MOST_RANDOM_CASES = 10000000 };
 
@@ -63,8 +64,9 @@ static const struct { const char *letter, *name, *value; int commands; const cha
 void describe_options(text *out, command c) {
     for (int i = 0; i < OPTION_COUNT; i++) {
         if (!(table[i].commands >> c & 1)) continue;
-        char *spelling = format_string("%s%s%s %s", table[i].letter ? table[i].letter : "  ", table[i].letter ? ", " : "  ",
-                                       table[i].name, table[i].value ? table[i].value : "");
+        char *spelling = format_string("%s%s%s %s", table[i].letter ? table[i].letter : "  ",
+                                       table[i].letter ? ", " : "  ", table[i].name,
+                                       table[i].value ? table[i].value : "");
         text_add(out, "  %-24s %s\n", spelling, table[i].help);
         free(spelling);
     }
@@ -76,9 +78,11 @@ static bool add_word(word_list *list, const char *word) {
     return true;
 }
 
-static bool take_integer(const char *value, int64_t least, int64_t most, int64_t *number, text *error) {
+static bool take_integer(const char *value, int64_t least, int64_t most, int64_t *number,
+                         text *error) {
     return (parse_integer(value, number) && *number >= least && *number <= most) ||
-           FAIL(error, "'%s' is not a whole number from %" PRId64 " to %" PRId64, value, least, most);
+           FAIL(error, "'%s' is not a whole number from %" PRId64 " to %" PRId64, value, least,
+                most);
 }
 
 static bool take_count(const char *value, int *count, text *error) {
@@ -91,7 +95,8 @@ static bool take_count(const char *value, int *count, text *error) {
 static bool take_seconds(const char *value, double *seconds, text *error) {
     char *end;
     *seconds = strtod(value, &end);
-    return (*seconds > 0 && *seconds < 1e9 && (!*end || !strcmp(end, "s"))) || FAIL(error, "'%s' is not a positive number of seconds", value);
+    return (*seconds > 0 && *seconds < 1e9 && (!*end || !strcmp(end, "s"))) ||
+           FAIL(error, "'%s' is not a positive number of seconds", value);
 }
 
 static bool take_size(const char *value, double *bytes, text *error) {
@@ -101,17 +106,21 @@ static bool take_size(const char *value, double *bytes, text *error) {
     end += *end == ' ';
     const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
     if (unit) *bytes = ldexp(*bytes, 10 * (int)(unit - units + 1));
-    return (*bytes > 0 && isfinite(*bytes) && index_of(end + (unit != NULL), (const char *[]){"", "B", "iB"}, 3) >= 0) ||
+    return (*bytes > 0 && isfinite(*bytes) &&
+            index_of(end + (unit != NULL), (const char *[]){"", "B", "iB"}, 3) >= 0) ||
            FAIL(error, "'%s' is not a size such as 512M or 2G", value);
 }
 
 static bool take_shard(const char *value, options *o, text *error) {
     const char *cursor = value;
-    return (scan_integer(&cursor, &o->shard) && *cursor++ == '/' && parse_integer(cursor, &o->shards) && o->shards > 0 &&
-            o->shard >= 0 && o->shard <= o->shards) || FAIL(error, "'%s' is not I/N with I from 1 to N", value);
+    return (scan_integer(&cursor, &o->shard) && *cursor++ == '/' &&
+            parse_integer(cursor, &o->shards) && o->shards > 0 && o->shard >= 0 &&
+            o->shard <= o->shards) ||
+           FAIL(error, "'%s' is not I/N with I from 1 to N", value);
 }
 
-static bool take_choice(const char *value, const char *const *names, int count, int *choice, text *error) {
+static bool take_choice(const char *value, const char *const *names, int count, int *choice,
+                        text *error) {
     *choice = index_of(value, names, count);
     if (*choice >= 0) return true;
     text_add(error, "'%s' is not one of:", value);
@@ -129,7 +138,8 @@ static bool take_option(option_id id, const char *value, options *o, text *error
     case BACKEND: d->worker.backend = value; break;
     case GGML: d->worker.ggml_folder = o->report.ggml_folder = value; break;
     case VERSUS:
-        if (d->peer_count == MOST_PEERS) return FAIL(error, "at most %d peers fit in one run", MOST_PEERS);
+        if (d->peer_count == MOST_PEERS)
+            return FAIL(error, "at most %d peers fit in one run", MOST_PEERS);
         d->peers[d->peer_count++] = value;
         break;
     case PATTERN: o->pattern = value; break;
@@ -170,7 +180,8 @@ static int find_option(const char *word, const char **value) {
             *value = word[length] ? word + length + 1 : NULL;
             return i;
         }
-        if (table[i].letter && starts_with(word, table[i].letter) && (!word[2] || (i == JOBS && isdigit((unsigned char)word[2])))) {
+        if (table[i].letter && starts_with(word, table[i].letter) &&
+            (!word[2] || (i == JOBS && isdigit((unsigned char)word[2])))) {
             *value = word[2] ? word + 2 : NULL;
             return i;
         }
@@ -186,7 +197,8 @@ static bool settle(options *o, text *error) {
     if (!o->has_threads) d->worker.threads = os_cores();
     if (d->worker.max_memory == 0) d->worker.max_memory = (double)os_memory_bytes() / 2 / d->lanes;
     const char *folder = d->worker.ggml_folder;
-    if (folder && o->command != COMMAND_REPORT && !os_is_folder(folder)) return FAIL(error, "--ggml: %s is not a folder", folder);
+    if (folder && o->command != COMMAND_REPORT && !os_is_folder(folder))
+        return FAIL(error, "--ggml: %s is not a folder", folder);
     bool bare_is_ggml = folder && (o->command == COMMAND_TEST || o->command == COMMAND_SUPPORT);
     if (!d->worker.backend) d->worker.backend = bare_is_ggml ? "ggml:CPU" : "cpu";
     for (int i = 0; i <= d->peer_count; i++) {
@@ -208,12 +220,17 @@ bool parse_options(command c, char *const *words, int count, options *o, text *e
             continue;
         }
         if (id < 0 || !(table[id].commands >> c & 1))
-            return FAIL(error, "%s has no option %s%s (see `stridewise %s --help`)", command_names[c], word,
-                        o->arguments.count && id < 0 ? "; put quotes around a case that has spaces" : "", command_names[c]);
+            return FAIL(
+                error, "%s has no option %s%s (see `stridewise %s --help`)", command_names[c], word,
+                o->arguments.count && id < 0 ? "; put quotes around a case that has spaces" : "",
+                command_names[c]);
         if (table[id].value && !value && i + 1 < count) value = words[++i];
-        if (!table[id].value != !value || (value && !value[0])) return FAIL(error, table[id].value ? "%s needs a value" : "%s takes no value", table[id].name);
+        if (!table[id].value != !value || (value && !value[0]))
+            return FAIL(error, table[id].value ? "%s needs a value" : "%s takes no value",
+                        table[id].name);
         text reason = {0};
-        bool good = take_option((option_id)id, value ? value : "", o, &reason) || FAIL(error, "%s: %s", table[id].name, text_string(&reason));
+        bool good = take_option((option_id)id, value ? value : "", o, &reason) ||
+                    FAIL(error, "%s: %s", table[id].name, text_string(&reason));
         text_free(&reason);
         if (!good) return false;
     }

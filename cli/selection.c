@@ -27,7 +27,11 @@ static bool add_op(filter *f, char *name, harvest *h, text *error) {
         shouted &= !islower((unsigned char)*c);
         *c = (char)toupper((unsigned char)*c);
     }
-    if (!is_ggml_op(name) && !shouted) return FAIL(error, "-o: there is no op %s; use ggml's names, or conv, conv-transpose, im2col, col2im, matmul", name);
+    if (!is_ggml_op(name) && !shouted)
+        return FAIL(error,
+                    "-o: there is no op %s; use ggml's names, or conv, conv-transpose, im2col, "
+                    "col2im, matmul",
+                    name);
     if (!is_ggml_op(name)) harvest_out_of_scope(h, "%s", name);
     return ++*map_value(&f->ops, name);
 }
@@ -66,12 +70,15 @@ static bool compile_pattern(filter *f, const char *pattern, text *error) {
 
 static bool passes_filter(const filter *f, const test_case *c, bool named_by_option) {
     const swb_problem *p = &c->now.problem;
-    if (f->ops.count && !named_by_option && !map_get(&f->ops, op_names[p->op]) && !map_get(&f->ops, ggml_op_name(p))) return false;
+    if (f->ops.count && !named_by_option && !map_get(&f->ops, op_names[p->op]) &&
+        !map_get(&f->ops, ggml_op_name(p)))
+        return false;
     if (!f->has_pattern) return true;
     char *form = case_string(c);
     const char *texts[] = {form, c->given, c->name};
     bool matches = false;
-    for (int i = 0; i < COUNT_OF(texts); i++) matches |= texts[i] && !regexec(&f->pattern, texts[i], 0, NULL, 0);
+    for (int i = 0; i < COUNT_OF(texts); i++)
+        matches |= texts[i] && !regexec(&f->pattern, texts[i], 0, NULL, 0);
     free(form);
     return matches;
 }
@@ -87,15 +94,19 @@ static bool gather(const options *o, harvest *h, text *notes, text *error) {
         int64_t cases = h->cases.count, repeats = h->repeats;
         if (!scan_file(o->files.items[i], h, error)) return false;
         cases = h->cases.count - cases;
-        text_add(notes, "Found %s case%s in %s", grouped(cases).digits, plural(cases), same_string(o->files.items[i], "-") ? "standard input" : o->files.items[i]);
-        if (h->repeats > repeats) text_add(notes, ", and dropped %s repeat%s", grouped(h->repeats - repeats).digits, plural(h->repeats - repeats));
+        text_add(notes, "Found %s case%s in %s", grouped(cases).digits, plural(cases),
+                 same_string(o->files.items[i], "-") ? "standard input" : o->files.items[i]);
+        if (h->repeats > repeats)
+            text_add(notes, ", and dropped %s repeat%s", grouped(h->repeats - repeats).digits,
+                     plural(h->repeats - repeats));
         text_add(notes, ".\n");
     }
     return true;
 }
 
 static void generate(const options *o, const filter *f, case_list *cases) {
-    bool named = o->arguments.count || o->files.count || o->random_cases || (o->ops.count && !f->ops.count);
+    bool named =
+        o->arguments.count || o->files.count || o->random_cases || (o->ops.count && !f->ops.count);
     if (o->suite || !named) add_suite(cases, same_string(o->suite, "full"), (uint64_t)o->seed);
     add_random_cases(cases, o->random_cases, (uint64_t)o->seed);
 }
@@ -118,8 +129,11 @@ static bool add_variants(const options *o, const test_case *c, case_list *cases,
         return false;
     }
     /* The user's text no longer describes a case whose layout has changed. */
-    for (test_case *variant = cases->items + first; variant < cases->items + cases->count; variant++) {
-        if (!memcmp(variant->now.problem.operand, c->now.problem.operand, sizeof c->now.problem.operand)) continue;
+    for (test_case *variant = cases->items + first; variant < cases->items + cases->count;
+         variant++) {
+        if (!memcmp(variant->now.problem.operand, c->now.problem.operand,
+                    sizeof c->now.problem.operand))
+            continue;
         free(variant->given);
         variant->given = NULL;
     }
@@ -133,7 +147,8 @@ static void keep_shard(const options *o, case_list *cases) {
         char *form = case_string(&cases->items[i]);
         bool repeat = o->layout && !cases->items[i].name && (*map_value(&seen, form))++;
         free(form);
-        if (!repeat && ++distinct % o->shards == o->shard % o->shards) cases->items[kept++] = cases->items[i];
+        if (!repeat && ++distinct % o->shards == o->shard % o->shards)
+            cases->items[kept++] = cases->items[i];
         else free_case(&cases->items[i]);
     }
     cases->count = kept;
@@ -152,12 +167,16 @@ bool select_cases(const options *o, case_list *cases, text *notes, text *error) 
     int64_t end = o->ops.count && !f.ops.count ? named_by_option : h.cases.count;
     for (int64_t i = 0; i < end && good; i++) {
         apply_options(o, &h.cases.items[i]);
-        if (passes_filter(&f, &h.cases.items[i], i < named_by_option)) good = add_variants(o, &h.cases.items[i], cases, error);
+        if (passes_filter(&f, &h.cases.items[i], i < named_by_option))
+            good = add_variants(o, &h.cases.items[i], cases, error);
     }
     if (o->layout || o->shards > 1) keep_shard(o, cases);
     text left_out = {0};
-    if (describe_out_of_scope(&h, &left_out)) text_add(notes, "Outside our scope, and left out: %s.\n", text_string(&left_out));
-    if (h.cases.count && !cases->count) text_add(notes, "None of the %s cases passes the filters.\n", grouped(h.cases.count).digits);
+    if (describe_out_of_scope(&h, &left_out))
+        text_add(notes, "Outside our scope, and left out: %s.\n", text_string(&left_out));
+    if (h.cases.count && !cases->count)
+        text_add(notes, "None of the %s cases passes the filters.\n",
+                 grouped(h.cases.count).digits);
     text_free(&left_out);
     if (f.has_pattern) regfree(&f.pattern);
     map_free(&f.ops);

@@ -8,13 +8,15 @@
 
 static bool select_one_case(const options *o, test_case *c, text *error) {
     const char *name = command_names[o->command];
-    if (!o->arguments.count && !o->files.count) return FAIL(error, "%s needs a case (see `stridewise %s --help`)", name, name);
+    if (!o->arguments.count && !o->files.count)
+        return FAIL(error, "%s needs a case (see `stridewise %s --help`)", name, name);
     if (!o->paths[SWB_Y]) return FAIL(error, "%s needs --y FILE", name);
     case_list cases = {0};
     text notes = {0};
     bool good = select_cases(o, &cases, &notes, error);
     if (good && cases.count != 1)
-        good = FAIL(error, "%s takes one case, and this is %" PRId64 "%s", name, cases.count, cases.count > 1 ? " (give MIOpenDriver -F 1)" : " that we can check");
+        good = FAIL(error, "%s takes one case, and this is %" PRId64 "%s", name, cases.count,
+                    cases.count > 1 ? " (give MIOpenDriver -F 1)" : " that we can check");
     if (good) *c = copy_case(cases.items);
     text_free(&notes);
     free_cases(&cases);
@@ -22,7 +24,8 @@ static bool select_one_case(const options *o, test_case *c, text *error) {
     /* A file may supply what the case's syntax has no word for. */
     swb_problem *p = &c->now.problem;
     if (has_weights(p) && o->paths[SWB_BIAS] && !p->operand[SWB_BIAS].rank) add_bias(p, SWB_F32);
-    if (has_weights(p) && o->paths[SWB_RESIDUAL] && !p->operand[SWB_RESIDUAL].rank) p->operand[SWB_RESIDUAL] = p->operand[SWB_Y];
+    if (has_weights(p) && o->paths[SWB_RESIDUAL] && !p->operand[SWB_RESIDUAL].rank)
+        p->operand[SWB_RESIDUAL] = p->operand[SWB_Y];
     return true;
 }
 
@@ -47,13 +50,16 @@ static char *plan_any(worker *w, const call *c, const char *wanted, outcome *o) 
     return chosen;
 }
 
-static bool compute(const options *o, const test_case *c, const trial *t, reporter *out, text *error) {
-    if (!check_writable(o->paths[SWB_Y], error) || !introduce_backends(&o->drive, out, error)) return false;
+static bool compute(const options *o, const test_case *c, const trial *t, reporter *out,
+                    text *error) {
+    if (!check_writable(o->paths[SWB_Y], error) || !introduce_backends(&o->drive, out, error))
+        return false;
     worker w = {.settings = o->drive.worker};
     outcome seen;
     char *solver = plan_any(&w, &c->now, o->drive.solver, &seen);
     if (seen.verdict == PASS) run_trial(&w, t, &seen);
-    bool good = !seen.got || write_operand(o->paths[SWB_Y], &c->now.problem.operand[SWB_Y], seen.got, error);
+    bool good = !seen.got ||
+                write_operand(o->paths[SWB_Y], &c->now.problem.operand[SWB_Y], seen.got, error);
     result r = result_of("run", w.settings.backend, w.description, c, solver, &seen);
     if (is_failure(seen.verdict) && seen.got) {
         diagnosis d = diagnose_saved(&seen);
@@ -69,16 +75,26 @@ static bool compute(const options *o, const test_case *c, const trial *t, report
 }
 
 static swb_report allowed_by(uint32_t policy) {
-    swb_precision operands = policy & SWB_ALLOW_BF16 ? SWB_AS_BF16 : policy & SWB_ALLOW_F16 ? SWB_AS_F16 : policy & SWB_ALLOW_TF32 ? SWB_AS_TF32 : SWB_AS_F32;
-    return (swb_report){.solver = "saved", .operands = operands, .transform = !(policy & SWB_NO_TRANSFORM)};
+    swb_precision operands = policy & SWB_ALLOW_BF16   ? SWB_AS_BF16
+                             : policy & SWB_ALLOW_F16  ? SWB_AS_F16
+                             : policy & SWB_ALLOW_TF32 ? SWB_AS_TF32
+                                                       : SWB_AS_F32;
+    return (swb_report){
+        .solver = "saved", .operands = operands, .transform = !(policy & SWB_NO_TRANSFORM)};
 }
 
-static bool judge(const options *o, const test_case *c, const trial *t, reporter *out, text *error) {
+static bool judge(const options *o, const test_case *c, const trial *t, reporter *out,
+                  text *error) {
     const swb_problem *p = &c->now.problem;
     operand_file y = {0};
     if (!read_operand(o->paths[SWB_Y], p, SWB_Y, &y, error)) return false;
-    report_heading(out, "Judging %s, which was computed elsewhere; no kernel runs", o->paths[SWB_Y]);
-    outcome seen = {.report = allowed_by(p->policy), .got = y.values, .y_after = y.raw, .trial = t, .vacuous = t->expected.vacuous};
+    report_heading(out, "Judging %s, which was computed elsewhere; no kernel runs",
+                   o->paths[SWB_Y]);
+    outcome seen = {.report = allowed_by(p->policy),
+                    .got = y.values,
+                    .y_after = y.raw,
+                    .trial = t,
+                    .vacuous = t->expected.vacuous};
     if (!is_convolution(p)) seen.report.transform = false;
     if (!seen.y_after.count) {
         seen.y_after = image_copy(&t->images[SWB_Y]);
@@ -97,8 +113,11 @@ static bool judge(const options *o, const test_case *c, const trial *t, reporter
 
 static bool skip_if_too_large(const options *o, const test_case *c, reporter *out) {
     outcome refused = {0};
-    if (!exceeds_memory(o->drive.worker.max_memory, bytes_to_check(&c->now), &refused)) return false;
-    report_one(out, result_of(o->drive.mode, o->command == COMMAND_RUN ? o->drive.worker.backend : "file", NULL, c, NULL, &refused));
+    if (!exceeds_memory(o->drive.worker.max_memory, bytes_to_check(&c->now), &refused))
+        return false;
+    report_one(out, result_of(o->drive.mode,
+                              o->command == COMMAND_RUN ? o->drive.worker.backend : "file", NULL, c,
+                              NULL, &refused));
     free_outcome(&refused);
     return true;
 }
@@ -109,7 +128,8 @@ int run_on_user_data(const options *o, text *error) {
     reporter out = {0};
     bool good = select_one_case(o, &c, error) && open_reporter(&out, &o->report, error) &&
                 (skip_if_too_large(o, &c, &out) ||
-                 (read_trial(&t, &c.now, o->paths, error) && (o->command == COMMAND_RUN ? compute : judge)(o, &c, &t, &out, error)));
+                 (read_trial(&t, &c.now, o->paths, error) &&
+                  (o->command == COMMAND_RUN ? compute : judge)(o, &c, &t, &out, error)));
     free_trial(&t);
     free_case(&c);
     if (good) return close_reporter(&out);

@@ -6,9 +6,11 @@
 #include <stridewise/backend.h>
 #include <string.h>
 
-static char *element(const swb_problem *p, const swb_buffers *b, swb_operand o, const int64_t i[4]) {
+static char *element(const swb_problem *p, const swb_buffers *b, swb_operand o,
+                     const int64_t i[4]) {
     const int64_t *stride = p->operand[o].stride;
-    return b->data[o] + (p->operand[o].offset + i[0] * stride[0] + i[1] * stride[1] + i[2] * stride[2] + i[3] * stride[3]);
+    return b->data[o] + (p->operand[o].offset + i[0] * stride[0] + i[1] * stride[1] +
+                         i[2] * stride[2] + i[3] * stride[3]);
 }
 
 static float convolve(const swb_problem *p, const swb_buffers *b, const int64_t out[4]) {
@@ -27,12 +29,14 @@ static float convolve(const swb_problem *p, const swb_buffers *b, const int64_t 
     return sum;
 }
 
-static swb_status plan(void *state, const swb_problem *p, const char *solver, void **result, swb_report *report) {
+static swb_status plan(void *state, const swb_problem *p, const char *solver, void **result,
+                       swb_report *report) {
     (void)state;
     (void)solver;
     const swb_tensor *t = p->operand;
-    if (p->op != SWB_CONV || t[SWB_X].rank != 4 || p->groups != 1 || p->activation || t[SWB_BIAS].rank ||
-        t[SWB_RESIDUAL].rank || t[SWB_X].type || t[SWB_W].type || t[SWB_Y].type) {
+    if (p->op != SWB_CONV || t[SWB_X].rank != 4 || p->groups != 1 || p->activation ||
+        t[SWB_BIAS].rank || t[SWB_RESIDUAL].rank || t[SWB_X].type || t[SWB_W].type ||
+        t[SWB_Y].type) {
         snprintf(report->message, sizeof report->message, "only plain 2-D convolution in f32");
         return SWB_UNSUPPORTED;
     }

@@ -29,9 +29,11 @@ static void *open_named(const char *folder, const char *name, text *error) {
 
 /* The folder itself, or the usual place in an installation or a build tree. */
 static char *library_folder(const char *given) {
-    static const char *const places[] = {"", "/lib", "/lib64", "/bin", "/src", "/build/bin", "/build/src"};
+    static const char *const places[] = {"",     "/lib",       "/lib64",    "/bin",
+                                         "/src", "/build/bin", "/build/src"};
     for (int i = 0; i < COUNT_OF(places); i++) {
-        char *folder = format_string("%s%s", given, places[i]), *path = find_library(folder, "ggml");
+        char *folder = format_string("%s%s", given, places[i]),
+             *path = find_library(folder, "ggml");
         bool found = path;
         free(path);
         if (found) return folder;
@@ -42,7 +44,8 @@ static char *library_folder(const char *given) {
 
 static void *open_with_siblings(const char *folder, text *error) {
     /* A build that has been moved no longer finds the libraries beside it. */
-    static const char *const siblings[] = {"ggml-cpu", "ggml-blas", "ggml-cuda", "ggml-hip", "ggml-vulkan", "ggml-metal", "ggml-rpc"};
+    static const char *const siblings[] = {"ggml-cpu",    "ggml-blas",  "ggml-cuda", "ggml-hip",
+                                           "ggml-vulkan", "ggml-metal", "ggml-rpc"};
     open_named(folder, "ggml-base", error);
     void *library = open_named(folder, "ggml", error);
     if (library) return library;
@@ -77,20 +80,25 @@ static const char *bind_functions(void *library) {
 }
 
 swb_status load_ggml(const char *given, swb_report *report) {
-    if (!given[0]) return ANSWER(report, SWB_FAILED, "say where ggml's libraries are, with --ggml DIR");
+    if (!given[0])
+        return ANSWER(report, SWB_FAILED, "say where ggml's libraries are, with --ggml DIR");
     char *folder = library_folder(given);
     if (!folder)
         return ANSWER(report, SWB_FAILED, "%.150s %s", given,
-                      os_is_folder(given) ? "holds no libggml.so; build ggml with -DBUILD_SHARED_LIBS=ON" : "is not a folder");
+                      os_is_folder(given)
+                          ? "holds no libggml.so; build ggml with -DBUILD_SHARED_LIBS=ON"
+                          : "is not a folder");
     os_default_variable("GGML_NO_BACKTRACE", "1");
     text error = {0};
     void *library = open_with_siblings(folder, &error);
     const char *missing = library ? bind_functions(library) : NULL;
-    swb_status status = !library ? ANSWER(report, SWB_FAILED, "%s", text_string(&error))
-                        : missing ? ANSWER(report, SWB_FAILED, "this ggml is too old: it lacks %s", missing)
-                                  : SWB_OK;
+    swb_status status =
+        !library  ? ANSWER(report, SWB_FAILED, "%s", text_string(&error))
+        : missing ? ANSWER(report, SWB_FAILED, "this ggml is too old: it lacks %s", missing)
+                  : SWB_OK;
     if (!status) {
-        if (!ggml.backend_dev_count() && ggml.backend_load_all_from_path) ggml.backend_load_all_from_path(folder);
+        if (!ggml.backend_dev_count() && ggml.backend_load_all_from_path)
+            ggml.backend_load_all_from_path(folder);
         ggml.type_id[SWB_F32] = type_named("f32");
         ggml.type_id[SWB_F16] = type_named("f16");
         ggml.type_id[SWB_BF16] = type_named("bf16");

@@ -25,59 +25,62 @@ typedef struct {
     bool no_alloc;
 } context_parameters;
 
-#define GGML_REQUIRED(F) \
-    F(void *, init, (context_parameters)) \
-    F(void, free, (void *)) \
-    F(const char *, type_name, (int)) \
-    F(const char *, op_desc, (const tensor *)) \
-    F(size_t, tensor_overhead, (void)) \
-    F(size_t, graph_overhead_custom, (size_t, bool)) \
-    F(bool, is_contiguous, (const tensor *)) \
-    F(tensor *, new_tensor, (void *, int, int, const int64_t *)) \
-    F(tensor *, view_1d, (void *, tensor *, int64_t, size_t)) \
-    F(void *, new_graph_custom, (void *, size_t, bool)) \
-    F(void, build_forward_expand, (void *, tensor *)) \
-    F(int, graph_n_nodes, (void *)) \
-    F(tensor *, graph_node, (void *, int)) \
-    F(size_t, backend_dev_count, (void)) \
-    F(void *, backend_dev_get, (size_t)) \
-    F(const char *, backend_dev_name, (void *)) \
-    F(const char *, backend_dev_description, (void *)) \
-    F(void *, backend_dev_init, (void *, const char *)) \
-    F(void *, backend_dev_buffer_type, (void *)) \
-    F(void *, backend_dev_backend_reg, (void *)) \
-    F(bool, backend_dev_supports_op, (void *, const tensor *)) \
-    F(void *, backend_reg_get_proc_address, (void *, const char *)) \
-    F(bool, backend_buft_is_host, (void *)) \
-    F(size_t, backend_buft_get_alignment, (void *)) \
-    F(size_t, backend_buft_get_max_size, (void *)) \
-    F(size_t, backend_buft_get_alloc_size, (void *, const tensor *)) \
-    F(void *, backend_buft_alloc_buffer, (void *, size_t)) \
-    F(void *, backend_cpu_buffer_from_ptr, (void *, size_t)) \
-    F(void *, backend_buffer_get_base, (void *)) \
-    F(void, backend_buffer_free, (void *)) \
-    F(void, backend_tensor_alloc, (void *, tensor *, void *)) \
-    F(void, backend_tensor_set, (tensor *, const void *, size_t, size_t)) \
-    F(void, backend_tensor_get, (const tensor *, void *, size_t, size_t)) \
+#define GGML_REQUIRED(F)                                                                           \
+    F(void *, init, (context_parameters))                                                          \
+    F(void, free, (void *))                                                                        \
+    F(const char *, type_name, (int))                                                              \
+    F(const char *, op_desc, (const tensor *))                                                     \
+    F(size_t, tensor_overhead, (void))                                                             \
+    F(size_t, graph_overhead_custom, (size_t, bool))                                               \
+    F(bool, is_contiguous, (const tensor *))                                                       \
+    F(tensor *, new_tensor, (void *, int, int, const int64_t *))                                   \
+    F(tensor *, view_1d, (void *, tensor *, int64_t, size_t))                                      \
+    F(void *, new_graph_custom, (void *, size_t, bool))                                            \
+    F(void, build_forward_expand, (void *, tensor *))                                              \
+    F(int, graph_n_nodes, (void *))                                                                \
+    F(tensor *, graph_node, (void *, int))                                                         \
+    F(size_t, backend_dev_count, (void))                                                           \
+    F(void *, backend_dev_get, (size_t))                                                           \
+    F(const char *, backend_dev_name, (void *))                                                    \
+    F(const char *, backend_dev_description, (void *))                                             \
+    F(void *, backend_dev_init, (void *, const char *))                                            \
+    F(void *, backend_dev_buffer_type, (void *))                                                   \
+    F(void *, backend_dev_backend_reg, (void *))                                                   \
+    F(bool, backend_dev_supports_op, (void *, const tensor *))                                     \
+    F(void *, backend_reg_get_proc_address, (void *, const char *))                                \
+    F(bool, backend_buft_is_host, (void *))                                                        \
+    F(size_t, backend_buft_get_alignment, (void *))                                                \
+    F(size_t, backend_buft_get_max_size, (void *))                                                 \
+    F(size_t, backend_buft_get_alloc_size, (void *, const tensor *))                               \
+    F(void *, backend_buft_alloc_buffer, (void *, size_t))                                         \
+    F(void *, backend_cpu_buffer_from_ptr, (void *, size_t))                                       \
+    F(void *, backend_buffer_get_base, (void *))                                                   \
+    F(void, backend_buffer_free, (void *))                                                         \
+    F(void, backend_tensor_alloc, (void *, tensor *, void *))                                      \
+    F(void, backend_tensor_set, (tensor *, const void *, size_t, size_t))                          \
+    F(void, backend_tensor_get, (const tensor *, void *, size_t, size_t))                          \
     F(int, backend_graph_compute, (void *, void *))
 
 #define THREE_INTS int, int, int
-#define GGML_OPTIONAL(F) \
-    F(const char *, version, (void)) \
-    F(void, backend_load_all_from_path, (const char *)) \
-    F(tensor *, mul_mat, (void *, tensor *, tensor *)) \
-    F(tensor *, conv_1d, (void *, tensor *, tensor *, THREE_INTS)) \
-    F(tensor *, conv_1d_dw, (void *, tensor *, tensor *, THREE_INTS)) \
-    F(tensor *, conv_2d, (void *, tensor *, tensor *, THREE_INTS, THREE_INTS)) \
-    F(tensor *, conv_2d_direct, (void *, tensor *, tensor *, THREE_INTS, THREE_INTS)) \
-    F(tensor *, conv_2d_dw, (void *, tensor *, tensor *, THREE_INTS, THREE_INTS)) \
-    F(tensor *, conv_2d_dw_direct, (void *, tensor *, tensor *, THREE_INTS, THREE_INTS)) \
-    F(tensor *, conv_3d, (void *, tensor *, tensor *, int64_t, THREE_INTS, THREE_INTS, THREE_INTS)) \
-    F(tensor *, conv_3d_direct, (void *, tensor *, tensor *, THREE_INTS, THREE_INTS, THREE_INTS, THREE_INTS)) \
-    F(tensor *, conv_transpose_1d, (void *, tensor *, tensor *, THREE_INTS)) \
-    F(tensor *, conv_transpose_2d_p0, (void *, tensor *, tensor *, int)) \
-    F(tensor *, im2col, (void *, tensor *, tensor *, THREE_INTS, THREE_INTS, bool, int)) \
-    F(tensor *, im2col_3d, (void *, tensor *, tensor *, int64_t, THREE_INTS, THREE_INTS, THREE_INTS, int)) \
+#define GGML_OPTIONAL(F)                                                                           \
+    F(const char *, version, (void))                                                               \
+    F(void, backend_load_all_from_path, (const char *))                                            \
+    F(tensor *, mul_mat, (void *, tensor *, tensor *))                                             \
+    F(tensor *, conv_1d, (void *, tensor *, tensor *, THREE_INTS))                                 \
+    F(tensor *, conv_1d_dw, (void *, tensor *, tensor *, THREE_INTS))                              \
+    F(tensor *, conv_2d, (void *, tensor *, tensor *, THREE_INTS, THREE_INTS))                     \
+    F(tensor *, conv_2d_direct, (void *, tensor *, tensor *, THREE_INTS, THREE_INTS))              \
+    F(tensor *, conv_2d_dw, (void *, tensor *, tensor *, THREE_INTS, THREE_INTS))                  \
+    F(tensor *, conv_2d_dw_direct, (void *, tensor *, tensor *, THREE_INTS, THREE_INTS))           \
+    F(tensor *, conv_3d,                                                                           \
+      (void *, tensor *, tensor *, int64_t, THREE_INTS, THREE_INTS, THREE_INTS))                   \
+    F(tensor *, conv_3d_direct,                                                                    \
+      (void *, tensor *, tensor *, THREE_INTS, THREE_INTS, THREE_INTS, THREE_INTS))                \
+    F(tensor *, conv_transpose_1d, (void *, tensor *, tensor *, THREE_INTS))                       \
+    F(tensor *, conv_transpose_2d_p0, (void *, tensor *, tensor *, int))                           \
+    F(tensor *, im2col, (void *, tensor *, tensor *, THREE_INTS, THREE_INTS, bool, int))           \
+    F(tensor *, im2col_3d,                                                                         \
+      (void *, tensor *, tensor *, int64_t, THREE_INTS, THREE_INTS, THREE_INTS, int))              \
     F(tensor *, col2im_1d, (void *, tensor *, THREE_INTS))
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are a type and a parameter list */

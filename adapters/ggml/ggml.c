@@ -1,5 +1,6 @@
 /* Any device of any ggml build. A host device computes in the verifier's own memory. Any other gets
- * whole allocations, guards included, in buffers that stay put from call to call as a program's do. */
+ * whole allocations, guards included, in buffers that stay put from call to call as a program's do.
+ */
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -28,7 +29,9 @@ static struct {
 
 static const char *list_device(void *unused, int index) {
     (void)unused;
-    return (size_t)index < ggml.backend_dev_count() ? ggml.backend_dev_name(ggml.backend_dev_get((size_t)index)) : NULL;
+    return (size_t)index < ggml.backend_dev_count()
+               ? ggml.backend_dev_name(ggml.backend_dev_get((size_t)index))
+               : NULL;
 }
 
 static swb_status open_device(const swb_options *options, void **unused, swb_report *report) {
@@ -41,15 +44,20 @@ static swb_status open_device(const swb_options *options, void **unused, swb_rep
         if (!strcasecmp(name, wanted)) state.device = ggml.backend_dev_get((size_t)i);
         snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", i ? ", " : "", name);
     }
-    if (!state.device) return ANSWER(report, SWB_FAILED, "this ggml has no device '%.40s'; it has: %s", wanted, names[0] ? names : "none");
+    if (!state.device)
+        return ANSWER(report, SWB_FAILED, "this ggml has no device '%.40s'; it has: %s", wanted,
+                      names[0] ? names : "none");
     state.backend = ggml.backend_dev_init(state.device, NULL);
     if (!state.backend) return ANSWER(report, SWB_FAILED, "ggml could not start %.40s", wanted);
     state.buffer_type = ggml.backend_dev_buffer_type(state.device);
     name = ggml.backend_dev_name(state.device);
-    state.host = ggml.backend_buft_is_host(state.buffer_type) && (!strcmp(name, "CPU") || !strcmp(name, "BLAS"));
-    void *address = ggml.backend_reg_get_proc_address(ggml.backend_dev_backend_reg(state.device), "ggml_backend_set_n_threads");
+    state.host = ggml.backend_buft_is_host(state.buffer_type) &&
+                 (!strcmp(name, "CPU") || !strcmp(name, "BLAS"));
+    void *address = ggml.backend_reg_get_proc_address(ggml.backend_dev_backend_reg(state.device),
+                                                      "ggml_backend_set_n_threads");
     memcpy(&state.set_threads, &address, sizeof address);
-    return ANSWER(report, SWB_OK, "ggml %s, device %s (%s), from %s", ggml.version ? ggml.version() : "of unknown version", name,
+    return ANSWER(report, SWB_OK, "ggml %s, device %s (%s), from %s",
+                  ggml.version ? ggml.version() : "of unknown version", name,
                   ggml.backend_dev_description(state.device), options->ggml_folder);
 }
 
@@ -79,7 +87,9 @@ static size_t walk_intermediates(const buffer *place) {
 }
 
 static swb_precision precision_of(const tensor *t) {
-    return t->type == ggml.type_id[SWB_F16] ? SWB_AS_F16 : t->type == ggml.type_id[SWB_BF16] ? SWB_AS_BF16 : SWB_AS_F32;
+    return t->type == ggml.type_id[SWB_F16]    ? SWB_AS_F16
+           : t->type == ggml.type_id[SWB_BF16] ? SWB_AS_BF16
+                                               : SWB_AS_F32;
 }
 
 /* By design ggml brings both factors of a product to the narrower one's type. Its GPU matmuls also
@@ -89,7 +99,8 @@ static void declare_arithmetic(const tensor *node, swb_report *report) {
     bool matmul = !strcmp(op, "MUL_MAT");
     if (!matmul && (strncmp(op, "CONV_", 5) != 0 || !strcmp(op, "CONV_2D_DW"))) return;
     for (int i = 0; i < 2; i++)
-        if (precision_of(node->src[i]) > report->operands) report->operands = precision_of(node->src[i]);
+        if (precision_of(node->src[i]) > report->operands)
+            report->operands = precision_of(node->src[i]);
     if (state.host) return;
     if (report->operands == SWB_AS_F32) report->operands = SWB_AS_F16;
     if (matmul) report->sums = SWB_AS_F16;
@@ -97,18 +108,22 @@ static void declare_arithmetic(const tensor *node, swb_report *report) {
 
 static swb_status ask_device(swb_report *report) {
     const swb_tensor *y = &state.problem->operand[SWB_Y];
-    if ((size_t)y->offset % ggml.backend_buft_get_alignment(state.buffer_type)) return DECLINE(report, "ggml aligns its outputs");
+    if ((size_t)y->offset % ggml.backend_buft_get_alignment(state.buffer_type))
+        return DECLINE(report, "ggml aligns its outputs");
     for (int i = 0; i < ggml.graph_n_nodes(state.graph.graph); i++) {
         const tensor *node = ggml.graph_node(state.graph.graph, i);
         if (node->view_src) continue;
-        if (!ggml.backend_dev_supports_op(state.device, node)) return DECLINE(report, "supports_op says no to %s", ggml.op_desc(node));
+        if (!ggml.backend_dev_supports_op(state.device, node))
+            return DECLINE(report, "supports_op says no to %s", ggml.op_desc(node));
         declare_arithmetic(node, report);
     }
     report->own_bytes = state.scratch_bytes = walk_intermediates(NULL);
-    const tensor *operands[] = {state.graph.base[SWB_X], state.graph.base[SWB_W], state.graph.result};
+    const tensor *operands[] = {state.graph.base[SWB_X], state.graph.base[SWB_W],
+                                state.graph.result};
     for (int o = SWB_X; o <= SWB_Y && !state.host; o++) {
         size_t bytes = operands[o] ? aligned_size(operands[o]) : 0;
-        if (bytes > ggml.backend_buft_get_max_size(state.buffer_type)) return DECLINE(report, "an operand is too large for one buffer");
+        if (bytes > ggml.backend_buft_get_max_size(state.buffer_type))
+            return DECLINE(report, "an operand is too large for one buffer");
         report->own_bytes += bytes;
     }
     return SWB_OK;
@@ -119,7 +134,8 @@ static swb_status rebuild(swb_report *report) {
     return build_graph(&state.graph, state.problem, state.composite, report);
 }
 
-static swb_status make_plan(void *unused, const swb_problem *p, const char *solver, void **plan, swb_report *report) {
+static swb_status make_plan(void *unused, const swb_problem *p, const char *solver, void **plan,
+                            swb_report *report) {
     (void)unused;
     (void)plan;
     if (!solver) return DECLINE(report, "a route must be named");
@@ -163,12 +179,16 @@ static swb_status upload(void *plan, const swb_buffers *given, swb_report *repor
     for (int o = SWB_X; o <= SWB_Y; o++) {
         buffer *b = &state.buffers[o];
         if (!state.problem->operand[o].rank) continue;
-        if (!bring_over(b, given->data[o], given->bytes[o], given->guard)) return DECLINE(report, "the device has no room for an operand");
-        if (o == SWB_Y) ggml.backend_tensor_alloc(b->handle, owner_of(g->result), b->allocation + state.problem->operand[o].offset);
+        if (!bring_over(b, given->data[o], given->bytes[o], given->guard))
+            return DECLINE(report, "the device has no room for an operand");
+        if (o == SWB_Y)
+            ggml.backend_tensor_alloc(b->handle, owner_of(g->result),
+                                      b->allocation + state.problem->operand[o].offset);
         else ggml.backend_tensor_alloc(b->handle, g->base[o], b->allocation);
     }
     buffer *scratch = &state.buffers[SCRATCH];
-    if (!reserve(scratch, state.scratch_bytes)) return DECLINE(report, "the device has no room for the graph");
+    if (!reserve(scratch, state.scratch_bytes))
+        return DECLINE(report, "the device has no room for the graph");
     scratch->allocation = ggml.backend_buffer_get_base(scratch->handle);
     walk_intermediates(scratch);
     for (int i = 0; i < ggml.graph_n_nodes(g->graph); i++) {
@@ -184,7 +204,8 @@ static swb_status run(void *plan, const swb_buffers *given, swb_report *report) 
     (void)plan;
     (void)given;
     int status = ggml.backend_graph_compute(state.backend, state.graph.graph);
-    return status ? ANSWER(report, SWB_FAILED, "ggml_backend_graph_compute returned %d", status) : SWB_OK;
+    return status ? ANSWER(report, SWB_FAILED, "ggml_backend_graph_compute returned %d", status)
+                  : SWB_OK;
 }
 
 static swb_status download(void *plan, const swb_buffers *given, swb_report *report) {
@@ -192,12 +213,19 @@ static swb_status download(void *plan, const swb_buffers *given, swb_report *rep
     (void)report;
     for (int o = SWB_X; o <= SWB_Y && !state.host; o++)
         if (state.problem->operand[o].rank)
-            ggml.backend_tensor_get(state.buffers[o].whole, given->data[o] - given->guard, 0, given->bytes[o] + 2 * given->guard);
+            ggml.backend_tensor_get(state.buffers[o].whole, given->data[o] - given->guard, 0,
+                                    given->bytes[o] + 2 * given->guard);
     return SWB_OK;
 }
 
 const swb_backend *ggml_adapter(void) {
-    static const swb_backend backend = {.size = sizeof backend, .open = open_device, .solver = list_route, .plan = make_plan,
-                                        .upload = upload, .run = run, .download = download, .device = list_device};
+    static const swb_backend backend = {.size = sizeof backend,
+                                        .open = open_device,
+                                        .solver = list_route,
+                                        .plan = make_plan,
+                                        .upload = upload,
+                                        .run = run,
+                                        .download = download,
+                                        .device = list_device};
     return &backend;
 }

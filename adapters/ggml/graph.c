@@ -14,7 +14,8 @@ typedef struct {
     size_t nb[4];
 } shape;
 
-/* ggml has four axes, so a fifth must continue another: axes `merged` and `merged + 1` become one. */
+/* ggml has four axes, so a fifth must continue another: axes `merged` and `merged + 1` become one.
+ */
 static bool shape_of(const swb_tensor *given, int merged, shape *s) {
     swb_tensor t = *given;
     if (t.rank == 5) {
@@ -41,7 +42,8 @@ static bool add_input(ggml_graph *g, const swb_problem *p, swb_operand o) {
     if (!t->offset && !memcmp(plain->nb, s.nb, sizeof s.nb)) return true;
     int64_t bytes = t->offset + element_size(t->type);
     for (int a = 0; a < t->rank; a++) bytes += (t->extent[a] - 1) * t->stride[a];
-    g->base[o] = ggml.new_tensor(g->context, plain->type, 1, &(int64_t){bytes / element_size(t->type)});
+    g->base[o] =
+        ggml.new_tensor(g->context, plain->type, 1, &(int64_t){bytes / element_size(t->type)});
     g->input[o] = ggml.view_1d(g->context, g->base[o], 1, (size_t)t->offset);
     memcpy(g->input[o]->ne, s.ne, sizeof s.ne);
     memcpy(g->input[o]->nb, s.nb, sizeof s.nb);
@@ -53,11 +55,13 @@ static swb_status read_geometry(const swb_problem *p, geometry *m, swb_report *r
     int rank = p->op == SWB_MATMUL ? 0 : p->operand[SWB_X].rank - 2;
     for (int i = 0, a = rank - 1; a >= 0; i++, a--) {
         int64_t s = p->stride[a], pad = p->pad_before[a], d = p->dilation[a];
-        if (pad < 0 || s > INT32_MAX || pad > INT32_MAX || d > INT32_MAX) return DECLINE(report, "ggml cannot express this geometry");
+        if (pad < 0 || s > INT32_MAX || pad > INT32_MAX || d > INT32_MAX)
+            return DECLINE(report, "ggml cannot express this geometry");
         /* Unequal padding is fine while it gives the same number of outputs. */
         bool forward = p->op == SWB_CONV || p->op == SWB_IM2COL;
         int64_t slack = p->operand[SWB_X].extent[2 + a] + 2 * pad - (p->kernel[a] - 1) * d - 1;
-        if (forward ? slack / s + 1 != p->operand[SWB_Y].extent[a + (p->op == SWB_CONV ? 2 : 1)] : p->pad_after[a] != pad)
+        if (forward ? slack / s + 1 != p->operand[SWB_Y].extent[a + (p->op == SWB_CONV ? 2 : 1)]
+                    : p->pad_after[a] != pad)
             return DECLINE(report, "ggml pads both sides alike");
         m->s[i] = (int)s;
         m->p[i] = (int)pad;
@@ -68,10 +72,12 @@ static swb_status read_geometry(const swb_problem *p, geometry *m, swb_report *r
 
 #define AXIS_0(m) (m).s[0], (m).p[0], (m).d[0]
 #define TWO_AXES(m) (m).s[0], (m).s[1], (m).p[0], (m).p[1], (m).d[0], (m).d[1]
-#define THREE_AXES(m) (m).s[0], (m).s[1], (m).s[2], (m).p[0], (m).p[1], (m).p[2], (m).d[0], (m).d[1], (m).d[2]
+#define THREE_AXES(m)                                                                              \
+    (m).s[0], (m).s[1], (m).s[2], (m).p[0], (m).p[1], (m).p[2], (m).d[0], (m).d[1], (m).d[2]
 #define CALL(function, ...) (ggml.function ? ggml.function(g->context, __VA_ARGS__) : NULL)
 
-static swb_status add_convolution(ggml_graph *g, const swb_problem *p, geometry m, bool composite, swb_report *report) {
+static swb_status add_convolution(ggml_graph *g, const swb_problem *p, geometry m, bool composite,
+                                  swb_report *report) {
     tensor *x = g->input[SWB_X], *w = g->input[SWB_W];
     const int64_t *extent = p->operand[SWB_X].extent, outputs = p->operand[SWB_Y].extent[1];
     int rank = p->operand[SWB_X].rank - 2;
@@ -80,23 +86,37 @@ static swb_status add_convolution(ggml_graph *g, const swb_problem *p, geometry 
         return DECLINE(report, "ggml has no groups, apart from depthwise in 1-D and 2-D");
     if (composite && (!ggml.is_contiguous(w) || (depthwise && !ggml.is_contiguous(x))))
         return DECLINE(report, "the composite reshapes an operand that is not contiguous");
-    if (rank == 1 && !composite) return DECLINE(report, "ggml has no single op for 1-D convolution");
-    if (rank == 1 && depthwise && extent[0] > 1) return DECLINE(report, "ggml_conv_1d_dw takes no batch");
-    if (rank == 1) g->result = depthwise ? CALL(conv_1d_dw, w, x, AXIS_0(m)) : CALL(conv_1d, w, x, AXIS_0(m));
-    else if (depthwise) g->result = composite ? CALL(conv_2d_dw, w, x, TWO_AXES(m)) : CALL(conv_2d_dw_direct, w, x, TWO_AXES(m));
-    else if (rank == 2) g->result = composite ? CALL(conv_2d, w, x, TWO_AXES(m)) : CALL(conv_2d_direct, w, x, TWO_AXES(m));
+    if (rank == 1 && !composite)
+        return DECLINE(report, "ggml has no single op for 1-D convolution");
+    if (rank == 1 && depthwise && extent[0] > 1)
+        return DECLINE(report, "ggml_conv_1d_dw takes no batch");
+    if (rank == 1)
+        g->result = depthwise ? CALL(conv_1d_dw, w, x, AXIS_0(m)) : CALL(conv_1d, w, x, AXIS_0(m));
+    else if (depthwise)
+        g->result = composite ? CALL(conv_2d_dw, w, x, TWO_AXES(m))
+                              : CALL(conv_2d_dw_direct, w, x, TWO_AXES(m));
+    else if (rank == 2)
+        g->result =
+            composite ? CALL(conv_2d, w, x, TWO_AXES(m)) : CALL(conv_2d_direct, w, x, TWO_AXES(m));
     else if (composite) g->result = CALL(conv_3d, w, x, extent[1], THREE_AXES(m));
-    else g->result = CALL(conv_3d_direct, w, x, THREE_AXES(m), (int)extent[1], (int)extent[0], (int)outputs);
+    else
+        g->result =
+            CALL(conv_3d_direct, w, x, THREE_AXES(m), (int)extent[1], (int)extent[0], (int)outputs);
     return SWB_OK;
 }
 
-static swb_status add_transposed(ggml_graph *g, const swb_problem *p, geometry m, swb_report *report) {
+static swb_status add_transposed(ggml_graph *g, const swb_problem *p, geometry m,
+                                 swb_report *report) {
     tensor *x = g->input[SWB_X], *w = g->input[SWB_W];
     int rank = p->operand[SWB_X].rank - 2;
-    if (rank == 3 || p->groups > 1 || m.p[0] || m.p[1] || m.d[0] > 1 || m.d[1] > 1 || (rank == 2 && m.s[0] != m.s[1]))
-        return DECLINE(report, "ggml's transposed convolution is 1-D or 2-D, with one stride and no padding, dilation or groups");
-    if (rank == 1 && p->operand[SWB_X].extent[0] > 1) return DECLINE(report, "ggml_conv_transpose_1d takes no batch");
-    g->result = rank == 1 ? CALL(conv_transpose_1d, w, x, AXIS_0(m)) : CALL(conv_transpose_2d_p0, w, x, m.s[0]);
+    if (rank == 3 || p->groups > 1 || m.p[0] || m.p[1] || m.d[0] > 1 || m.d[1] > 1 ||
+        (rank == 2 && m.s[0] != m.s[1]))
+        return DECLINE(report, "ggml's transposed convolution is 1-D or 2-D, with one stride and "
+                               "no padding, dilation or groups");
+    if (rank == 1 && p->operand[SWB_X].extent[0] > 1)
+        return DECLINE(report, "ggml_conv_transpose_1d takes no batch");
+    g->result = rank == 1 ? CALL(conv_transpose_1d, w, x, AXIS_0(m))
+                          : CALL(conv_transpose_2d_p0, w, x, m.s[0]);
     return SWB_OK;
 }
 
@@ -107,9 +127,11 @@ static void add_im2col(ggml_graph *g, const swb_problem *p, geometry m) {
     int64_t ne[] = {1, 1, 1, 1}, channels = p->operand[SWB_X].extent[1];
     for (int i = 0; i < rank; i++) ne[i] = p->kernel[rank - 1 - i];
     ne[rank] = channels;
-    tensor *w = ggml.new_tensor(g->context, p->operand[SWB_Y].type == SWB_F16 ? type : ggml.type_id[SWB_F32], 4, ne);
+    tensor *w = ggml.new_tensor(
+        g->context, p->operand[SWB_Y].type == SWB_F16 ? type : ggml.type_id[SWB_F32], 4, ne);
     g->base[SWB_W] = w;
-    g->result = rank == 3 ? CALL(im2col_3d, w, x, channels, THREE_AXES(m), type) : CALL(im2col, w, x, TWO_AXES(m), rank == 2, type);
+    g->result = rank == 3 ? CALL(im2col_3d, w, x, channels, THREE_AXES(m), type)
+                          : CALL(im2col, w, x, TWO_AXES(m), rank == 2, type);
 }
 
 static swb_status add_op(ggml_graph *g, const swb_problem *p, bool composite, swb_report *report) {
@@ -136,26 +158,32 @@ static swb_status add_op(ggml_graph *g, const swb_problem *p, bool composite, sw
 
 static bool lies_like_y(const tensor *result, const swb_problem *p) {
     shape s;
-    if (!shape_of(&p->operand[SWB_Y], 0, &s) || result->type != ggml.type_id[p->operand[SWB_Y].type]) return false;
+    if (!shape_of(&p->operand[SWB_Y], 0, &s) ||
+        result->type != ggml.type_id[p->operand[SWB_Y].type])
+        return false;
     for (int i = 0; i < 4; i++)
         if (result->ne[i] != s.ne[i] || (s.ne[i] > 1 && result->nb[i] != s.nb[i])) return false;
     return true;
 }
 
 swb_status build_graph(ggml_graph *g, const swb_problem *p, bool composite, swb_report *report) {
-    size_t bytes = MOST_TENSORS * ggml.tensor_overhead() + ggml.graph_overhead_custom(MOST_TENSORS, false);
+    size_t bytes =
+        MOST_TENSORS * ggml.tensor_overhead() + ggml.graph_overhead_custom(MOST_TENSORS, false);
     *g = (ggml_graph){.context = ggml.init((context_parameters){bytes, NULL, true})};
     if (p->operand[SWB_BIAS].rank || p->operand[SWB_RESIDUAL].rank || p->activation)
         return DECLINE(report, "ggml's ops have no bias, residual or activation");
     swb_status status = decline_odd_bytes(p, "ggml", report);
     if (status) return status;
     for (int o = SWB_X; o <= SWB_Y; o++)
-        if (ggml.type_id[p->operand[o].type] < 0) return DECLINE(report, "this ggml lacks the type");
-    if (!add_input(g, p, SWB_X) || !add_input(g, p, SWB_W)) return DECLINE(report, "in 3-D, ggml keeps batch and channels on one axis");
+        if (ggml.type_id[p->operand[o].type] < 0)
+            return DECLINE(report, "this ggml lacks the type");
+    if (!add_input(g, p, SWB_X) || !add_input(g, p, SWB_W))
+        return DECLINE(report, "in 3-D, ggml keeps batch and channels on one axis");
     status = add_op(g, p, composite, report);
     if (status) return status;
     if (!g->result) return DECLINE(report, "this ggml lacks the function");
-    if (!lies_like_y(g->result, p)) return DECLINE(report, "ggml gives its output another type or layout");
+    if (!lies_like_y(g->result, p))
+        return DECLINE(report, "ggml gives its output another type or layout");
     g->graph = ggml.new_graph_custom(g->context, MOST_TENSORS, false);
     ggml.build_forward_expand(g->graph, g->result);
     return SWB_OK;

@@ -32,10 +32,12 @@ static bool timing;
 static swb_status open_engine(const swb_options *options, void **state, swb_report *report) {
     (void)state;
     timing = options->timing;
-    if (dnnl_engine_create(&engine, dnnl_cpu, 0) || dnnl_stream_create(&stream, engine, dnnl_stream_default_flags))
+    if (dnnl_engine_create(&engine, dnnl_cpu, 0) ||
+        dnnl_stream_create(&stream, engine, dnnl_stream_default_flags))
         return ANSWER(report, SWB_FAILED, "oneDNN has no CPU engine");
     const dnnl_version_t *version = dnnl_version();
-    return ANSWER(report, SWB_OK, "oneDNN %d.%d.%d on the CPU", version->major, version->minor, version->patch);
+    return ANSWER(report, SWB_OK, "oneDNN %d.%d.%d on the CPU", version->major, version->minor,
+                  version->patch);
 }
 
 static const char *list_route(void *state, swb_op op, int index) {
@@ -60,7 +62,9 @@ static void exchange_axes(shape *s, int a) {
 /* oneDNN gives groups an axis of their own, and always puts output channels before input ones. */
 static shape shape_of(const swb_problem *p, swb_operand o) {
     const swb_tensor *t = &p->operand[o];
-    int extra = o == SWB_W && p->groups > 1 ? 1 : o == SWB_BIAS && p->op == SWB_MATMUL ? p->operand[SWB_Y].rank - 1 : 0;
+    int extra = o == SWB_W && p->groups > 1            ? 1
+                : o == SWB_BIAS && p->op == SWB_MATMUL ? p->operand[SWB_Y].rank - 1
+                                                       : 0;
     shape s = {.rank = t->rank + extra};
     for (int a = 0; a < s.rank; a++) {
         s.extent[a] = a < extra ? 1 : t->extent[a - extra];
@@ -76,31 +80,40 @@ static shape shape_of(const swb_problem *p, swb_operand o) {
 }
 
 static bool describe(operand *op, const swb_problem *p, swb_operand o, route r) {
-    static const dnnl_data_type_t types[] = {[SWB_F32] = dnnl_f32, [SWB_F16] = dnnl_f16, [SWB_BF16] = dnnl_bf16};
+    static const dnnl_data_type_t types[] = {
+        [SWB_F32] = dnnl_f32, [SWB_F16] = dnnl_f16, [SWB_BF16] = dnnl_bf16};
     static const dnnl_format_tag_t channels_last[] = {[3] = dnnl_nwc, dnnl_nhwc, dnnl_ndhwc};
     const shape s = shape_of(p, o);
     const dnnl_data_type_t type = types[p->operand[o].type];
     for (int a = 0; a < s.rank; a++)
         if (!s.stride[a] && s.extent[a] > 1) return false;
-    if (dnnl_memory_desc_create_with_strides(&op->given, s.rank, s.extent, type, s.stride)) return false;
+    if (dnnl_memory_desc_create_with_strides(&op->given, s.rank, s.extent, type, s.stride))
+        return false;
     bool image = o == SWB_X || o == SWB_Y, free_weights = o == SWB_W && (timing || r != PLAIN);
-    if (!free_weights && (!image || r == PLAIN)) return !dnnl_memory_desc_clone(&op->asked, op->given);
+    if (!free_weights && (!image || r == PLAIN))
+        return !dnnl_memory_desc_clone(&op->asked, op->given);
     return !dnnl_memory_desc_create_with_tag(&op->asked, s.rank, s.extent, type,
-                                             image && r == NHWC ? channels_last[s.rank] : dnnl_format_tag_any);
+                                             image && r == NHWC ? channels_last[s.rank]
+                                                                : dnnl_format_tag_any);
 }
 
 static dnnl_primitive_attr_t epilogue_of(const prepared *ready) {
-    static const dnnl_alg_kind_t kinds[] = {[SWB_RELU] = dnnl_eltwise_relu, [SWB_CLAMP] = dnnl_eltwise_clip,
-                                            [SWB_SILU] = dnnl_eltwise_swish, [SWB_GELU] = dnnl_eltwise_gelu_erf};
+    static const dnnl_alg_kind_t kinds[] = {[SWB_RELU] = dnnl_eltwise_relu,
+                                            [SWB_CLAMP] = dnnl_eltwise_clip,
+                                            [SWB_SILU] = dnnl_eltwise_swish,
+                                            [SWB_GELU] = dnnl_eltwise_gelu_erf};
     const swb_problem *p = ready->problem;
     dnnl_post_ops_t steps;
     dnnl_primitive_attr_t attributes;
     dnnl_post_ops_create(&steps);
     if (p->residual_is_y) dnnl_post_ops_append_sum(steps, 1, 0, dnnl_data_type_undef);
-    else if (p->operand[SWB_RESIDUAL].rank) dnnl_post_ops_append_binary(steps, dnnl_binary_add, ready->operands[SWB_RESIDUAL].given);
+    else if (p->operand[SWB_RESIDUAL].rank)
+        dnnl_post_ops_append_binary(steps, dnnl_binary_add, ready->operands[SWB_RESIDUAL].given);
     bool clamp = p->activation == SWB_CLAMP;
     if (p->activation)
-        dnnl_post_ops_append_eltwise(steps, kinds[p->activation], clamp ? p->clamp_min : (float)(p->activation == SWB_SILU), clamp ? p->clamp_max : 0);
+        dnnl_post_ops_append_eltwise(steps, kinds[p->activation],
+                                     clamp ? p->clamp_min : (float)(p->activation == SWB_SILU),
+                                     clamp ? p->clamp_max : 0);
     dnnl_primitive_attr_create(&attributes);
     dnnl_primitive_attr_set_post_ops(attributes, steps);
     dnnl_post_ops_destroy(steps);
@@ -110,7 +123,8 @@ static dnnl_primitive_attr_t epilogue_of(const prepared *ready) {
 static dnnl_status_t describe_op(prepared *ready) {
     const swb_problem *p = ready->problem;
     const_dnnl_memory_desc_t x = ready->operands[SWB_X].asked, w = ready->operands[SWB_W].asked;
-    const_dnnl_memory_desc_t y = ready->operands[SWB_Y].asked, bias = ready->operands[SWB_BIAS].asked;
+    const_dnnl_memory_desc_t y = ready->operands[SWB_Y].asked,
+                             bias = ready->operands[SWB_BIAS].asked;
     dnnl_dims_t stride = {0}, gaps = {0}, before = {0}, after = {0};
     for (int a = 0; a < SWB_MAX_SPATIAL; a++) {
         stride[a] = p->stride[a];
@@ -120,34 +134,44 @@ static dnnl_status_t describe_op(prepared *ready) {
     }
     dnnl_primitive_attr_t epilogue = epilogue_of(ready);
     dnnl_status_t status;
-    if (p->op == SWB_MATMUL) status = dnnl_matmul_primitive_desc_create(&ready->description, engine, x, w, bias, y, epilogue);
+    if (p->op == SWB_MATMUL)
+        status =
+            dnnl_matmul_primitive_desc_create(&ready->description, engine, x, w, bias, y, epilogue);
     else if (p->op == SWB_CONV)
-        status = dnnl_convolution_forward_primitive_desc_create(&ready->description, engine, dnnl_forward_inference, dnnl_convolution_direct,
-                                                                x, w, bias, y, stride, gaps, before, after, epilogue);
+        status = dnnl_convolution_forward_primitive_desc_create(
+            &ready->description, engine, dnnl_forward_inference, dnnl_convolution_direct, x, w,
+            bias, y, stride, gaps, before, after, epilogue);
     else
-        status = dnnl_deconvolution_forward_primitive_desc_create(&ready->description, engine, dnnl_forward_inference, dnnl_deconvolution_direct,
-                                                                  x, w, bias, y, stride, gaps, before, after, epilogue);
+        status = dnnl_deconvolution_forward_primitive_desc_create(
+            &ready->description, engine, dnnl_forward_inference, dnnl_deconvolution_direct, x, w,
+            bias, y, stride, gaps, before, after, epilogue);
     dnnl_primitive_attr_destroy(epilogue);
     return status;
 }
 
-static bool make_reorder(dnnl_primitive_t *reorder, const_dnnl_memory_desc_t from, const_dnnl_memory_desc_t to) {
+static bool make_reorder(dnnl_primitive_t *reorder, const_dnnl_memory_desc_t from,
+                         const_dnnl_memory_desc_t to) {
     dnnl_primitive_desc_t description;
-    if (dnnl_reorder_primitive_desc_create(&description, from, engine, to, engine, NULL)) return false;
+    if (dnnl_reorder_primitive_desc_create(&description, from, engine, to, engine, NULL))
+        return false;
     bool made = !dnnl_primitive_create(reorder, description);
     dnnl_primitive_desc_destroy(description);
     return made;
 }
 
 static bool connect(prepared *ready, swb_operand o) {
-    static const dnnl_query_t queries[] = {dnnl_query_src_md, dnnl_query_weights_md, dnnl_query_dst_md};
+    static const dnnl_query_t queries[] = {dnnl_query_src_md, dnnl_query_weights_md,
+                                           dnnl_query_dst_md};
     operand *op = &ready->operands[o];
     if (dnnl_memory_create(&op->user, op->given, engine, DNNL_MEMORY_NONE)) return false;
     if (o > SWB_Y) return true;
-    const_dnnl_memory_desc_t chosen = dnnl_primitive_desc_query_md(ready->description, queries[o], 0);
+    const_dnnl_memory_desc_t chosen =
+        dnnl_primitive_desc_query_md(ready->description, queries[o], 0);
     if (dnnl_memory_desc_equal(chosen, op->given)) return true;
     if (dnnl_memory_create(&op->inner, chosen, engine, DNNL_MEMORY_ALLOCATE)) return false;
-    if ((o != SWB_Y || ready->problem->residual_is_y) && !make_reorder(&op->reorder_in, op->given, chosen)) return false;
+    if ((o != SWB_Y || ready->problem->residual_is_y) &&
+        !make_reorder(&op->reorder_in, op->given, chosen))
+        return false;
     return o != SWB_Y || make_reorder(&op->reorder_out, chosen, op->given);
 }
 
@@ -169,18 +193,21 @@ static void release(void *plan) {
 static swb_status prepare(prepared *ready, route r, swb_report *report) {
     const swb_problem *p = ready->problem;
     for (swb_operand o = 0; (int)o < OPERANDS; o++)
-        if (p->operand[o].rank && !describe(&ready->operands[o], p, o, r)) return DECLINE(report, "oneDNN takes no overlapping strides");
+        if (p->operand[o].rank && !describe(&ready->operands[o], p, o, r))
+            return DECLINE(report, "oneDNN takes no overlapping strides");
     if (describe_op(ready) || dnnl_primitive_create(&ready->primitive, ready->description))
         return DECLINE(report, "oneDNN has no implementation for it");
     for (swb_operand o = 0; (int)o < OPERANDS; o++)
-        if (p->operand[o].rank && !connect(ready, o)) return DECLINE(report, "oneDNN cannot reorder an operand");
+        if (p->operand[o].rank && !connect(ready, o))
+            return DECLINE(report, "oneDNN cannot reorder an operand");
     const char *name = "";
     dnnl_primitive_desc_query(ready->description, dnnl_query_impl_info_str, 0, &name);
     report->slow = timing && !strncmp(name, "ref", 3);
     return SWB_OK;
 }
 
-static swb_status make_plan(void *state, const swb_problem *p, const char *solver, void **plan, swb_report *report) {
+static swb_status make_plan(void *state, const swb_problem *p, const char *solver, void **plan,
+                            swb_report *report) {
     if (!list_route(state, p->op, 0)) return DECLINE(report, "oneDNN does not have this op");
     route r = 0;
     while (solver && r < ROUTES && strcmp(solver, route_names[r]) != 0) r++;
@@ -210,7 +237,9 @@ static swb_status finish(dnnl_status_t status, swb_report *report) {
 static swb_status upload(void *plan, const swb_buffers *buffers, swb_report *report) {
     const prepared *ready = plan;
     for (swb_operand o = 0; (int)o < OPERANDS; o++)
-        if (ready->operands[o].user) dnnl_memory_set_data_handle(ready->operands[o].user, origin_of(ready->problem, buffers, o));
+        if (ready->operands[o].user)
+            dnnl_memory_set_data_handle(ready->operands[o].user,
+                                        origin_of(ready->problem, buffers, o));
     const operand *w = &ready->operands[SWB_W];
     return finish(timing ? reorder(w->reorder_in, w->user, w->inner) : dnnl_success, report);
 }
@@ -235,7 +264,12 @@ static swb_status run(void *plan, const swb_buffers *buffers, swb_report *report
 }
 
 const swb_backend *swb_backend_v1(void) {
-    static const swb_backend backend = {.size = sizeof backend, .open = open_engine, .solver = list_route,
-                                        .plan = make_plan, .upload = upload, .run = run, .release = release};
+    static const swb_backend backend = {.size = sizeof backend,
+                                        .open = open_engine,
+                                        .solver = list_route,
+                                        .plan = make_plan,
+                                        .upload = upload,
+                                        .run = run,
+                                        .release = release};
     return &backend;
 }

@@ -14,17 +14,21 @@ static int timing;
 
 static swb_status pass_on(sw_status status, const sw_error *error, swb_report *report) {
     if (status == SW_OK) return SWB_OK;
-    return ANSWER(report, status == SW_UNSUPPORTED ? SWB_UNSUPPORTED : SWB_FAILED, "%s", error->message);
+    return ANSWER(report, status == SW_UNSUPPORTED ? SWB_UNSUPPORTED : SWB_FAILED, "%s",
+                  error->message);
 }
 
 static swb_status open_library(const swb_options *options, void **state, swb_report *report) {
     sw_error error = {.size = sizeof error};
-    sw_context_options wanted = {.size = sizeof wanted, .isa = options->argument[0] ? options->argument : NULL};
+    sw_context_options wanted = {.size = sizeof wanted,
+                                 .isa = options->argument[0] ? options->argument : NULL};
     sw_context *context;
-    if (sw_context_create(&wanted, &context, &error)) return ANSWER(report, SWB_FAILED, "%s", error.message);
+    if (sw_context_create(&wanted, &context, &error))
+        return ANSWER(report, SWB_FAILED, "%s", error.message);
     *state = context;
     timing = options->timing;
-    return ANSWER(report, SWB_OK, "Stridewise %s on the CPU, %s kernels", sw_version(), sw_context_isa(context));
+    return ANSWER(report, SWB_OK, "Stridewise %s on the CPU, %s kernels", sw_version(),
+                  sw_context_isa(context));
 }
 
 static const char *list_solver(void *state, swb_op op, int index) {
@@ -50,8 +54,10 @@ static sw_problem translate(const swb_problem *p, sw_layout layouts[SWB_MAX_OPER
                           .activation = (sw_activation)p->activation,
                           .clamp_min = p->clamp_min,
                           .clamp_max = p->clamp_max};
-    const sw_layout **operands[] = {&problem.x, &problem.w, &problem.y, &problem.bias, &problem.residual};
-    for (int o = SWB_X; o <= SWB_RESIDUAL; o++) *operands[o] = translate_layout(&p->operand[o], &layouts[o]);
+    const sw_layout **operands[] = {&problem.x, &problem.w, &problem.y, &problem.bias,
+                                    &problem.residual};
+    for (int o = SWB_X; o <= SWB_RESIDUAL; o++)
+        *operands[o] = translate_layout(&p->operand[o], &layouts[o]);
     for (int a = 0; a < p->operand[SWB_X].rank - 2; a++) {
         problem.stride[a] = p->stride[a];
         problem.dilation[a] = p->dilation[a];
@@ -69,13 +75,16 @@ static void release(void *plan) {
     free(ready);
 }
 
-static swb_status make_plan(void *state, const swb_problem *p, const char *solver, void **plan, swb_report *report) {
+static swb_status make_plan(void *state, const swb_problem *p, const char *solver, void **plan,
+                            swb_report *report) {
     if (!list_solver(state, p->op, 0)) return DECLINE(report, "the library does not have this op");
     sw_layout layouts[SWB_MAX_OPERANDS];
     sw_problem problem = translate(p, layouts);
     sw_error error = {.size = sizeof error};
-    sw_context_options threads = {.size = sizeof threads, .isa = sw_context_isa(state), .threads = p->threads};
-    sw_plan_options options = {.size = sizeof options, .solver = solver, .prepacked = timing && problem.w};
+    sw_context_options threads = {
+        .size = sizeof threads, .isa = sw_context_isa(state), .threads = p->threads};
+    sw_plan_options options = {
+        .size = sizeof options, .solver = solver, .prepacked = timing && problem.w};
     sw_context *context = NULL;
     prepared *ready = calloc(1, sizeof *ready);
     if (!ready) return ANSWER(report, SWB_FAILED, "out of memory");
@@ -123,7 +132,12 @@ static swb_status run(void *plan, const swb_buffers *b, swb_report *report) {
 }
 
 const swb_backend *stridewise_adapter(void) {
-    static const swb_backend backend = {.size = sizeof backend, .open = open_library, .solver = list_solver,
-                                        .plan = make_plan, .upload = upload, .run = run, .release = release};
+    static const swb_backend backend = {.size = sizeof backend,
+                                        .open = open_library,
+                                        .solver = list_solver,
+                                        .plan = make_plan,
+                                        .upload = upload,
+                                        .run = run,
+                                        .release = release};
     return &backend;
 }

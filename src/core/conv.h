@@ -21,10 +21,10 @@ typedef struct {
 typedef struct {
     sw_op op;
     sw_axis axis[SW_AXES];
-    int64_t groups, in_channels, out_channels; /* channels of one group */
-    int64_t taps, pixels;                      /* products over the axes */
-    sw_strides x, y, bias, residual;           /* in im2col, y's SW_C runs along a patch */
-    sw_strides w;                              /* SW_N runs over output channels */
+    int64_t groups, in_channels, out_channels;        /* channels of one group */
+    int64_t taps, pixels;                             /* products over the axes */
+    sw_strides x, y, bias, residual;                  /* in im2col, y's SW_C runs along a patch */
+    sw_strides w;                                     /* SW_N runs over output channels */
     bool has_x, has_w, has_y, has_bias, has_residual; /* false if absent or empty */
     sw_activation activation;
     float clamp_min, clamp_max;

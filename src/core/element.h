@@ -2,8 +2,8 @@
 #ifndef SW_CORE_ELEMENT_H
 #define SW_CORE_ELEMENT_H
 
-#include <string.h>
 #include <stridewise/stridewise.h>
+#include <string.h>
 
 static inline int sw_type_size(sw_type type) { return type == SW_F32 ? 4 : 2; }
 

@@ -11,7 +11,9 @@ sw_grid sw_grid_cut(const int64_t extent[SW_BOX_AXES], int64_t groups, int64_t p
                     int64_t widest, int64_t panels) {
     sw_grid grid = {.groups = groups};
     for (int axis = SW_C; axis >= SW_N; axis--) {
-        int64_t limit = axis == SW_C ? panels : axis == SW_W ? sw_min(widest, positions) : positions;
+        int64_t limit = axis == SW_C   ? panels
+                        : axis == SW_W ? sw_min(widest, positions)
+                                       : positions;
         grid.extent[axis] = extent[axis];
         set_parts(&grid, axis, sw_ceil_div(extent[axis], sw_max(limit, 1)));
         if (axis != SW_C) positions /= grid.largest[axis];

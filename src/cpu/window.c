@@ -67,8 +67,9 @@ void sw_window_tap_offsets(const sw_window *window, const sw_conv *conv, int64_t
     for (int64_t d = 0; d < conv->axis[SW_D].taps; d++)
         for (int64_t h = 0; h < conv->axis[SW_H].taps; h++)
             for (int64_t w = 0; w < conv->axis[SW_W].taps; w++)
-                *next++ = (int32_t)(sw_window_tap(window, SW_D, d) +
-                                    sw_window_tap(window, SW_H, h) + sw_window_tap(window, SW_W, w));
+                *next++ =
+                    (int32_t)(sw_window_tap(window, SW_D, d) + sw_window_tap(window, SW_H, h) +
+                              sw_window_tap(window, SW_W, w));
     for (int64_t k = conv->taps; k < channels * conv->taps; k++)
         offsets[k] = offsets[k - conv->taps] + (int32_t)window->channel_pitch;
 }

@@ -15,11 +15,11 @@ typedef enum {
 } sw_strip_rule;
 
 typedef struct {
-    int64_t strips;    /* strip j begins at the input of tap j */
-    int64_t step;      /* inputs from one entry of a strip to the next */
-    int64_t out_step;  /* entries from one output to the next */
-    int64_t tap_step;  /* entries from one of a strip's taps to the next */
-    int64_t halo;      /* entries that an output needs after its first */
+    int64_t strips;             /* strip j begins at the input of tap j */
+    int64_t step;               /* inputs from one entry of a strip to the next */
+    int64_t out_step;           /* entries from one output to the next */
+    int64_t tap_step;           /* entries from one of a strip's taps to the next */
+    int64_t halo;               /* entries that an output needs after its first */
     int64_t pitch, strip_pitch; /* floats */
 } sw_window_axis;
 

@@ -67,12 +67,13 @@ static sw_status check_buffers(const sw_plan *plan, const sw_buffers *b, sw_erro
                                                                : NULL;
     if (missing) return SW_FAIL(error, SW_INVALID, "buffers: %s is NULL", missing);
     if ((b->bias && !conv->has_bias) || (b->residual && !conv->has_residual))
-        return SW_FAIL(error, SW_INVALID, "buffers: %s is set, but the problem has no layout for it",
+        return SW_FAIL(error, SW_INVALID,
+                       "buffers: %s is set, but the problem has no layout for it",
                        b->bias && !conv->has_bias ? "bias" : "residual");
     size_t needed = sw_plan_workspace_size(plan), given = b->workspace ? b->workspace_size : 0;
     if (given < needed)
-        return SW_FAIL(error, SW_INVALID, "buffers: workspace has %zu bytes, but the plan needs %zu",
-                       given, needed);
+        return SW_FAIL(error, SW_INVALID,
+                       "buffers: workspace has %zu bytes, but the plan needs %zu", given, needed);
     if (b->packed_weights && ((uintptr_t)b->packed_weights % sizeof(float) ||
                               memcmp(b->packed_weights, &plan->format, sizeof plan->format) != 0))
         return SW_FAIL(error, SW_INVALID,

@@ -5,8 +5,8 @@ extern const sw_solver sw_naive, sw_direct, sw_depthwise_solver, sw_im2col_gemm,
 extern const sw_solver sw_naive_im2col, sw_direct_im2col;
 
 static const sw_solver *const solvers[] = {
-    &sw_naive,        &sw_direct,        &sw_depthwise_solver, &sw_im2col_gemm, &sw_implicit_gemm,
-    &sw_naive_im2col, &sw_direct_im2col,
+    &sw_naive,         &sw_direct,       &sw_depthwise_solver, &sw_im2col_gemm,
+    &sw_implicit_gemm, &sw_naive_im2col, &sw_direct_im2col,
 };
 
 const sw_solver *sw_solver_at(sw_op op, int index) {

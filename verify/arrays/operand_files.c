@@ -22,7 +22,8 @@ static bool same_shape(const npy_array *array, const swb_tensor *t) {
     }
 }
 
-static bool take_npy(const text *bytes, const swb_tensor *t, const char *name, operand_file *file, text *error) {
+static bool take_npy(const text *bytes, const swb_tensor *t, const char *name, operand_file *file,
+                     text *error) {
     npy_array array;
     if (!parse_npy(bytes, &array, error)) return false;
     if (same_shape(&array, t)) {
@@ -38,22 +39,29 @@ static bool take_npy(const text *bytes, const swb_tensor *t, const char *name, o
     return false;
 }
 
-static bool take_raw(const text *bytes, const swb_tensor *t, const char *name, operand_file *file, text *error) {
+static bool take_raw(const text *bytes, const swb_tensor *t, const char *name, operand_file *file,
+                     text *error) {
     /* A dump may end with the gap that follows the last row. */
     int64_t least = tensor_bytes(t), most = least, held = (int64_t)bytes->length;
     for (int a = 0; a < t->rank; a++)
-        if (t->extent[a] > 1) most = larger(most, t->offset + capped_product(t->extent[a], magnitude_of(t->stride[a])));
+        if (t->extent[a] > 1)
+            most =
+                larger(most, t->offset + capped_product(t->extent[a], magnitude_of(t->stride[a])));
     if (held < least || held > most)
-        return FAIL(error, "it has %s bytes, but the raw bytes of the case's %s are %s", grouped(held).digits, name, grouped(least).digits);
-    *file = (operand_file){reallocate(NULL, tensor_elements(t), sizeof(double)), image_of_bytes(bytes->data, least), (int)type_bytes(t->type)};
+        return FAIL(error, "it has %s bytes, but the raw bytes of the case's %s are %s",
+                    grouped(held).digits, name, grouped(least).digits);
+    *file = (operand_file){reallocate(NULL, tensor_elements(t), sizeof(double)),
+                           image_of_bytes(bytes->data, least), (int)type_bytes(t->type)};
     image_read(&file->raw, t, tensor_origin(t), file->values);
     return true;
 }
 
-bool read_operand(const char *path, const swb_problem *p, swb_operand o, operand_file *file, text *error) {
+bool read_operand(const char *path, const swb_problem *p, swb_operand o, operand_file *file,
+                  text *error) {
     text bytes = {0}, reason = {0};
     bool good = read_bytes(path, &bytes, error);
-    if (good && !(is_named_npy(path) || is_npy(&bytes) ? take_npy : take_raw)(&bytes, &p->operand[o], operand_names[o], file, &reason))
+    if (good && !(is_named_npy(path) || is_npy(&bytes) ? take_npy : take_raw)(
+                    &bytes, &p->operand[o], operand_names[o], file, &reason))
         good = FAIL(error, "%s: %s", path, text_string(&reason));
     text_free(&bytes);
     text_free(&reason);
@@ -76,7 +84,8 @@ bool write_operand(const char *path, const swb_tensor *t, const double *values, 
 static bool read_input(trial *t, swb_operand o, const char *path, text *error) {
     const swb_problem *p = &t->call.problem;
     const char *name = operand_names[o];
-    if (!p->operand[o].rank) return !path || FAIL(error, "--%s is given, but the case has no %s", name, name);
+    if (!p->operand[o].rank)
+        return !path || FAIL(error, "--%s is given, but the case has no %s", name, name);
     if (!path) return FAIL(error, "the case has %s, so it needs --%s FILE", name, name);
     operand_file file = {0};
     if (!read_operand(path, p, o, &file, error)) return false;

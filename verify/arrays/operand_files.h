@@ -1,4 +1,5 @@
-/* Operands in files: .npy holds the values in logical order, and any other file the raw allocation. */
+/* Operands in files: .npy holds the values in logical order, and any other file the raw allocation.
+ */
 #ifndef VERIFY_ARRAYS_OPERAND_FILES_H
 #define VERIFY_ARRAYS_OPERAND_FILES_H
 
@@ -10,7 +11,8 @@ typedef struct {
     int element_bytes;
 } operand_file;
 
-bool read_operand(const char *path, const swb_problem *p, swb_operand o, operand_file *file, text *error);
+bool read_operand(const char *path, const swb_problem *p, swb_operand o, operand_file *file,
+                  text *error);
 bool write_operand(const char *path, const swb_tensor *t, const double *values, text *error);
 
 /* A trial of the user's inputs. `paths` is indexed by operand, and y's is not read. */

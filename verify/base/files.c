@@ -100,7 +100,8 @@ static void decode(const text *raw, text *decoded) {
             at += 2;
             code = 0x10000 + ((code & 0x3ff) << 10) + (unit_at(raw, at, e) & 0x3ff);
         }
-        bool before_newline = at + 2 * e.width <= raw->length && unit_at(raw, at + e.width, e) == '\n';
+        bool before_newline =
+            at + 2 * e.width <= raw->length && unit_at(raw, at + e.width, e) == '\n';
         if (code == 0xfeff || (code == '\r' && before_newline)) continue;
         if (e.width == 1) code = from_windows_1252(code);
         add_character(decoded, code == '\r' ? '\n' : code > 0x10ffff ? '?' : code);

@@ -106,7 +106,8 @@ static void note_interrupt(int signal_number) {
 
 void os_catch_interrupts(void) {
     /* A second Ctrl-C ends the tool at once. */
-    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = (int)SA_RESETHAND | SA_RESTART};
+    struct sigaction action = {.sa_handler = note_interrupt,
+                               .sa_flags = (int)SA_RESETHAND | SA_RESTART};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
 }

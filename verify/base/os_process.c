@@ -118,7 +118,8 @@ void os_child_forget_output(const os_child *child) { (void)!ftruncate(child->log
 void os_child_output(const os_child *child, text *output) {
     char tail[KEPT_OUTPUT];
     off_t size = lseek(child->log, 0, SEEK_END);
-    ssize_t count = pread(child->log, tail, sizeof tail, size > KEPT_OUTPUT ? size - KEPT_OUTPUT : 0);
+    ssize_t count =
+        pread(child->log, tail, sizeof tail, size > KEPT_OUTPUT ? size - KEPT_OUTPUT : 0);
     if (count > 0) text_add_bytes(output, tail, (size_t)count);
 }
 
@@ -141,7 +142,8 @@ void os_child_stop(os_child *child, text *how_it_ended) {
     int status = 0;
     while (waitpid(child->pid, &status, 0) < 0 && errno == EINTR) continue;
     if (how_it_ended && WIFSIGNALED(status))
-        text_add(how_it_ended, "%s (%s)", signal_name(WTERMSIG(status)), strsignal(WTERMSIG(status)));
+        text_add(how_it_ended, "%s (%s)", signal_name(WTERMSIG(status)),
+                 strsignal(WTERMSIG(status)));
     else if (how_it_ended) text_add(how_it_ended, "exit status %d", WEXITSTATUS(status));
     close(child->channel);
     close(child->log);

@@ -37,7 +37,9 @@ char *copy_prefix(const char *string, size_t length) {
     return memcpy(allocate((int64_t)length + 1, 1), string, length);
 }
 
-char *copy_string(const char *string) { return string ? copy_prefix(string, strlen(string)) : NULL; }
+char *copy_string(const char *string) {
+    return string ? copy_prefix(string, strlen(string)) : NULL;
+}
 
 static void make_room(text *t, size_t extra) {
     if (t->data && t->length + extra < t->capacity) return;

@@ -70,7 +70,8 @@ static bool place_axis(swb_problem *p, int a, const int64_t *v, char letter, tex
     if (out <= 0) {
         out = is_transposed(p) ? capped_product(v[IN] - 1, stride) + window - 2 * pad
                                : (v[IN] - window + 2 * pad) / stride + 1;
-        if (out <= 0) return FAIL(error, "the kernel is larger than the input, so o%c is empty", letter);
+        if (out <= 0)
+            return FAIL(error, "the kernel is larger than the input, so o%c is empty", letter);
     }
     int64_t total = is_transposed(p) ? capped_product(v[IN] - 1, stride) + window - out
                                      : capped_product(out - 1, stride) + window - v[IN];
@@ -98,8 +99,8 @@ static bool place_axes(swb_problem *p, const int64_t *value, text *error) {
 
 /* False for a blocked layout, which strides cannot express. */
 static bool apply_tag(swb_tensor *t, const char *tag, bool grouped_weights) {
-    static const char *const first[] = {"", "any", "abx", "ncw", "nchw", "ncdhw", "oiw", "oihw",
-                                        "oidhw", "goiw", "goihw", "goidhw"};
+    static const char *const first[] = {"",    "any",  "abx",   "ncw",  "nchw",  "ncdhw",
+                                        "oiw", "oihw", "oidhw", "goiw", "goihw", "goidhw"};
     static const char *const last[] = {"axb", "nwc", "nhwc", "ndhwc", "owi", "ohwi", "odhwi"};
     tensor_pack(t);
     if (index_of(tag, first, COUNT_OF(first)) >= 0) return true;
@@ -147,14 +148,17 @@ static bool build_problem(const int64_t *value, const benchdnn_options *o, const
     int64_t inputs = value[IN_CHANNELS], outputs = value[OUT_CHANNELS], batch = 0;
     p->groups = value[GROUPS] == UNSET ? 1 : value[GROUPS];
     if (!p->groups || inputs % p->groups || outputs % p->groups)
-        return FAIL(error, "%" PRId64 " groups do not divide the %" PRId64 " input and %" PRId64
-                    " output channels", p->groups, inputs, outputs);
+        return FAIL(error,
+                    "%" PRId64 " groups do not divide the %" PRId64 " input and %" PRId64
+                    " output channels",
+                    p->groups, inputs, outputs);
     if (*o->batch && !parse_integer(o->batch, &batch))
         return FAIL(error, "--mb=%s is not an integer", o->batch);
     *x = (swb_tensor){.type = types[0], .extent = {batch ? batch : value[BATCH], inputs}};
     if (x->extent[0] == UNSET && !batch) x->extent[0] = 2;
     *w = (swb_tensor){.type = types[1], .extent = {outputs, inputs / p->groups}};
-    if (is_transposed(p)) *w = (swb_tensor){.type = types[1], .extent = {inputs, outputs / p->groups}};
+    if (is_transposed(p))
+        *w = (swb_tensor){.type = types[1], .extent = {inputs, outputs / p->groups}};
     if (!place_axes(p, value, error) || !add_output(p, types[2], error)) return false;
     /* benchdnn's own default direction has a bias, but a bare descriptor has none. */
     if (*o->direction ? !strcmp(o->direction, "FWD_B") : *o->driver) add_bias(p, SWB_F32);
@@ -190,7 +194,8 @@ static bool expand_lists(const char *word, const benchdnn_options *given, harves
     bool ok = true;
     while (ok && count) {
         benchdnn_options o = pending[--count], rest = o;
-        char *lists[] = {o.direction, o.types, o.tag[0], o.tag[1], o.tag[2], o.batch}, *comma = NULL;
+        char *lists[] = {o.direction, o.types, o.tag[0], o.tag[1], o.tag[2], o.batch},
+             *comma = NULL;
         int i = 0;
         while (i < COUNT_OF(lists) && !(comma = strchr(lists[i], ','))) i++;
         if (!comma) {
@@ -212,10 +217,11 @@ static void set_option(char option[OPTION_LENGTH], const char *value) {
 }
 
 static bool read_option(char *word, benchdnn_options *o, text *error) {
-    static const char *const drivers[] = {"conv", "deconv", "pool", "ip", "bnorm", "lrn", "gnorm",
-                                          "resampling", "rnn", "matmul"};
+    static const char *const drivers[] = {"conv", "deconv", "pool",       "ip",  "bnorm",
+                                          "lrn",  "gnorm",  "resampling", "rnn", "matmul"};
     static const char *const names[] = {"dir", "dt", "cfg", "bia-dt", "stag", "wtag", "dtag", "mb"};
-    static const char *const directions[] = {"", "FWD_B", "FWD_D", "FWD_I", "BWD_D", "BWD_W", "BWD_WB"};
+    static const char *const directions[] = {"",      "FWD_B", "FWD_D", "FWD_I",
+                                             "BWD_D", "BWD_W", "BWD_WB"};
     char *const targets[] = {o->direction, o->types,  o->types,  o->bias_type,
                              o->tag[0],    o->tag[1], o->tag[2], o->batch};
     char *name = word + 2, *value = strchr(name, '=');
@@ -260,7 +266,8 @@ static char *unwrap(char *word) {
 static char *next_token(char **cursor) {
     char *word = next_word(cursor, " \t");
     const char *name = word ? strstr(word, "n\"") : NULL;
-    char *closing = name && key_at(word) >= 0 && !strchr(name + 2, '"') ? strchr(*cursor, '"') : NULL;
+    char *closing =
+        name && key_at(word) >= 0 && !strchr(name + 2, '"') ? strchr(*cursor, '"') : NULL;
     if (closing) {
         word[strlen(word)] = ' ';
         *cursor = closing;
@@ -315,7 +322,8 @@ bool parse_verbose_line(const char *line, harvest *h, text *error) {
     if (!kind) return harvest_out_of_scope(h, "other oneDNN primitives");
     benchdnn_options o = {.direction = "FWD_D"};
     set_option(o.driver, kind[1] == 'd' ? "deconv" : "conv");
-    if (strstr(kind, ",backward_")) set_option(o.direction, strstr(kind, "_data,") ? "BWD_D" : "BWD_W");
+    if (strstr(kind, ",backward_"))
+        set_option(o.direction, strstr(kind, "_data,") ? "BWD_D" : "BWD_W");
     if (strstr(kind, "attr-post-ops") || strstr(kind, "scale") || strstr(kind, "attr-zero-points"))
         set_option(o.refused, "--attr");
     char *copy = copy_string(kind), *cursor = copy, *word;

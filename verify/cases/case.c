@@ -82,7 +82,8 @@ static bool derive_matmul(const swb_tensor *x, const swb_tensor *w, int64_t *y, 
 }
 
 static bool derive_axis(const swb_problem *p, int a, int64_t in, int64_t *out, text *error) {
-    if (p->stride[a] < 1) return FAIL(error, "a stride is %" PRId64 "; it must be 1 or more", p->stride[a]);
+    if (p->stride[a] < 1)
+        return FAIL(error, "a stride is %" PRId64 "; it must be 1 or more", p->stride[a]);
     if (p->dilation[a] < 1)
         return FAIL(error, "a dilation is %" PRId64 "; it must be 1 or more", p->dilation[a]);
     if (p->kernel[a] < 0) return FAIL(error, "the kernel has a negative extent");
@@ -109,7 +110,8 @@ static bool derive_channels(const swb_problem *p, int64_t *channels, text *error
         if (inputs % p->groups || *channels % p->groups)
             return FAIL(error,
                         "%" PRId64 " groups do not divide the %" PRId64 " input and %" PRId64
-                        " output channels", p->groups, inputs, *channels);
+                        " output channels",
+                        p->groups, inputs, *channels);
         int64_t taken = p->op == SWB_CONV ? capped_product(w->extent[1], p->groups) : w->extent[0];
         if (taken != inputs)
             return FAIL(error, "x has %" PRId64 " channels, but w takes %" PRId64, inputs, taken);
@@ -126,7 +128,8 @@ bool derive_shape(swb_problem *p, int64_t y[SWB_MAX_RANK], text *error) {
     if (w->rank && w->rank != x->rank)
         return FAIL(error, "x has %d axes, but w has %d", x->rank, w->rank);
     if (p->groups < 1) return FAIL(error, "groups is %" PRId64 "; it must be 1 or more", p->groups);
-    if (p->groups > 1 && !is_convolution(p)) return FAIL(error, "%s takes no groups", op_names[p->op]);
+    if (p->groups > 1 && !is_convolution(p))
+        return FAIL(error, "%s takes no groups", op_names[p->op]);
     if (!check_tensor(x, "x", error) || !check_tensor(w, "w", error)) return false;
     if (p->op == SWB_MATMUL) return derive_matmul(x, w, y, error);
     if (x->rank < 3) return FAIL(error, "x must have 3 to 5 axes");
@@ -185,7 +188,8 @@ bool check_problem(const swb_problem *p, text *error) {
     if (!has_weights(p) &&
         (p->operand[SWB_BIAS].rank || p->operand[SWB_RESIDUAL].rank || p->activation))
         return FAIL(error, "%s takes no bias, residual or activation", op_names[p->op]);
-    return tensor_nests(&p->operand[SWB_Y]) || FAIL(error, "the strides of y make its elements overlap");
+    return tensor_nests(&p->operand[SWB_Y]) ||
+           FAIL(error, "the strides of y make its elements overlap");
 }
 
 void pad_to_one_output(swb_problem *p, int axis) {

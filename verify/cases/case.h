@@ -4,7 +4,11 @@
 
 #include "cases/tensor.h"
 
-enum { OP_COUNT = SWB_MATMUL + 1, OPERAND_COUNT = SWB_RESIDUAL + 1, ACTIVATION_COUNT = SWB_GELU + 1 };
+enum {
+    OP_COUNT = SWB_MATMUL + 1,
+    OPERAND_COUNT = SWB_RESIDUAL + 1,
+    ACTIVATION_COUNT = SWB_GELU + 1
+};
 extern const char *const op_names[OP_COUNT];
 extern const char *const operand_names[OPERAND_COUNT];
 
@@ -56,7 +60,8 @@ int64_t kernel_volume(const swb_problem *p);
 int64_t terms_per_output(const swb_problem *p);
 double operation_count(const swb_problem *p); /* of the direct method, padding taps included */
 
-/* From x, w and the geometry: checks them, copies w's extents to `kernel`, and gives y's extents. */
+/* From x, w and the geometry: checks them, copies w's extents to `kernel`, and gives y's extents.
+ */
 bool derive_shape(swb_problem *p, int64_t y_extent[SWB_MAX_RANK], text *error);
 
 /* derive_shape, then a packed y of this type. */

@@ -101,7 +101,8 @@ bool set_output_extent(swb_problem *p, int axis, int64_t extent) {
     else if (is_transposed(p)) value += (extent - old) / p->stride[spatial];
     else value += capped_product(extent - old, p->stride[spatial]);
     swb_problem changed = *p;
-    if (!set_dimension(&changed, dimension, value) || changed.operand[SWB_Y].extent[axis] != extent) return false;
+    if (!set_dimension(&changed, dimension, value) || changed.operand[SWB_Y].extent[axis] != extent)
+        return false;
     *p = changed;
     return true;
 }

@@ -97,7 +97,8 @@ static void read_geometry(fields *f, swb_problem *p, int rank, bool long_keys) {
     read_axes(f, long_keys ? "dilation" : "d", rank, p->dilation);
 }
 
-/* ggml divides toward zero, so a window that overhangs by less than a stride still has an output. */
+/* ggml divides toward zero, so a window that overhangs by less than a stride still has an output.
+ */
 static void finish(fields *f, swb_problem *p, swb_type y_type) {
     memcpy(p->pad_after, p->pad_before, sizeof p->pad_after);
     if (f->failed || (f->failed = !add_output(p, y_type, f->error))) return;

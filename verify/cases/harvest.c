@@ -43,7 +43,8 @@ int64_t describe_out_of_scope(const harvest *h, text *description) {
     qsort(sorted, (size_t)map->capacity, sizeof *sorted, by_falling_count);
     int64_t total = 0;
     for (int64_t i = 0; i < map->count; i++) {
-        text_add(description, "%s%s %s", i ? ", " : "", grouped(sorted[i].value).digits, sorted[i].key);
+        text_add(description, "%s%s %s", i ? ", " : "", grouped(sorted[i].value).digits,
+                 sorted[i].key);
         total += sorted[i].value;
     }
     free(sorted);

@@ -13,7 +13,8 @@ typedef struct {
     int64_t mentions;        /* all of the above, so a caller can tell whether a line held any */
 } harvest;
 
-/* Takes over the case, unless one with this key came before. A NULL key means its own form and name. */
+/* Takes over the case, unless one with this key came before. A NULL key means its own form and
+ * name. */
 void harvest_case(harvest *h, test_case c, const char *key);
 
 /* Always true, since such a case is no error. */

@@ -6,9 +6,9 @@
 #include "cases/own_form.h"
 
 const char *const layout_names[LAYOUT_CLASSES] = {
-    "packed",  "channels-last", "permuted",   "padded-rows", "padded-planes", "padded-channels",
-    "offset",  "window",        "misaligned", "unaligned",   "stepped",       "reversed",
-    "odd-units", "broadcast",   "overlapping"};
+    "packed",          "channels-last", "permuted",  "padded-rows", "padded-planes",
+    "padded-channels", "offset",        "window",    "misaligned",  "unaligned",
+    "stepped",         "reversed",      "odd-units", "broadcast",   "overlapping"};
 
 /* Widens the step of one axis by `gap` bytes, and moves the slower axes along. */
 static void add_gap(swb_tensor *t, int axis, int64_t gap) {
@@ -21,7 +21,8 @@ static void add_gap(swb_tensor *t, int axis, int64_t gap) {
 /* An axis with more than one element, if there is any. */
 static int long_axis(const swb_tensor *t, generator *g) {
     int axis = (int)draw(g, 0, t->rank - 1);
-    for (int tries = 0; tries < t->rank && t->extent[axis] < 2; tries++) axis = (axis + 1) % t->rank;
+    for (int tries = 0; tries < t->rank && t->extent[axis] < 2; tries++)
+        axis = (axis + 1) % t->rank;
     return axis;
 }
 
@@ -88,7 +89,9 @@ static void arrange(swb_tensor *t, layout_class layout, generator *g) {
         t->stride[axis] = 0;
         break;
     }
-    case LAYOUT_OVERLAPPING: t->stride[axis] = larger(t->stride[axis] / element / 2, 1) * element; break;
+    case LAYOUT_OVERLAPPING:
+        t->stride[axis] = larger(t->stride[axis] / element / 2, 1) * element;
+        break;
     default: break;
     }
 }
@@ -102,7 +105,8 @@ void set_layout(swb_problem *p, swb_operand operand, layout_class layout, genera
     if (p->residual_is_y) p->operand[SWB_RESIDUAL] = p->operand[SWB_Y];
 }
 
-static void add_variant(case_list *list, const test_case *c, layout_class layout, unsigned operands) {
+static void add_variant(case_list *list, const test_case *c, layout_class layout,
+                        unsigned operands) {
     char *form = call_string(&c->now);
     generator g = {.seed = hash_string(form) + layout};
     free(form);

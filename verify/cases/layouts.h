@@ -28,7 +28,8 @@ extern const char *const layout_names[LAYOUT_CLASSES];
 /* Gives one operand the class. An output stays packed where the class would make it overlap. */
 void set_layout(swb_problem *p, swb_operand operand, layout_class layout, generator *g);
 
-/* Adds the case under --layout NAME: nchw, nhwc, a class, or all. False if there is no such name. */
+/* Adds the case under --layout NAME: nchw, nhwc, a class, or all. False if there is no such name.
+ */
 bool add_layout_variants(case_list *list, const test_case *c, const char *name);
 
 #endif

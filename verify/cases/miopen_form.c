@@ -52,7 +52,8 @@ bool is_miopen_base(const char *word) { return index_of(word, bases, COUNT_OF(ba
 
 static int find_flag(const char *word) {
     for (int i = 0; i < FLAG_COUNT && word[0] == '-'; i++)
-        if (word[1] == '-' ? !strcmp(word + 2, flags[i].name) : word[1] == flags[i].letter && !word[2])
+        if (word[1] == '-' ? !strcmp(word + 2, flags[i].name)
+                           : word[1] == flags[i].letter && !word[2])
             return i;
     return -1;
 }

@@ -59,7 +59,8 @@ static bool parse_tensor(const char *name, const char *value, swb_tensor *t, tex
     t->type = (swb_type)type;
     if (*cursor == '[' || !t->rank) t->rank = scan_list(&cursor, t->extent);
     if (t->rank < 0)
-        return FAIL(error, "%s=%s: expected up to 5 extents of 63 bits, as in f32[1,3,8,8]", name, value);
+        return FAIL(error, "%s=%s: expected up to 5 extents of 63 bits, as in f32[1,3,8,8]", name,
+                    value);
     tensor_pack(t);
     if (*cursor == ':' && (cursor++, !scan_layout(&cursor, t)))
         return FAIL(error, "%s=%s: the layout must be nchw, nhwc or %d byte strides in brackets",
@@ -120,15 +121,18 @@ static bool parse_setting(call *c, const char *key, const char *value, text *err
     int64_t number;
     if (!strcmp(key, "stride")) return parse_axes(key, value, rank, p->stride, NULL, error);
     if (!strcmp(key, "dilation")) return parse_axes(key, value, rank, p->dilation, NULL, error);
-    if (!strcmp(key, "pad")) return parse_axes(key, value, rank, p->pad_before, p->pad_after, error);
+    if (!strcmp(key, "pad"))
+        return parse_axes(key, value, rank, p->pad_before, p->pad_after, error);
     if (!strcmp(key, "kernel") && !has_weights(p))
         return parse_axes(key, value, rank, p->kernel, NULL, error);
     if (!strcmp(key, "groups"))
         return parse_integer(value, &p->groups) || FAIL(error, "groups=%s: not an integer", value);
     if (!strcmp(key, "act")) return parse_activation(value, p, error);
     if (!strcmp(key, "policy")) return parse_policy(value, &p->policy, error);
-    if (!strcmp(key, "threads")) return parse_bounded(key, value, 1, MOST_THREADS, &p->threads, error);
-    if (!strcmp(key, "repeats")) return parse_bounded(key, value, 0, MOST_REPEATS, &c->repeats, error);
+    if (!strcmp(key, "threads"))
+        return parse_bounded(key, value, 1, MOST_THREADS, &p->threads, error);
+    if (!strcmp(key, "repeats"))
+        return parse_bounded(key, value, 0, MOST_REPEATS, &c->repeats, error);
     if (!strcmp(key, "x-scale") || !strcmp(key, "w-scale"))
         return parse_bounded(key, value, -LARGEST_SCALE, LARGEST_SCALE,
                              *key == 'x' ? &c->x_scale : &c->w_scale, error);
@@ -265,7 +269,8 @@ static void print_call(text *line, const call *c) {
     if (p->activation) text_add(line, " act=%s", activation_names[p->activation]);
     if (p->activation == SWB_CLAMP) text_add(line, ":%.9g:%.9g", p->clamp_min, p->clamp_max);
     for (int bit = 0, listed = 0; bit < COUNT_OF(policy_names); bit++)
-        if (p->policy >> bit & 1) text_add(line, "%s%s", listed++ ? "," : " policy=", policy_names[bit]);
+        if (p->policy >> bit & 1)
+            text_add(line, "%s%s", listed++ ? "," : " policy=", policy_names[bit]);
     if (c->x_scale) text_add(line, " x-scale=%d", c->x_scale);
     if (c->w_scale) text_add(line, " w-scale=%d", c->w_scale);
     if (p->threads) text_add(line, " threads=%d", p->threads);

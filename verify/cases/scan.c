@@ -18,25 +18,37 @@ static bool is_word_character(char c) { return isalnum((unsigned char)c) || c ==
 
 /* A colour code, or what is left of one after its escape character was lost. */
 static size_t colour_length(const char *s) {
-    static const char *const escapes[] = {"\033", "^[", "\\033", "\\e", "\\x1b", "\xe2\x90\x9b",
-                                          "\xef\xbf\xbd", ""};
+    static const char *const escapes[] = {"\033",  "^[",           "\\033",        "\\e",
+                                          "\\x1b", "\xe2\x90\x9b", "\xef\xbf\xbd", ""};
     for (int i = 0; i < COUNT_OF(escapes); i++) {
         size_t length = strlen(escapes[i]);
         if (strncmp(s, escapes[i], length) != 0 || s[length] != '[') continue;
         size_t digits = strspn(s + length + 1, DIGITS ";");
         char final = s[length + 1 + digits];
-        if (i == 0 ? isalpha((unsigned char) final) : final == 'm' && digits) return length + digits + 2;
+        if (i == 0 ? isalpha((unsigned char) final) : final == 'm' && digits)
+            return length + digits + 2;
     }
     return 0;
 }
 
 /* Undoes what terminals, browsers and word processors do to a line. */
 static void add_cleaned(text *line, const char *from, const char *end) {
-    static const char *const swaps[][2] = {
-        {"\xc2\xa0", " "},     {"\xe2\x80\xaf", " "},  {"\xe2\x80\x8b", ""},   {"\xe2\x80\x98", "'"},
-        {"\xe2\x80\x99", "'"}, {"\xe2\x80\x9c", "\""}, {"\xe2\x80\x9d", "\""}, {"\xe2\x80\x93", "-"},
-        {"\xe2\x88\x92", "-"}, {"\xe2\x80\x94", "--"}, {"&quot;", "\""},       {"\\_", "_"},
-        {"\t", " "},           {"\f", " "},            {"\x1a", ""},           {"\r", ""}};
+    static const char *const swaps[][2] = {{"\xc2\xa0", " "},
+                                           {"\xe2\x80\xaf", " "},
+                                           {"\xe2\x80\x8b", ""},
+                                           {"\xe2\x80\x98", "'"},
+                                           {"\xe2\x80\x99", "'"},
+                                           {"\xe2\x80\x9c", "\""},
+                                           {"\xe2\x80\x9d", "\""},
+                                           {"\xe2\x80\x93", "-"},
+                                           {"\xe2\x88\x92", "-"},
+                                           {"\xe2\x80\x94", "--"},
+                                           {"&quot;", "\""},
+                                           {"\\_", "_"},
+                                           {"\t", " "},
+                                           {"\f", " "},
+                                           {"\x1a", ""},
+                                           {"\r", ""}};
     text_add_bytes(line, "", 0);
     while (from < end) {
         size_t plain = 0;
@@ -101,7 +113,8 @@ static bool scan_ggml_case(const char *op, const char *after, harvest *h, text *
     }
     const char *end = strchr(parameters, closer);
     if (!is_ggml_op(op)) return !starts_with_key(parameters) || harvest_out_of_scope(h, "%s", op);
-    if (!end) return FAIL(error, "%s: the closing parenthesis is missing; is the line cut off?", op);
+    if (!end)
+        return FAIL(error, "%s: the closing parenthesis is missing; is the line cut off?", op);
     char *inside = copy_prefix(parameters, (size_t)(end - parameters));
     text cause = {0};
     bool ok = !strchr(inside, '=') || parse_ggml_case(op, inside, h, &cause) ||
@@ -114,7 +127,8 @@ static bool scan_ggml_case(const char *op, const char *after, harvest *h, text *
 static bool scan_ggml(const char *line, harvest *h, text *error) {
     for (const char *at = line; *at;) {
         size_t length = strspn(at, UPPER DIGITS "_");
-        if (length > 1 && isupper((unsigned char)*at) && (at == line || !is_word_character(at[-1]))) {
+        if (length > 1 && isupper((unsigned char)*at) &&
+            (at == line || !is_word_character(at[-1]))) {
             char *op = copy_prefix(at, length);
             bool ok = scan_ggml_case(op, at + length, h, error);
             free(op);
@@ -201,5 +215,6 @@ bool scan_argument(const char *argument, harvest *h, text *error) {
     int64_t before = h->mentions;
     if (!scan_text(argument, NULL, h, error)) return false;
     return h->mentions > before ||
-           FAIL(error, "'%s' is not a case in any of the four syntaxes (a file goes after -f)", argument);
+           FAIL(error, "'%s' is not a case in any of the four syntaxes (a file goes after -f)",
+                argument);
 }

@@ -18,7 +18,8 @@ typedef struct {
 
 /* Next to a power of two, or prime. */
 static int64_t awkward_size(generator *g, int64_t most) {
-    static const int64_t choices[] = {7, 9, 13, 15, 17, 23, 31, 32, 33, 37, 63, 65, 67, 127, 129, 257};
+    static const int64_t choices[] = {7,  9,  13, 15, 17, 23,  31,  32,
+                                      33, 37, 63, 65, 67, 127, 129, 257};
     int count = COUNT_OF(choices);
     while (choices[count - 1] > most) count--;
     return choices[draw(g, 0, count - 1)];
@@ -37,15 +38,19 @@ static void draw_geometry(swb_problem *p, sizes *s, int rank, shape_trait trait,
     if (trait == SHAPE_PADDED || trait == SHAPE_UNEVEN_PADS || everything)
         draw_distinct(g, p->pad_before, 1);
     /* Some ops, such as ggml's transposed convolution, have one stride for all axes. */
-    if (trait == SHAPE_STRIDED && chance(g, 40)) p->stride[0] = p->stride[1] = p->stride[2] = draw(g, 2, 3);
+    if (trait == SHAPE_STRIDED && chance(g, 40))
+        p->stride[0] = p->stride[1] = p->stride[2] = draw(g, 2, 3);
     int special = (int)draw(g, 0, rank - 1);
     if (trait == SHAPE_WIDE_PADS) p->pad_before[special] = draw(g, 4, 19);
     if (trait == SHAPE_LONG_KERNEL) p->kernel[special] = draw(g, 5, rank == 1 ? 40 : 12);
-    if (trait == SHAPE_LONG_KERNEL && rank == 2 && chance(g, 50)) p->kernel[!special] = draw(g, 5, 9);
+    if (trait == SHAPE_LONG_KERNEL && rank == 2 && chance(g, 50))
+        p->kernel[!special] = draw(g, 5, 9);
     for (int a = 0; a < rank; a++) {
-        if (trait == SHAPE_POINTWISE || (trait == SHAPE_UNIT_AXES && chance(g, 40))) p->kernel[a] = 1;
+        if (trait == SHAPE_POINTWISE || (trait == SHAPE_UNIT_AXES && chance(g, 40)))
+            p->kernel[a] = 1;
         if (!is_transposed(p) && trait != SHAPE_CUBE) s->in[a] += window_extent(p, a) - 1;
-        if (trait == SHAPE_UNIT_AXES && chance(g, 40)) s->in[a] = is_transposed(p) ? 1 : p->kernel[a];
+        if (trait == SHAPE_UNIT_AXES && chance(g, 40))
+            s->in[a] = is_transposed(p) ? 1 : p->kernel[a];
         if (trait == SHAPE_KERNEL_OVERHANGS && a == special) {
             p->kernel[a] = draw(g, 3, 7);
             s->in[a] = draw(g, 1, p->kernel[a] - 1);
@@ -78,7 +83,8 @@ static void shape_matmul(swb_problem *p, op_kind kind, shape_trait trait, type_s
     int64_t k = trait == SHAPE_REDUCTION_TAILS || trait == SHAPE_CUBE ? s.inputs
                 : chance(g, 50)                                       ? 32 * draw(g, 1, 2)
                                                                       : s.inputs + 7;
-    int64_t n = trait == SHAPE_POINTWISE || trait == SHAPE_UNIT_AXES ? 1 : s.in[0] + 4 * draw(g, 0, 1);
+    int64_t n =
+        trait == SHAPE_POINTWISE || trait == SHAPE_UNIT_AXES ? 1 : s.in[0] + 4 * draw(g, 0, 1);
     int64_t w[] = {1, 1, s.outputs, k}, x[] = {1, 1, n, k};
     for (int a = 0; a < kind.spatial; a++) {
         w[a] = draw(g, 1 + a, 2 + a);
@@ -97,7 +103,8 @@ static void shape_windows(swb_problem *p, op_kind kind, shape_trait trait, type_
     draw_geometry(p, &s, rank, trait, g);
     if (kind.groups == GROUPED) p->groups = draw(g, 2, 3);
     if (kind.groups == DEPTHWISE) {
-        p->groups = trait == SHAPE_CUBE ? s.inputs : larger(s.inputs, s.outputs) + 9 * draw(g, 0, 1);
+        p->groups =
+            trait == SHAPE_CUBE ? s.inputs : larger(s.inputs, s.outputs) + 9 * draw(g, 0, 1);
         s.inputs = 1;
         s.outputs = chance(g, 15) ? 2 : 1;
     }

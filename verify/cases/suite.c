@@ -43,14 +43,14 @@ static void add_pairs(builder *b) {
         for (int t = 0; t < COUNT_OF(type_sets); t++)
             add_call(b, draw_call(b, (shape_trait)trait, type_sets[t]));
         for (int layout = 1; layout < LAYOUT_CLASSES; layout++)
-            add_with_layout(b, (shape_trait)trait, common_types(b), (swb_operand)((trait + layout) % 3),
-                            (layout_class)layout);
+            add_with_layout(b, (shape_trait)trait, common_types(b),
+                            (swb_operand)((trait + layout) % 3), (layout_class)layout);
     }
     for (int layout = 1; layout < LAYOUT_CLASSES; layout++) {
         for (int operand = 0; operand < OPERAND_COUNT; operand++)
             for (int t = 0; t < (operand <= SWB_Y ? COMMON_TYPE_SETS : 1); t++)
-                add_with_layout(b, t ? SHAPE_PLAIN : SHAPE_BATCHED, type_sets[t], (swb_operand)operand,
-                                (layout_class)layout);
+                add_with_layout(b, t ? SHAPE_PLAIN : SHAPE_BATCHED, type_sets[t],
+                                (swb_operand)operand, (layout_class)layout);
         for (int t = COMMON_TYPE_SETS; t < COUNT_OF(type_sets); t++)
             add_with_layout(b, SHAPE_PLAIN, type_sets[t], (swb_operand)((t + layout) % 3),
                             (layout_class)layout);
@@ -179,7 +179,8 @@ static void add_extreme_extents(builder *b, bool full) {
 
 static void add_empty(builder *b) {
     call c = {.problem = tiny_problem(b)};
-    if (b->kind.groups == DENSE && b->kind.spatial == 2 && stretch(b, &c.problem, 0, 0)) add_call(b, c);
+    if (b->kind.groups == DENSE && b->kind.spatial == 2 && stretch(b, &c.problem, 0, 0))
+        add_call(b, c);
 }
 
 /* The slowest axis steps so far that its last slice lies past 2^31 or 2^32 bytes, or elements. */
@@ -191,7 +192,8 @@ static void add_huge_spans(builder *b) {
             int axis = 0;
             while (axis < t->rank && t->extent[axis] < 2) axis++;
             if (axis == t->rank) continue;
-            t->stride[axis] = rounded_up((INT64_C(1) << power) / (t->extent[axis] - 1), 4096) + 4096;
+            t->stride[axis] =
+                rounded_up((INT64_C(1) << power) / (t->extent[axis] - 1), 4096) + 4096;
             for (int a = axis - 1; a >= 0; a--) t->stride[a] = t->stride[axis] * t->extent[axis];
             add_call(b, c);
         }
@@ -202,13 +204,16 @@ void add_random_cases(case_list *list, int64_t count, uint64_t seed) {
         builder b = {.list = list, .g.seed = random_at(~seed, (uint64_t)i)};
         generator *g = &b.g;
         b.kind = op_kinds[draw(g, 0, OP_KINDS - 1)];
-        shape_trait trait = chance(g, 25) ? SHAPE_EVERYTHING : (shape_trait)draw(g, 0, SHAPE_TRAITS - 1);
-        type_set types = chance(g, 70) ? common_types(&b) : type_sets[draw(g, 0, COUNT_OF(type_sets) - 1)];
+        shape_trait trait =
+            chance(g, 25) ? SHAPE_EVERYTHING : (shape_trait)draw(g, 0, SHAPE_TRAITS - 1);
+        type_set types =
+            chance(g, 70) ? common_types(&b) : type_sets[draw(g, 0, COUNT_OF(type_sets) - 1)];
         call c = draw_call(&b, trait, types);
         if (has_weights(&c.problem) && chance(g, 20)) add_bias(&c.problem, SWB_F32);
         for (int o = 0; o < OPERAND_COUNT; o++)
             if (chance(g, 45))
-                set_layout(&c.problem, (swb_operand)o, (layout_class)draw(g, 0, LAYOUT_CLASSES - 1), g);
+                set_layout(&c.problem, (swb_operand)o, (layout_class)draw(g, 0, LAYOUT_CLASSES - 1),
+                           g);
         if (chance(g, 10)) c.problem.threads = (int)draw(g, 1, 5);
         add_call(&b, c);
     }
@@ -217,7 +222,9 @@ void add_random_cases(case_list *list, int64_t count, uint64_t seed) {
 void add_suite(case_list *list, bool full, uint64_t seed) {
     for (int round = 0; round < (full ? 4 : 1); round++)
         for (int k = 0; k < OP_KINDS; k++) {
-            builder b = {list, {.seed = random_at(seed, (uint64_t)round * OP_KINDS + (uint64_t)k)}, op_kinds[k]};
+            builder b = {list,
+                         {.seed = random_at(seed, (uint64_t)round * OP_KINDS + (uint64_t)k)},
+                         op_kinds[k]};
             add_pairs(&b);
             add_channels_last(&b);
             add_sequences(&b);

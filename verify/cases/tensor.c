@@ -16,7 +16,8 @@ int64_t tensor_span(const swb_tensor *t) {
     if (!tensor_elements(t)) return 0;
     int64_t span = type_bytes(t->type);
     for (int a = 0; a < t->rank; a++)
-        span = capped_product(span + capped_product(t->extent[a] - 1, magnitude_of(t->stride[a])), 1);
+        span =
+            capped_product(span + capped_product(t->extent[a] - 1, magnitude_of(t->stride[a])), 1);
     return span;
 }
 
@@ -74,7 +75,8 @@ static bool lies_inside(const swb_tensor *t, int axis, int other) {
 void tensor_axis_order(const swb_tensor *t, int order[SWB_MAX_RANK]) {
     for (int a = 0; a < SWB_MAX_RANK; a++) {
         int i = a;
-        for (; a < t->rank && i > 0 && lies_inside(t, order[i - 1], a); i--) order[i] = order[i - 1];
+        for (; a < t->rank && i > 0 && lies_inside(t, order[i - 1], a); i--)
+            order[i] = order[i - 1];
         order[i] = a;
     }
 }

@@ -1,7 +1,7 @@
 /* The verifier's arithmetic on layouts.
  *
- * In a case, a tensor's `offset` counts the bytes before its lowest element, so that any offset suits
- * any strides. tensor_origin gives the offset that a backend is told. */
+ * In a case, a tensor's `offset` counts the bytes before its lowest element, so that any offset
+ * suits any strides. tensor_origin gives the offset that a backend is told. */
 #ifndef VERIFY_CASES_TENSOR_H
 #define VERIFY_CASES_TENSOR_H
 

@@ -12,9 +12,13 @@ enum { FEWEST_FOR_LOOSE_BOUNDS = 8 };
 contest open_contest(const outcome *seen, bool strict) {
     const trial *t = seen->trial;
     arithmetic allowed = declared_arithmetic(&seen->report);
-    if (!strict && allowed.operands == SWB_AS_F32 && seen->comparison.wrong >= FEWEST_FOR_LOOSE_BOUNDS)
+    if (!strict && allowed.operands == SWB_AS_F32 &&
+        seen->comparison.wrong >= FEWEST_FOR_LOOSE_BOUNDS)
         allowed.operands = SWB_AS_TF32;
-    contest c = {.seen = seen, .problem = &t->call.problem, .truth = inputs_of(t), .bounds = bounds_for(t, allowed)};
+    contest c = {.seen = seen,
+                 .problem = &t->call.problem,
+                 .truth = inputs_of(t),
+                 .bounds = bounds_for(t, allowed)};
     c.bounds.exact_below = 0;
     c.value = allocate(t->expected.row_length, sizeof(double));
     c.magnitude = allocate(t->expected.row_length, sizeof(double));
@@ -33,7 +37,8 @@ typedef struct {
     int64_t accounted, evidence;
 } score;
 
-static bool weigh(const contest *c, score *s, int64_t i, double got, double value, double magnitude) {
+static bool weigh(const contest *c, score *s, int64_t i, double got, double value,
+                  double magnitude) {
     const expectation *e = &c->seen->trial->expected;
     if (!is_close(&c->bounds, got, value, magnitude, neighbourhood(&c->bounds, i))) return false;
     const unsigned char *marks = c->seen->comparison.marks;
@@ -57,12 +62,15 @@ bool rival_fits(contest *c, const oracle_inputs *rival) {
     score s = {0}, ignored = {0};
     int64_t first = c->seen->comparison.first;
     oracle_compute(rival, first, 1, c->value, c->magnitude);
-    if (!isnan(c->value[0]) && !weigh(c, &ignored, first, c->seen->got[first], c->value[0], c->magnitude[0])) return false;
+    if (!isnan(c->value[0]) &&
+        !weigh(c, &ignored, first, c->seen->got[first], c->value[0], c->magnitude[0]))
+        return false;
     for (int64_t index = 0; index < e->stretches; index++) {
         stretch_of_row row = stretch_at(e, index);
         oracle_compute(rival, row.first, row.count, c->value, c->magnitude);
         for (int64_t i = 0; i < row.count; i++)
-            if (!isnan(c->value[i]) && !weigh(c, &s, row.first + i, c->seen->got[row.first + i], c->value[i], c->magnitude[i]))
+            if (!isnan(c->value[i]) && !weigh(c, &s, row.first + i, c->seen->got[row.first + i],
+                                              c->value[i], c->magnitude[i]))
                 return false;
     }
     return accept(c, &s);
@@ -90,7 +98,8 @@ bool rereading_fits(contest *c, const double *reread) {
 
 void enter(contest *c, fault f, int operand, const char *cause, const char *format, ...) {
     if (c->winner.fault) {
-        c->disputed |= c->winner.fault != f || c->winner.operand != operand || !same_string(c->winner.cause, cause);
+        c->disputed |= c->winner.fault != f || c->winner.operand != operand ||
+                       !same_string(c->winner.cause, cause);
         return;
     }
     char words[512];

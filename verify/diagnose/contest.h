@@ -11,7 +11,7 @@ typedef struct {
     oracle_inputs truth;
     bounds bounds;
     double *value, *magnitude; /* one row */
-    int64_t evidence;          /* of the latest rival: wrong outputs, not zero, that it accounts for */
+    int64_t evidence; /* of the latest rival: wrong outputs, not zero, that it accounts for */
     diagnosis winner;
     int64_t winning_evidence;
     bool disputed; /* a rival of another name matches too */
@@ -29,7 +29,8 @@ bool fits_with_values(contest *c, swb_operand operand, const double *values);
 bool rereading_fits(contest *c, const double *reread);
 
 /* Records the rival that has just fitted. The first one wins. */
-PRINTF_LIKE(5) void enter(contest *c, fault f, int operand, const char *cause, const char *format, ...);
+PRINTF_LIKE(5)
+void enter(contest *c, fault f, int operand, const char *cause, const char *format, ...);
 
 /* rival_parameters.c */
 void enter_parameter_rivals(contest *c);

@@ -9,9 +9,10 @@
 typedef bool explainer(const inquiry *, diagnosis *);
 
 static explainer *const explainers[] = {
-    explain_threads,  explain_range,       explain_fence,   explain_index_overflow, explain_grid_limit,
-    explain_alignment, explain_by_rivals,  explain_precision, explain_batch,        explain_by_layout,
-    explain_output_tail, explain_padding,  explain_by_fills};
+    explain_threads,    explain_range,     explain_fence,       explain_index_overflow,
+    explain_grid_limit, explain_alignment, explain_by_rivals,   explain_precision,
+    explain_batch,      explain_by_layout, explain_output_tail, explain_padding,
+    explain_by_fills};
 
 void free_diagnosis(diagnosis *d) {
     text_free(&d->words);
@@ -31,14 +32,16 @@ static void explain(const inquiry *q, diagnosis *d) {
     call twin = with_plain(&q->call, odd);
     if (!passes(q, &twin)) return;
     d->operand = odd;
-    text_add(&d->words, "%sWith %s packed, it passes.", d->words.length ? " " : "", operand_names[odd]);
+    text_add(&d->words, "%sWith %s packed, it passes.", d->words.length ? " " : "",
+             operand_names[odd]);
 }
 
 /* Packs every operand whose layout the failure does not need. */
 static call isolate_layouts(const inquiry *q) {
     call isolated = q->call;
     for (int o = OPERAND_COUNT - 1; o >= 0 && !q->call.fence; o--) {
-        if (!has_allocation(&isolated.problem, o) || is_plain(&isolated.problem.operand[o])) continue;
+        if (!has_allocation(&isolated.problem, o) || is_plain(&isolated.problem.operand[o]))
+            continue;
         call twin = with_plain(&isolated, o);
         verdict v = try_twin(q, &twin);
         if (is_failure(v) && (v == CRASH) == (q->verdict == CRASH)) isolated = twin;
@@ -67,11 +70,13 @@ diagnosis diagnose_call(worker *w, const call *c, const char *solver) {
 
 diagnosis diagnose(worker *w, const test_case *c, const char *solver, verdict failure) {
     diagnosis d = {.verdict = failure, .operand = NO_OPERAND};
-    if (failure == TIMEOUT || failure == HARNESS_ERROR || explain_instability(w, c, solver, &d)) return d;
+    if (failure == TIMEOUT || failure == HARNESS_ERROR || explain_instability(w, c, solver, &d))
+        return d;
     d = diagnose_call(w, &c->now, solver);
     /* A fault may soften a verdict, but a failure that was seen stays one. */
     if (d.verdict != IMPRECISE || failure != WRONG) d.verdict = failure;
-    if (!d.fault && failure != CRASH) conclude(&d, UNEXPLAINED, NO_OPERAND, "It does not fail every time.");
+    if (!d.fault && failure != CRASH)
+        conclude(&d, UNEXPLAINED, NO_OPERAND, "It does not fail every time.");
     return d;
 }
 

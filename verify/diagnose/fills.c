@@ -6,7 +6,8 @@
 typedef enum { IN_GAPS, IN_GUARDS, IN_WORKSPACE } place;
 
 /* Runs the failing data with zeros everywhere but, if `pattern` is not FILL_ZERO, in one place. */
-static void run_filled(const inquiry *q, int operand, place where, fill pattern, trial *t, outcome *o) {
+static void run_filled(const inquiry *q, int operand, place where, fill pattern, trial *t,
+                       outcome *o) {
     plan_call(q->worker, &q->call, q->solver, o);
     make_trial(t, &q->call, q->seen.trial->recipe);
     t->workspace = where == IN_WORKSPACE ? pattern : FILL_ZERO;
@@ -56,15 +57,26 @@ bool explain_by_layout(const inquiry *q, diagnosis *d) {
         moved.problem.operand[SWB_RESIDUAL] = moved.problem.operand[SWB_Y];
     }
     if (t->offset && passes(q, &unmoved))
-        return conclude(d, OFFSET_IGNORED, o, "The same layout of %s passes at offset 0%s; its offset is %" PRId64 " bytes.", name,
-                        passes(q, &moved) ? ", and so does a packed one at this offset" : "", t->offset);
+        return conclude(
+            d, OFFSET_IGNORED, o,
+            "The same layout of %s passes at offset 0%s; its offset is %" PRId64 " bytes.", name,
+            passes(q, &moved) ? ", and so does a packed one at this offset" : "", t->offset);
     if (tensor_is_packed(t))
-        return conclude(d, LAYOUT_CONFUSED, o, "The stride of an axis of %s with extent 1 changes the result, though it addresses nothing.", name);
+        return conclude(d, LAYOUT_CONFUSED, o,
+                        "The stride of an axis of %s with extent 1 changes the result, though it "
+                        "addresses nothing.",
+                        name);
     bool strays = o == SWB_Y && q->seen.stray.bytes && q->seen.stray_slot == SWB_Y;
-    if (!strays && (o == SWB_Y || (!output_follows(q, o, IN_GAPS) && !output_follows(q, o, IN_GUARDS)))) return false;
+    if (!strays &&
+        (o == SWB_Y || (!output_follows(q, o, IN_GAPS) && !output_follows(q, o, IN_GUARDS))))
+        return false;
     if (is_broadcast(t))
-        return conclude(d, BROADCAST_IGNORED, o, "%s has a stride of 0, and the output follows bytes beyond it. The same data, packed, passes.", name);
-    return conclude(d, STRIDE_IGNORED, o, "%s bytes that the strides of %s step over. The same data, packed, passes.",
+        return conclude(d, BROADCAST_IGNORED, o,
+                        "%s has a stride of 0, and the output follows bytes beyond it. The same "
+                        "data, packed, passes.",
+                        name);
+    return conclude(d, STRIDE_IGNORED, o,
+                    "%s bytes that the strides of %s step over. The same data, packed, passes.",
                     strays ? "The kernel writes" : "The output follows", name);
 }
 
@@ -76,14 +88,18 @@ bool explain_by_fills(const inquiry *q, diagnosis *d) {
         bool outside = output_follows(q, o, IN_GUARDS);
         if (outside || output_follows(q, o, IN_GAPS))
             return conclude(d, OUT_OF_BOUNDS_READ, o, "The output follows bytes that lie %s %s.",
-                            outside ? "before or after" : "between the elements of", operand_names[o]);
+                            outside ? "before or after" : "between the elements of",
+                            operand_names[o]);
     }
     if (!p->residual_is_y && output_follows(q, SWB_Y, IN_GAPS)) {
-        conclude(d, STALE_OUTPUT, SWB_Y, "The result follows what y held before: it is added to, or left as it was.");
+        conclude(d, STALE_OUTPUT, SWB_Y,
+                 "The result follows what y held before: it is added to, or left as it was.");
         describe_where(&d->words, q);
         return true;
     }
-    if (!q->seen.report.workspace_bytes || !output_follows(q, NO_OPERAND, IN_WORKSPACE)) return false;
+    if (!q->seen.report.workspace_bytes || !output_follows(q, NO_OPERAND, IN_WORKSPACE))
+        return false;
     snprintf(d->cause, sizeof d->cause, "workspace");
-    return conclude(d, STALE_OUTPUT, NO_OPERAND, "The result follows what the workspace held before.");
+    return conclude(d, STALE_OUTPUT, NO_OPERAND,
+                    "The result follows what the workspace held before.");
 }

@@ -21,9 +21,11 @@ static bool differ_beyond_rounding(const trial *t, const outcome *a, const outco
         stretch_of_row s = stretch_at(&t->expected, index);
         for (int64_t i = s.first; i < s.first + s.count && !differ; i++) {
             /* Only where one is right, since what a wild read finds may change too. */
-            double value = t->expected.value[i], size = t->expected.magnitude[i], around = neighbourhood(&limits, i);
+            double value = t->expected.value[i], size = t->expected.magnitude[i],
+                   around = neighbourhood(&limits, i);
             double allowed = apply_limit(limits.each, value, size, around);
-            bool one_right = is_close(&limits, a->got[i], value, size, around) != is_close(&limits, b->got[i], value, size, around);
+            bool one_right = is_close(&limits, a->got[i], value, size, around) !=
+                             is_close(&limits, b->got[i], value, size, around);
             differ = one_right && !(fabs(a->got[i] - b->got[i]) <= 2 * allowed);
         }
     }
@@ -50,7 +52,8 @@ static tally repeat_alone(worker *w, const call *c, const char *solver) {
             if (!first.got) break;
             continue;
         }
-        if (o.got && o.trial == first.trial) counted.outputs_differ |= differ_beyond_rounding(o.trial, &first, &o);
+        if (o.got && o.trial == first.trial)
+            counted.outputs_differ |= differ_beyond_rounding(o.trial, &first, &o);
         free_outcome(&o);
     }
     counted.first = first.verdict;
@@ -92,10 +95,11 @@ static bool explain_stale_plan(const inquiry *q, const call *history, int count,
         if (fails_after(q, latest, (int)length)) {
             d->earlier = duplicate(latest, length, sizeof *latest);
             d->earlier_count = shorten(q, d->earlier, (int)length);
-            return conclude(d, STALE_PLAN, NO_OPERAND,
-                            "The call passes in a fresh process, and fails after %d other call%s in the same "
-                            "buffers: something kept from before is used again.",
-                            d->earlier_count, plural(d->earlier_count));
+            return conclude(
+                d, STALE_PLAN, NO_OPERAND,
+                "The call passes in a fresh process, and fails after %d other call%s in the same "
+                "buffers: something kept from before is used again.",
+                d->earlier_count, plural(d->earlier_count));
         }
         if (length == count) break;
     }
@@ -110,12 +114,14 @@ bool explain_instability(worker *w, const test_case *c, const char *solver, diag
     bool explained = true;
     if (alone.outputs_differ || (alone.failures && alone.failures < alone.runs))
         conclude(d, RACE, NO_OPERAND,
-                 "Runs on identical memory differ by more than reordering a sum can explain: %d of %d failed.",
+                 "Runs on identical memory differ by more than reordering a sum can explain: %d of "
+                 "%d failed.",
                  alone.failures, alone.runs);
     else if (alone.first != PASS) explained = false;
     else if (!explain_stale_plan(&q, history, count, d))
         conclude(d, UNEXPLAINED, NO_OPERAND,
-                 "It failed once, then passed %d times alone and again after the same calls; a rare race would do that.",
+                 "It failed once, then passed %d times alone and again after the same calls; a "
+                 "rare race would do that.",
                  alone.runs);
     free(history);
     /* A cache would otherwise meet the next twin with this call's plan. */
@@ -136,7 +142,8 @@ bool explain_threads(const inquiry *q, diagnosis *d) {
         text *list = &counts[fails(q, &twin)];
         text_add(list, "%s%d", list->length ? ", " : "", threads);
     }
-    conclude(d, THREAD_DEPENDENT, NO_OPERAND, "The number of threads alone decides: it passes with %s and fails with %s.",
+    conclude(d, THREAD_DEPENDENT, NO_OPERAND,
+             "The number of threads alone decides: it passes with %s and fails with %s.",
              text_string(&counts[0]), text_string(&counts[1]));
     text_free(&counts[0]);
     text_free(&counts[1]);

@@ -22,7 +22,9 @@ void close_inquiry(inquiry *q);
 verdict try_twin(const inquiry *q, const call *twin);
 verdict try_recipe(const inquiry *q, const call *twin, recipe r);
 static inline bool passes(const inquiry *q, const call *twin) { return try_twin(q, twin) == PASS; }
-static inline bool fails(const inquiry *q, const call *twin) { return is_failure(try_twin(q, twin)); }
+static inline bool fails(const inquiry *q, const call *twin) {
+    return is_failure(try_twin(q, twin));
+}
 
 /* Always true. */
 PRINTF_LIKE(4) bool conclude(diagnosis *d, fault f, int operand, const char *format, ...);

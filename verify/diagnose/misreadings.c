@@ -21,8 +21,9 @@ PRINTF_LIKE(4) static void add(lister *l, swb_tensor t, fault f, const char *for
     l->list.items = grow(l->list.items, l->list.count, sizeof *l->list.items);
     misreading *m = &l->list.items[l->list.count++];
     *m = (misreading){.tensor = t, .fault = f};
-    size_t used = (size_t)snprintf(m->words, sizeof m->words, "%s is %s ", operand_names[l->operand],
-                                   l->operand == SWB_Y ? "written" : "read");
+    size_t used =
+        (size_t)snprintf(m->words, sizeof m->words, "%s is %s ", operand_names[l->operand],
+                         l->operand == SWB_Y ? "written" : "read");
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(m->words + used, sizeof m->words - used, format, arguments);
@@ -38,13 +39,17 @@ static void add_strides(lister *l, swb_tensor t) {
     const char *name = axis_name(l->problem, l->operand, axis);
     if (tensor_is_packed(truth))
         add(l, t, LAYOUT_CONFUSED,
-            "with its %s %" PRId64 " bytes apart, by the stride of an axis of extent 1; they are %" PRId64 " apart.", name,
-            t.stride[axis], truth->stride[axis]);
+            "with its %s %" PRId64
+            " bytes apart, by the stride of an axis of extent 1; they are %" PRId64 " apart.",
+            name, t.stride[axis], truth->stride[axis]);
     else if (!truth->stride[axis])
-        add(l, t, BROADCAST_IGNORED, "as if its %s were %" PRId64 " bytes apart; their stride is 0.", name, t.stride[axis]);
+        add(l, t, BROADCAST_IGNORED,
+            "as if its %s were %" PRId64 " bytes apart; their stride is 0.", name, t.stride[axis]);
     else
-        add(l, t, STRIDE_IGNORED, "as if its %s were %s (%" PRId64 " bytes apart; they are %" PRId64 ").", name,
-            t.stride[axis] == -truth->stride[axis] ? "not reversed" : "packed", t.stride[axis], truth->stride[axis]);
+        add(l, t, STRIDE_IGNORED,
+            "as if its %s were %s (%" PRId64 " bytes apart; they are %" PRId64 ").", name,
+            t.stride[axis] == -truth->stride[axis] ? "not reversed" : "packed", t.stride[axis],
+            truth->stride[axis]);
 }
 
 /* Each axis in turn takes its stride from the one inside it; the outer ones follow, or do not. */
@@ -53,7 +58,8 @@ static void add_derived_strides(lister *l, const int *order) {
         swb_tensor t = l->truth;
         for (int j = i; j >= 0; j--) {
             int inner = j + 1 < t.rank ? order[j + 1] : -1;
-            t.stride[order[j]] = inner < 0 ? type_bytes(t.type) : capped_product(t.stride[inner], t.extent[inner]);
+            t.stride[order[j]] =
+                inner < 0 ? type_bytes(t.type) : capped_product(t.stride[inner], t.extent[inner]);
             add_strides(l, t);
         }
     }
@@ -76,8 +82,10 @@ static void add_order(lister *l, const int *order) {
     swb_tensor t = l->truth;
     tensor_pack_in_order(&t, order);
     text axes = {0};
-    for (int i = 0; i < t.rank; i++) text_add(&axes, "%s%s", i ? ", " : "", axis_name(l->problem, l->operand, order[i]));
-    bool kernel_only = l->operand == SWB_W && is_convolution(l->problem) && order[0] == 0 && order[1] == 1;
+    for (int i = 0; i < t.rank; i++)
+        text_add(&axes, "%s%s", i ? ", " : "", axis_name(l->problem, l->operand, order[i]));
+    bool kernel_only =
+        l->operand == SWB_W && is_convolution(l->problem) && order[0] == 0 && order[1] == 1;
     fault f = !tensor_is_packed(&l->truth) ? LAYOUT_CONFUSED
               : l->operand == SWB_Y        ? OUTPUT_PERMUTED
               : kernel_only                ? AXES_SWAPPED
@@ -109,14 +117,16 @@ static void add_kernel_mistakes(lister *l) {
             t.offset += (t.extent[a] - 1) * t.stride[a];
             t.stride[a] = -t.stride[a];
         }
-        add(l, t, KERNEL_FLIPPED, "back to front: the result is true convolution in place of correlation.");
+        add(l, t, KERNEL_FLIPPED,
+            "back to front: the result is true convolution in place of correlation.");
     }
     for (int a = 2; a < rank; a++)
         for (int b = a + 1; b < rank; b++) {
             swb_tensor t = l->truth;
             t.stride[a] = l->truth.stride[b];
             t.stride[b] = l->truth.stride[a];
-            add(l, t, AXES_SWAPPED, "with its %s and %s exchanged.", axis_name(l->problem, SWB_W, a), axis_name(l->problem, SWB_W, b));
+            add(l, t, AXES_SWAPPED, "with its %s and %s exchanged.",
+                axis_name(l->problem, SWB_W, a), axis_name(l->problem, SWB_W, b));
         }
 }
 
@@ -126,7 +136,8 @@ static void add_types(lister *l) {
         for (int rescaled = 0; rescaled <= l->truth.rank && type != given; rescaled++) {
             swb_tensor t = l->truth;
             t.type = type;
-            for (int a = t.rank - rescaled; a < t.rank; a++) t.stride[a] = t.stride[a] / type_bytes(given) * type_bytes(type);
+            for (int a = t.rank - rescaled; a < t.rank; a++)
+                t.stride[a] = t.stride[a] / type_bytes(given) * type_bytes(type);
             add(l, t, TYPE_MISREAD, "as %s; it is %s.", type_names[type], type_names[given]);
         }
 }

@@ -9,7 +9,9 @@ enum { WHOLE_TILES = 192, LARGEST_TO_STRETCH = 1 << 22 };
 
 static const int64_t tile_sizes[] = {2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64};
 
-static bool is_marked_throughout(const inquiry *q) { return q->seen.comparison.marks && !q->seen.sampled; }
+static bool is_marked_throughout(const inquiry *q) {
+    return q->seen.comparison.marks && !q->seen.sampled;
+}
 
 static bool same_number(double a, double b) { return a == b || (isnan(a) && isnan(b)); }
 
@@ -31,8 +33,11 @@ bool explain_batch(const inquiry *q, diagnosis *d) {
     free(before);
     if (!zero && !untouched && !copy) return false;
     const char *what = axis_name(&q->call.problem, SWB_Y, 0);
-    return conclude(d, BATCH_IGNORED, NO_OPERAND, "Of %" PRId64 " %s the first is right, and the rest %s.", y->extent[0], what,
-                    zero ? "is zero" : copy ? "is a copy of it" : "is never written");
+    return conclude(d, BATCH_IGNORED, NO_OPERAND,
+                    "Of %" PRId64 " %s the first is right, and the rest %s.", y->extent[0], what,
+                    zero   ? "is zero"
+                    : copy ? "is a copy of it"
+                           : "is never written");
 }
 
 static bool touches_padding(const swb_problem *p, const int64_t *index) {
@@ -50,7 +55,9 @@ static call without_padding(const call *c) {
     for (int a = 0; a < spatial_rank(p); a++) {
         swb_problem changed = *p;
         changed.pad_before[a] = changed.pad_after[a] = 0;
-        if (set_dimension(&changed, DIM_EXTENT + a, get_dimension(p, DIM_EXTENT + a) + p->pad_before[a] + p->pad_after[a])) *p = changed;
+        if (set_dimension(&changed, DIM_EXTENT + a,
+                          get_dimension(p, DIM_EXTENT + a) + p->pad_before[a] + p->pad_after[a]))
+            *p = changed;
     }
     return twin;
 }
@@ -68,8 +75,10 @@ bool explain_padding(const inquiry *q, diagnosis *d) {
     }
     call twin = without_padding(&q->call);
     if (q->worker ? !passes(q, &twin) : !inside) return false;
-    return conclude(d, PADDING_READ, SWB_X, "Only outputs whose window touches the padding are wrong, so it is not read as zeros.%s",
-                    q->worker ? " With a larger input and no padding, it passes." : "");
+    return conclude(
+        d, PADDING_READ, SWB_X,
+        "Only outputs whose window touches the padding are wrong, so it is not read as zeros.%s",
+        q->worker ? " With a larger input and no padding, it passes." : "");
 }
 
 /* Axes first to last, taken as one. */
@@ -87,10 +96,16 @@ static wrong_range range_along(const inquiry *q, int first, int last) {
     return r;
 }
 
-static bool conclude_tail(diagnosis *d, const inquiry *q, wrong_range r, int64_t tile, bool proven) {
-    const char *name = r.first == r.last ? axis_name(&q->call.problem, SWB_Y, r.first) : r.first ? "pixels" : "elements";
-    return conclude(d, OUTPUT_TAIL, SWB_Y, "The %s are handled in tiles of %" PRId64 "%s, and the last, partial tile goes wrong: it begins at %" PRId64 " of %" PRId64 ".",
-                    name, tile, proven ? "" : " (or of a divisor)", r.extent / tile * tile, r.extent);
+static bool conclude_tail(diagnosis *d, const inquiry *q, wrong_range r, int64_t tile,
+                          bool proven) {
+    const char *name = r.first == r.last ? axis_name(&q->call.problem, SWB_Y, r.first)
+                       : r.first         ? "pixels"
+                                         : "elements";
+    return conclude(
+        d, OUTPUT_TAIL, SWB_Y,
+        "The %s are handled in tiles of %" PRId64
+        "%s, and the last, partial tile goes wrong: it begins at %" PRId64 " of %" PRId64 ".",
+        name, tile, proven ? "" : " (or of a divisor)", r.extent / tile * tile, r.extent);
 }
 
 /* The widest tile whose tail is where the errors begin, or 0. */
@@ -106,7 +121,8 @@ static bool find_tail_in_marks(const inquiry *q, diagnosis *d) {
         for (int last = y->rank - 1; last >= width; last--) {
             wrong_range r = range_along(q, last - width, last);
             int64_t in_tail = tensor_elements(y) / r.extent * (r.extent - r.lowest);
-            if (tile_before(r) && 2 * q->seen.comparison.wrong > in_tail) return conclude_tail(d, q, r, tile_before(r), false);
+            if (tile_before(r) && 2 * q->seen.comparison.wrong > in_tail)
+                return conclude_tail(d, q, r, tile_before(r), false);
         }
     return false;
 }
@@ -120,17 +136,21 @@ static verdict try_extent(const inquiry *q, int axis, int64_t extent) {
 static bool sweep_for_tail(const inquiry *q, int axis, diagnosis *d) {
     const swb_tensor *y = &q->call.problem.operand[SWB_Y];
     int64_t extent = y->extent[axis], whole = rounded_up(extent, WHOLE_TILES);
-    if (tensor_elements(y) / extent * whole > LARGEST_TO_STRETCH || try_extent(q, axis, whole) != PASS) return false;
+    if (tensor_elements(y) / extent * whole > LARGEST_TO_STRETCH ||
+        try_extent(q, axis, whole) != PASS)
+        return false;
     call longer = q->call;
     inquiry twin = {0};
-    bool found = set_output_extent(&longer.problem, axis, extent + WHOLE_TILES) && open_inquiry(&twin, q->worker, q->solver, &longer);
+    bool found = set_output_extent(&longer.problem, axis, extent + WHOLE_TILES) &&
+                 open_inquiry(&twin, q->worker, q->solver, &longer);
     wrong_range r = {axis, axis, extent, 0};
     if (found && is_marked_throughout(&twin) && !tile_before(range_along(&twin, axis, axis))) {
         found = find_tail_in_marks(&twin, d);
         if (found) text_add(&d->words, " That shows on a longer twin.");
     } else if (found && (twin.seen.comparison.marks || twin.seen.stray.bytes)) {
         int i = 0;
-        while (i < COUNT_OF(tile_sizes) - 1 && try_extent(q, axis, whole + tile_sizes[i]) != PASS) i++;
+        while (i < COUNT_OF(tile_sizes) - 1 && try_extent(q, axis, whole + tile_sizes[i]) != PASS)
+            i++;
         conclude_tail(d, q, r, tile_sizes[i], true);
         text_add(&d->words, " Multiples of %" PRId64 " pass.", tile_sizes[i]);
     }

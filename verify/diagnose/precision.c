@@ -19,13 +19,17 @@ static bool explain_overflow(const inquiry *q, diagnosis *d) {
     const swb_problem *p = &q->call.problem;
     const unsigned char *marks = q->seen.comparison.marks;
     double inputs[2], sums = 0;
-    for (int o = SWB_X; o <= SWB_W; o++) inputs[o] = largest_of(t->values[o], tensor_elements(&p->operand[o]));
-    int operand = inputs[SWB_X] > LARGEST_HALF ? SWB_X : inputs[SWB_W] > LARGEST_HALF ? SWB_W : NO_OPERAND;
+    for (int o = SWB_X; o <= SWB_W; o++)
+        inputs[o] = largest_of(t->values[o], tensor_elements(&p->operand[o]));
+    int operand = inputs[SWB_X] > LARGEST_HALF   ? SWB_X
+                  : inputs[SWB_W] > LARGEST_HALF ? SWB_W
+                                                 : NO_OPERAND;
     int64_t infinite = 0;
     for (int64_t index = 0; index < t->expected.stretches && marks; index++) {
         stretch_of_row s = stretch_at(&t->expected, index);
         for (int64_t i = s.first; i < s.first + s.count; i++) {
-            if (!marks[i] || (isfinite(q->seen.got[i]) && fabs(q->seen.got[i]) != LARGEST_HALF)) continue;
+            if (!marks[i] || (isfinite(q->seen.got[i]) && fabs(q->seen.got[i]) != LARGEST_HALF))
+                continue;
             if (operand == NO_OPERAND && t->expected.magnitude[i] <= LARGEST_HALF) return false;
             infinite++;
             sums = fmax(sums, t->expected.magnitude[i]);
@@ -34,14 +38,18 @@ static bool explain_overflow(const inquiry *q, diagnosis *d) {
     if (!infinite) return false;
     call unscaled = q->call;
     unscaled.x_scale = unscaled.w_scale = 0;
-    if (q->worker && try_recipe(q, &unscaled, (recipe){.exact_limit = NARROWEST_EXACT}) != PASS) return false;
-    return conclude(d, HALF_OVERFLOW, operand, "%s reaches %.6g, past the 65,504 that f16 holds, and the output overflows.%s",
-                    operand == NO_OPERAND ? "A sum" : operand_names[operand], operand == NO_OPERAND ? sums : inputs[operand],
+    if (q->worker && try_recipe(q, &unscaled, (recipe){.exact_limit = NARROWEST_EXACT}) != PASS)
+        return false;
+    return conclude(d, HALF_OVERFLOW, operand,
+                    "%s reaches %.6g, past the 65,504 that f16 holds, and the output overflows.%s",
+                    operand == NO_OPERAND ? "A sum" : operand_names[operand],
+                    operand == NO_OPERAND ? sums : inputs[operand],
                     q->worker ? " The same data, scaled down, passes." : "");
 }
 
 /* Whether the output is what x and w give once `change` is applied to those in the mask. */
-static bool fits_changed(contest *c, unsigned operands, double (*change)(number_format, double), const number_format formats[2]) {
+static bool fits_changed(contest *c, unsigned operands, double (*change)(number_format, double),
+                         const number_format formats[2]) {
     oracle_inputs rival = c->truth;
     double *values[2] = {0};
     for (int o = SWB_X; o <= SWB_W; o++) {
@@ -57,21 +65,25 @@ static bool fits_changed(contest *c, unsigned operands, double (*change)(number_
     return fits;
 }
 
-static double flushed(number_format format, double value) { return fabs(value) < format.smallest_normal ? 0 : value; }
+static double flushed(number_format format, double value) {
+    return fabs(value) < format.smallest_normal ? 0 : value;
+}
 static double rounded(number_format format, double value) { return round_to(format, value); }
 
 static bool only_subnormal_outputs_are_lost(const outcome *seen) {
     const swb_tensor *y = &seen->trial->call.problem.operand[SWB_Y];
     if (seen->trial->expected.sample || !seen->comparison.marks) return false;
     for (int64_t i = 0; i < tensor_elements(y); i++)
-        if (seen->comparison.marks[i] && (seen->got[i] != 0 || flushed(format_of(y->type), seen->trial->expected.value[i]) != 0))
+        if (seen->comparison.marks[i] &&
+            (seen->got[i] != 0 || flushed(format_of(y->type), seen->trial->expected.value[i]) != 0))
             return false;
     return true;
 }
 
 static bool explain_flush(const inquiry *q, diagnosis *d) {
     const swb_problem *p = &q->call.problem;
-    const number_format formats[] = {format_of(p->operand[SWB_X].type), format_of(p->operand[SWB_W].type)};
+    const number_format formats[] = {format_of(p->operand[SWB_X].type),
+                                     format_of(p->operand[SWB_W].type)};
     contest c = open_contest(&q->seen, false);
     int operand = only_subnormal_outputs_are_lost(&q->seen) ? SWB_Y : NO_OPERAND;
     for (int o = SWB_W; o >= SWB_X; o--)
@@ -84,17 +96,21 @@ static bool explain_flush(const inquiry *q, diagnosis *d) {
         (q->worker && try_recipe(q, &unscaled, (recipe){.exact_limit = NARROWEST_EXACT}) != PASS))
         return false;
     d->verdict = IMPRECISE;
-    return conclude(d, SUBNORMAL_FLUSH, operand, "The output matches an oracle that takes the subnormal values of %s (under %.3g) for zero.",
-                    operand_names[operand], format_of(p->operand[operand].type).smallest_normal);
+    return conclude(
+        d, SUBNORMAL_FLUSH, operand,
+        "The output matches an oracle that takes the subnormal values of %s (under %.3g) for zero.",
+        operand_names[operand], format_of(p->operand[operand].type).smallest_normal);
 }
 
 bool explain_range(const inquiry *q, diagnosis *d) {
-    return q->seen.got && q->seen.comparison.verdict != PASS && (explain_overflow(q, d) || explain_flush(q, d));
+    return q->seen.got && q->seen.comparison.verdict != PASS &&
+           (explain_overflow(q, d) || explain_flush(q, d));
 }
 
 static int significant_bits(double value) {
     int bits = 1;
-    while (bits < F32_BITS && round_to((number_format){bits, 0x1p-126, INFINITY}, value) != value) bits++;
+    while (bits < F32_BITS && round_to((number_format){bits, 0x1p-126, INFINITY}, value) != value)
+        bits++;
     return bits;
 }
 
@@ -102,7 +118,8 @@ static int significant_bits(double value) {
 static int output_bits(const outcome *seen) {
     int64_t count = tensor_elements(&seen->trial->call.problem.operand[SWB_Y]);
     int bits = count < FEWEST_TO_COUNT_BITS || seen->trial->recipe.exact_limit ? F32_BITS : 1;
-    for (int64_t i = 0; i < count && bits < F32_BITS; i++) bits = (int)larger(bits, significant_bits(seen->got[i]));
+    for (int64_t i = 0; i < count && bits < F32_BITS; i++)
+        bits = (int)larger(bits, significant_bits(seen->got[i]));
     return bits;
 }
 
@@ -117,8 +134,11 @@ static bool blame_the_sums(const inquiry *q, diagnosis *d) {
     int bits = output_bits(&q->seen);
     bool counted = bits < format_of(p->operand[SWB_Y].type).bits - 2;
     /* n roundings of one unit each leave a relative error near sqrt(n) / 3 units. */
-    if (!counted) bits = (int)lround(-log2(fmax(q->seen.comparison.error, 0x1p-24) * 3 / sqrt((double)terms_per_output(p) + 1)));
-    conclude(d, LOW_PRECISION, NO_OPERAND, "The accumulator keeps %s%d significant bits; f32 has 24.%s", counted ? "" : "about ",
+    if (!counted)
+        bits = (int)lround(-log2(fmax(q->seen.comparison.error, 0x1p-24) * 3 /
+                                 sqrt((double)terms_per_output(p) + 1)));
+    conclude(d, LOW_PRECISION, NO_OPERAND,
+             "The accumulator keeps %s%d significant bits; f32 has 24.%s", counted ? "" : "about ",
              bits, q->worker ? " Operands of one bit fail too, and short exact sums pass." : "");
     return conclude_precision(d, "sums");
 }
@@ -139,33 +159,49 @@ static bool measure_precision(const inquiry *q, diagnosis *d) {
     for (int i = 0; i < SEEDS_OF_EXACT_DATA; i++, twin.seed++)
         if (try_recipe(q, &twin, (recipe){.exact_limit = NARROWEST_EXACT}) != PASS) return false;
     if (try_recipe(q, &q->call, (recipe){.bits = {1, 1}}) != PASS) return blame_the_sums(q, d);
-    int x = operand_bits(q, SWB_X), w = has_weights(&q->call.problem) ? operand_bits(q, SWB_W) : F32_BITS;
+    int x = operand_bits(q, SWB_X),
+        w = has_weights(&q->call.problem) ? operand_bits(q, SWB_W) : F32_BITS;
     if (x == F32_BITS && w == F32_BITS) return blame_the_sums(q, d);
     bool both = x < F32_BITS && w < F32_BITS;
     int bits = (int)smaller(x, w);
-    conclude(d, LOW_PRECISION, NO_OPERAND, "%s %d significant bits%s, which the backend does not declare. Data with no more bits than that passes.",
-             both ? "The operands x and w keep" : x < w ? "The operand x keeps" : "The operand w keeps", bits,
-             bits == 11 ? " (as in f16 or TF32)" : bits == 8 ? " (as in bf16)" : "");
+    conclude(d, LOW_PRECISION, NO_OPERAND,
+             "%s %d significant bits%s, which the backend does not declare. Data with no more bits "
+             "than that passes.",
+             both    ? "The operands x and w keep"
+             : x < w ? "The operand x keeps"
+                     : "The operand w keeps",
+             bits,
+             bits == 11  ? " (as in f16 or TF32)"
+             : bits == 8 ? " (as in bf16)"
+                         : "");
     return conclude_precision(d, "operands");
 }
 
 static bool infer_precision(const inquiry *q, diagnosis *d) {
-    static const char *const names[] = {"", "TF32", "f16", "bf16"}, *const who[] = {"", "x", "w", "x and w"};
+    static const char *const names[] = {"", "TF32", "f16", "bf16"}, *const who[] = {"", "x", "w",
+                                                                                    "x and w"};
     contest c = open_contest(&q->seen, true);
     for (swb_precision precision = SWB_AS_BF16; precision > SWB_AS_F32 && !d->fault; precision--)
         for (unsigned operands = 1; operands <= 3 && !d->fault; operands++) {
-            number_format formats[] = {format_of_precision(precision), format_of_precision(precision)};
+            number_format formats[] = {format_of_precision(precision),
+                                       format_of_precision(precision)};
             if (fits_changed(&c, operands, rounded, formats))
-                conclude(d, LOW_PRECISION, NO_OPERAND, "The output matches an oracle that rounds the operand%s %s to %s (%d significant bits).",
-                         operands == 3 ? "s" : "", who[operands], names[precision], formats[0].bits);
+                conclude(d, LOW_PRECISION, NO_OPERAND,
+                         "The output matches an oracle that rounds the operand%s %s to %s (%d "
+                         "significant bits).",
+                         operands == 3 ? "s" : "", who[operands], names[precision],
+                         formats[0].bits);
         }
     close_contest(&c);
     if (d->fault) return conclude_precision(d, "operands");
     /* Rounding touches most outputs; a slight error in a few is something else. */
     const comparison *errors = &q->seen.comparison;
     if (errors->wrong && 4 * errors->wrong < errors->checked) return false;
-    if (output_bits(&q->seen) < format_of(q->call.problem.operand[SWB_Y].type).bits - 2) return blame_the_sums(q, d);
-    conclude(d, LOW_PRECISION, NO_OPERAND, "The output is good to about %.0f bits, and the error is spread like rounding's.", -log2(errors->error));
+    if (output_bits(&q->seen) < format_of(q->call.problem.operand[SWB_Y].type).bits - 2)
+        return blame_the_sums(q, d);
+    conclude(d, LOW_PRECISION, NO_OPERAND,
+             "The output is good to about %.0f bits, and the error is spread like rounding's.",
+             -log2(errors->error));
     return conclude_precision(d, "");
 }
 

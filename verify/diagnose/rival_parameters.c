@@ -33,8 +33,9 @@ static void enter_defaults(contest *c, int which) {
         for (int a = 0; a < rank; a++)
             if (only < 0 || a == only) parameter(&p, which)[a] = which != PADDING;
         if (!fits_with_problem(c, &p)) continue;
-        enter(c, PARAMETER_IGNORED, NO_OPERAND, parameter_names[which], "The %s%s%s is ignored: the output is what a %s of %d gives.",
-              parameter_names[which], only < 0 ? "" : " of the ", only < 0 ? "" : spatial_name(&p, only),
+        enter(c, PARAMETER_IGNORED, NO_OPERAND, parameter_names[which],
+              "The %s%s%s is ignored: the output is what a %s of %d gives.", parameter_names[which],
+              only < 0 ? "" : " of the ", only < 0 ? "" : spatial_name(&p, only),
               parameter_names[which], which != PADDING);
     }
 }
@@ -51,8 +52,9 @@ static void enter_swap(contest *c, int a, int b, unsigned chosen, bool exchange)
         text_add(&names, "%s%s", names.length ? " and " : "", parameter_names[which]);
     }
     if (fits_with_problem(c, &p))
-        enter(c, AXES_SWAPPED, NO_OPERAND, "", "The %s get the %s of the %s%s.", spatial_name(&p, a), text_string(&names),
-              spatial_name(&p, b), exchange ? ", and the other way round" : "");
+        enter(c, AXES_SWAPPED, NO_OPERAND, "", "The %s get the %s of the %s%s.",
+              spatial_name(&p, a), text_string(&names), spatial_name(&p, b),
+              exchange ? ", and the other way round" : "");
     text_free(&names);
 }
 
@@ -61,27 +63,33 @@ static void enter_swaps(contest *c) {
     for (int exchange = 1; exchange >= 0; exchange--)
         for (int a = 0; a < rank; a++)
             for (int b = exchange ? a + 1 : 0; b < rank; b++)
-                for (unsigned chosen = 1; chosen < 1U << PARAMETERS && a != b; chosen++) enter_swap(c, a, b, chosen, exchange);
+                for (unsigned chosen = 1; chosen < 1U << PARAMETERS && a != b; chosen++)
+                    enter_swap(c, a, b, chosen, exchange);
     swb_problem p = *c->problem;
     memcpy(p.pad_before, p.pad_after, sizeof p.pad_before);
     if (!c->winner.fault && fits_with_problem(c, &p))
-        enter(c, AXES_SWAPPED, NO_OPERAND, "sides", "The padding of the far side is put on the near side.");
+        enter(c, AXES_SWAPPED, NO_OPERAND, "sides",
+              "The padding of the far side is put on the near side.");
 }
 
 /* Every group reads the first group's channels. */
 static void enter_groups(contest *c) {
     const swb_tensor *x = &c->problem->operand[SWB_X];
-    int64_t count = tensor_elements(x), per_image = tensor_elements_inside(x, 0), per_group = per_image / c->problem->groups;
+    int64_t count = tensor_elements(x), per_image = tensor_elements_inside(x, 0),
+            per_group = per_image / c->problem->groups;
     double *values = allocate(count, sizeof *values);
-    for (int64_t i = 0; i < count; i++) values[i] = c->truth.values[SWB_X][i / per_image * per_image + i % per_group];
+    for (int64_t i = 0; i < count; i++)
+        values[i] = c->truth.values[SWB_X][i / per_image * per_image + i % per_group];
     if (fits_with_values(c, SWB_X, values))
-        enter(c, PARAMETER_IGNORED, NO_OPERAND, "groups", "The groups are ignored: each reads the first group's channels.");
+        enter(c, PARAMETER_IGNORED, NO_OPERAND, "groups",
+              "The groups are ignored: each reads the first group's channels.");
     free(values);
 }
 
 /* Slices of x that should share a slice of w by division get one by another rule. */
 static void enter_repeats(contest *c) {
-    static const char *const rules[] = {"by remainder, not by division", "as if none were shared", "from the first slice alone"};
+    static const char *const rules[] = {"by remainder, not by division", "as if none were shared",
+                                        "from the first slice alone"};
     const swb_tensor *x = &c->problem->operand[SWB_X], *w = &c->problem->operand[SWB_W];
     swb_problem p = *c->problem;
     swb_tensor *wide = &p.operand[SWB_W];
@@ -96,12 +104,17 @@ static void enter_repeats(contest *c) {
         for (int64_t i = 0; i < count; i++) {
             int64_t index[SWB_MAX_RANK], from = 0;
             tensor_index(wide, i, index);
-            for (int a = 0; a < w->rank - 2; a++) from = from * w->extent[a] + (rule == 0 ? index[a] % w->extent[a] : rule == 1 ? index[a] : 0);
+            for (int a = 0; a < w->rank - 2; a++)
+                from = from * w->extent[a] + (rule == 0   ? index[a] % w->extent[a]
+                                              : rule == 1 ? index[a]
+                                                          : 0);
             from = from * slice + i % slice;
-            values[i] = from < tensor_elements(w) ? c->truth.values[SWB_W][from] : __builtin_nan("");
+            values[i] =
+                from < tensor_elements(w) ? c->truth.values[SWB_W][from] : __builtin_nan("");
         }
         if (rival_fits(c, &rival))
-            enter(c, BROADCAST_IGNORED, SWB_W, "", "Several slices of x share each slice of w, but w's are picked %s.", rules[rule]);
+            enter(c, BROADCAST_IGNORED, SWB_W, "",
+                  "Several slices of x share each slice of w, but w's are picked %s.", rules[rule]);
     }
     free(values);
 }
@@ -113,10 +126,12 @@ void enter_parameter_rivals(contest *c) {
     if (c->problem->op == SWB_MATMUL) enter_repeats(c);
     for (swb_operand o = SWB_BIAS; o <= SWB_RESIDUAL; o++)
         if (c->truth.values[o] && fits_with_values(c, o, NULL))
-            enter(c, PARAMETER_IGNORED, (int)o, operand_names[o], "The %s is left out.", operand_names[o]);
+            enter(c, PARAMETER_IGNORED, (int)o, operand_names[o], "The %s is left out.",
+                  operand_names[o]);
     swb_problem p = *c->problem;
     p.activation = SWB_LINEAR;
-    if (fits_with_problem(c, &p)) enter(c, PARAMETER_IGNORED, NO_OPERAND, "activation", "The activation is left out.");
+    if (fits_with_problem(c, &p))
+        enter(c, PARAMETER_IGNORED, NO_OPERAND, "activation", "The activation is left out.");
 }
 
 typedef enum { BY_CHANNEL, CHANNELS_OUTSIDE, TAPS_OUTSIDE, BY_COLUMN, SUM_ORDERS } sum_order;
@@ -133,12 +148,15 @@ static int64_t sum_length(const swb_problem *p, sum_order order) {
 static bool fits_with_terms(contest *c, sum_order order, int64_t kept, double *values) {
     const swb_problem *p = c->problem;
     const swb_tensor *w = &p->operand[SWB_W];
-    int64_t taps = kernel_volume(p), channels = sum_length(p, BY_CHANNEL), count = tensor_elements(w);
+    int64_t taps = kernel_volume(p), channels = sum_length(p, BY_CHANNEL),
+            count = tensor_elements(w);
     int64_t inside = tensor_elements_inside(w, reduction_axis(p, SWB_W));
     for (int64_t i = 0; i < count; i++) {
         int64_t channel = i / inside % channels, tap = i % taps;
-        int64_t place = order == BY_CHANNEL ? channel : order == CHANNELS_OUTSIDE ? channel * taps + tap
-                        : order == TAPS_OUTSIDE ? tap * channels + channel : i % tensor_row_length(w);
+        int64_t place = order == BY_CHANNEL         ? channel
+                        : order == CHANNELS_OUTSIDE ? channel * taps + tap
+                        : order == TAPS_OUTSIDE     ? tap * channels + channel
+                                                    : i % tensor_row_length(w);
         values[i] = place < kept ? c->truth.values[SWB_W][i] : 0;
     }
     return fits_with_values(c, SWB_W, values);
@@ -163,7 +181,8 @@ static bool fits_with_extra(contest *c, int64_t length) {
 }
 
 void enter_reduction_rivals(contest *c) {
-    static const char *const units[] = {"input channels", "terms", "terms", "columns of the kernel"};
+    static const char *const units[] = {"input channels", "terms", "terms",
+                                        "columns of the kernel"};
     const swb_problem *p = c->problem;
     if (!has_weights(p) || !tensor_elements(&p->operand[SWB_W])) return;
     double *values = allocate(tensor_elements(&p->operand[SWB_W]), sizeof *values);
@@ -171,12 +190,18 @@ void enter_reduction_rivals(contest *c) {
         const char *unit = p->op == SWB_MATMUL ? "terms" : units[order];
         int64_t length = sum_length(p, order), tried = length;
         for (int64_t block = 1; block <= WIDEST_BLOCK && length; block *= 2) {
-            int64_t kept = block == 1 ? length - 1 : length / block * block, extra = block == 1 ? 1 : rounded_up(length, block) - length;
+            int64_t kept = block == 1 ? length - 1 : length / block * block,
+                    extra = block == 1 ? 1 : rounded_up(length, block) - length;
             if (kept != length && kept != tried && fits_with_terms(c, order, kept, values))
-                enter(c, REDUCTION_TAIL, NO_OPERAND, "missing", "Each sum stops after %" PRId64 " of its %" PRId64 " %s.", kept, length, unit);
+                enter(c, REDUCTION_TAIL, NO_OPERAND, "missing",
+                      "Each sum stops after %" PRId64 " of its %" PRId64 " %s.", kept, length,
+                      unit);
             if (kept != length) tried = kept;
-            if (order == BY_CHANNEL && p->groups == 1 && extra && fits_with_extra(c, length + extra))
-                enter(c, REDUCTION_TAIL, NO_OPERAND, "extra", "Each sum runs on for %" PRId64 " %s; it has %" PRId64 ".", length + extra, unit, length);
+            if (order == BY_CHANNEL && p->groups == 1 && extra &&
+                fits_with_extra(c, length + extra))
+                enter(c, REDUCTION_TAIL, NO_OPERAND, "extra",
+                      "Each sum runs on for %" PRId64 " %s; it has %" PRId64 ".", length + extra,
+                      unit, length);
         }
     }
     free(values);

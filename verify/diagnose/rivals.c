@@ -18,12 +18,16 @@ static void enter_misreadings(contest *c, swb_operand o) {
     misreadings list = list_misreadings(c->problem, o);
     for (const misreading *m = list.items; m < list.items + list.count; m++) {
         image_read(bytes, &m->tensor, m->tensor.offset, values);
-        if (o == SWB_Y ? rereading_fits(c, values) : fits_with_values(c, o, values)) enter(c, m->fault, (int)o, "", "%s", m->words);
+        if (o == SWB_Y ? rereading_fits(c, values) : fits_with_values(c, o, values))
+            enter(c, m->fault, (int)o, "", "%s", m->words);
     }
     if (o != SWB_Y && skipped) {
-        for (int64_t i = 0; i < count; i++) values[i] = i + skipped < count ? c->truth.values[o][i + skipped] : NAN;
+        for (int64_t i = 0; i < count; i++)
+            values[i] = i + skipped < count ? c->truth.values[o][i + skipped] : NAN;
         if (fits_with_values(c, o, values))
-            enter(c, OFFSET_IGNORED, (int)o, "", "%s is packed into a copy, and its offset of %" PRId64 " bytes is applied to that copy.",
+            enter(c, OFFSET_IGNORED, (int)o, "",
+                  "%s is packed into a copy, and its offset of %" PRId64
+                  " bytes is applied to that copy.",
                   operand_names[o], t->offset);
     }
     free(list.items);
@@ -38,9 +42,11 @@ static void enter_all_packed(contest *c) {
         swb_tensor t = c->problem->operand[o];
         tensor_pack(&t);
         rival.values[o] = values[o] = allocate(tensor_elements(&t), sizeof(double));
-        image_read(&c->seen->trial->images[o], &t, tensor_origin(&c->problem->operand[o]), values[o]);
+        image_read(&c->seen->trial->images[o], &t, tensor_origin(&c->problem->operand[o]),
+                   values[o]);
     }
-    if (rival_fits(c, &rival)) enter(c, STRIDE_IGNORED, SWB_X, "", "Both x and w are read as if they were packed.");
+    if (rival_fits(c, &rival))
+        enter(c, STRIDE_IGNORED, SWB_X, "", "Both x and w are read as if they were packed.");
     free(values[0]);
     free(values[1]);
 }
@@ -48,23 +54,28 @@ static void enter_all_packed(contest *c) {
 static contest hold_contest(const outcome *seen) {
     contest c = open_contest(seen, false);
     for (swb_operand o = 0; (int)o < OPERAND_COUNT; o++)
-        if (has_allocation(c.problem, (int)o) && tensor_elements(&c.problem->operand[o])) enter_misreadings(&c, o);
+        if (has_allocation(c.problem, (int)o) && tensor_elements(&c.problem->operand[o]))
+            enter_misreadings(&c, o);
     if (!c.winner.fault && has_weights(c.problem)) enter_all_packed(&c);
     enter_parameter_rivals(&c);
     enter_reduction_rivals(&c);
     return c;
 }
 
-/* Unit extents make different faults give the same output, and a sum shorter than a block is all tail. */
+/* Unit extents make different faults give the same output, and a sum shorter than a block is all
+ * tail. */
 static call enlarged(const call *c, bool longer_sums) {
     call twin = *c;
     swb_problem *p = &twin.problem;
     if (longer_sums) set_dimension(p, DIM_INPUTS, get_dimension(p, DIM_INPUTS) + WHOLE_BLOCKS);
     for (int a = 0; a < larger(spatial_rank(p), 1); a++) {
-        set_dimension(p, DIM_EXTENT + a, get_dimension(p, DIM_EXTENT + a) + 2 * p->stride[a] + p->dilation[a] * (a + 1));
+        set_dimension(p, DIM_EXTENT + a,
+                      get_dimension(p, DIM_EXTENT + a) + 2 * p->stride[a] +
+                          p->dilation[a] * (a + 1));
         set_dimension(p, DIM_KERNEL + a, larger(p->kernel[a], 2));
     }
-    for (int i = DIM_INPUTS; i <= DIM_OUTPUTS && p->groups == 1; i++) set_dimension(p, i, larger(get_dimension(p, i), i));
+    for (int i = DIM_INPUTS; i <= DIM_OUTPUTS && p->groups == 1; i++)
+        set_dimension(p, i, larger(get_dimension(p, i), i));
     return twin;
 }
 
@@ -72,9 +83,11 @@ static void settle_on_a_twin(const inquiry *q, contest *c) {
     if (!q->worker || tensor_elements(&c->problem->operand[SWB_Y]) > LARGEST_TO_ENLARGE) return;
     call twin = enlarged(&q->call, c->winner.fault == REDUCTION_TAIL);
     inquiry larger_one;
-    if (open_inquiry(&larger_one, q->worker, q->solver, &twin) && larger_one.seen.comparison.wrong) {
+    if (open_inquiry(&larger_one, q->worker, q->solver, &twin) &&
+        larger_one.seen.comparison.wrong) {
         contest second = hold_contest(&larger_one.seen);
-        bool agree = second.winner.fault == c->winner.fault && second.winner.operand == c->winner.operand &&
+        bool agree = second.winner.fault == c->winner.fault &&
+                     second.winner.operand == c->winner.operand &&
                      same_string(second.winner.cause, c->winner.cause);
         c->winning_evidence = second.winning_evidence;
         if (!agree) {
@@ -88,7 +101,8 @@ static void settle_on_a_twin(const inquiry *q, contest *c) {
     close_inquiry(&larger_one);
 }
 
-/* A kernel that follows padded rows does look at strides: it has mistaken this layout for another. */
+/* A kernel that follows padded rows does look at strides: it has mistaken this layout for another.
+ */
 static bool follows_other_strides(const inquiry *q, int operand) {
     const swb_tensor *t = &q->call.problem.operand[operand];
     if (tensor_span(t) != tensor_elements(t) * type_bytes(t->type)) return false;
@@ -96,7 +110,8 @@ static bool follows_other_strides(const inquiry *q, int operand) {
         if (t->stride[a] <= 0 && t->extent[a] > 1) return false;
     bool tried = false;
     for (layout_class layout = LAYOUT_PADDED_ROWS; layout <= LAYOUT_STEPPED; layout++) {
-        if (layout != LAYOUT_PADDED_ROWS && layout != LAYOUT_WINDOW && layout != LAYOUT_STEPPED) continue;
+        if (layout != LAYOUT_PADDED_ROWS && layout != LAYOUT_WINDOW && layout != LAYOUT_STEPPED)
+            continue;
         call twin = q->call;
         generator g = {.seed = 2};
         set_layout(&twin.problem, (swb_operand)operand, layout, &g);
@@ -125,7 +140,8 @@ bool explain_by_rivals(const inquiry *q, diagnosis *d) {
         if (d->verdict == IMPRECISE) d->verdict = WRONG;
     }
     close_contest(&c);
-    if (!found || d->operand == NO_OPERAND || is_plain(&q->call.problem.operand[d->operand])) return found;
+    if (!found || d->operand == NO_OPERAND || is_plain(&q->call.problem.operand[d->operand]))
+        return found;
     if (d->fault == STRIDE_IGNORED && follows_other_strides(q, d->operand)) {
         d->fault = LAYOUT_CONFUSED;
         text_add(&d->words, " Other strides are followed, so this layout is taken for another.");

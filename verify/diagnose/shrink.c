@@ -32,14 +32,15 @@ static bool keeps_diagnosis(const shrinker *s, const call *c) {
         if (!same || !s->wanted->fault) return same;
     }
     diagnosis d = diagnose_call(s->worker, c, s->solver);
-    bool same = is_failure(d.verdict) && d.fault == s->wanted->fault && d.operand == s->wanted->operand &&
-                same_string(d.cause, s->wanted->cause);
+    bool same = is_failure(d.verdict) && d.fault == s->wanted->fault &&
+                d.operand == s->wanted->operand && same_string(d.cause, s->wanted->cause);
     free_diagnosis(&d);
     return same;
 }
 
 static bool offer(shrinker *s, call c) {
-    if (os_seconds() > s->deadline || !refits(&c.problem) || !tensor_elements(&c.problem.operand[SWB_Y]) || !keeps_diagnosis(s, &c))
+    if (os_seconds() > s->deadline || !refits(&c.problem) ||
+        !tensor_elements(&c.problem.operand[SWB_Y]) || !keeps_diagnosis(s, &c))
         return false;
     s->best = c;
     return s->improved = true;
@@ -47,7 +48,8 @@ static bool offer(shrinker *s, call c) {
 
 static void drop_extras(shrinker *s) {
     call c = s->best;
-    if (c.x_scale || c.w_scale || c.fence || c.repeats) offer(s, (call){.problem = c.problem, .seed = c.seed});
+    if (c.x_scale || c.w_scale || c.fence || c.repeats)
+        offer(s, (call){.problem = c.problem, .seed = c.seed});
     c = s->best;
     c.problem.threads = 0;
     if (s->best.problem.threads && s->wanted->fault != THREAD_DEPENDENT) offer(s, c);
@@ -67,7 +69,8 @@ static void drop_extras(shrinker *s) {
         if (s->best.problem.operand[o].offset) offer(s, c);
         c = s->best;
         c.problem.operand[o].type = SWB_F32;
-        if (s->best.problem.operand[o].type && is_plain(&s->best.problem.operand[o])) offer(s, with_plain(&c, o));
+        if (s->best.problem.operand[o].type && is_plain(&s->best.problem.operand[o]))
+            offer(s, with_plain(&c, o));
     }
 }
 
@@ -80,7 +83,9 @@ static void simplify_geometry(shrinker *s) {
             swb_problem *p = &c.problem;
             bool changed = false;
             for (int a = 0; a < rank; a++) {
-                int64_t *value = which == 0 ? &p->stride[a] : which == 1 ? &p->dilation[a] : &p->pad_before[a];
+                int64_t *value = which == 0   ? &p->stride[a]
+                                 : which == 1 ? &p->dilation[a]
+                                              : &p->pad_before[a];
                 if (only >= 0 && a != only) continue;
                 changed |= *value != (which < 2) || (which == 2 && p->pad_after[a]);
                 *value = which < 2;
@@ -92,7 +97,8 @@ static void simplify_geometry(shrinker *s) {
 
 static bool offer_dimension(shrinker *s, int dimension, int64_t value) {
     call c = s->best;
-    return value < get_dimension(&c.problem, dimension) && set_dimension(&c.problem, dimension, value) && offer(s, c);
+    return value < get_dimension(&c.problem, dimension) &&
+           set_dimension(&c.problem, dimension, value) && offer(s, c);
 }
 
 static void shrink_dimensions(shrinker *s) {
@@ -111,8 +117,11 @@ test_case shrink(worker *w, const test_case *c, const char *solver, const diagno
         small.earlier_count = d->earlier_count;
     }
     if (d->fault == RACE) small.now.repeats = 100;
-    if ((d->fault == RACE || d->fault == THREAD_DEPENDENT) && !small.now.problem.threads) small.now.problem.threads = w->settings.threads;
-    if (d->fault == STALE_PLAN || d->fault == RACE || d->verdict == TIMEOUT || d->verdict == HARNESS_ERROR) return small;
+    if ((d->fault == RACE || d->fault == THREAD_DEPENDENT) && !small.now.problem.threads)
+        small.now.problem.threads = w->settings.threads;
+    if (d->fault == STALE_PLAN || d->fault == RACE || d->verdict == TIMEOUT ||
+        d->verdict == HARNESS_ERROR)
+        return small;
     shrinker s = {w, solver, d, small.now, NULL, os_seconds() + SECONDS_TO_SHRINK, true};
     if (d->verdict == CRASH) s.last_words = crash_words(&s, &s.best);
     while (s.improved) {

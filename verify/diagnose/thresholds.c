@@ -27,7 +27,8 @@ bool explain_fence(const inquiry *q, diagnosis *d) {
     }
     return conclude(d, OUT_OF_BOUNDS_READ, operand,
                     "It crashes when the page %s %s may not be read, and passes otherwise.",
-                    twin.fence == FENCE_END ? "after" : "before", operand == NO_OPERAND ? "the workspace" : operand_names[operand]);
+                    twin.fence == FENCE_END ? "after" : "before",
+                    operand == NO_OPERAND ? "the workspace" : operand_names[operand]);
 }
 
 /* The same order of axes, with every gap cut to `gap` bytes at most. */
@@ -43,7 +44,8 @@ static call with_narrow_gaps(const call *c, int operand, int64_t gap) {
         inner = larger(inner, step * t->extent[order[i]]);
     }
     t->offset = smaller(t->offset, gap);
-    if (twin.problem.residual_is_y) twin.problem.operand[SWB_RESIDUAL] = twin.problem.operand[SWB_Y];
+    if (twin.problem.residual_is_y)
+        twin.problem.operand[SWB_RESIDUAL] = twin.problem.operand[SWB_Y];
     return twin;
 }
 
@@ -74,7 +76,8 @@ bool explain_index_overflow(const inquiry *q, diagnosis *d) {
             if (!last && !fails(q, &above)) continue;
             int elements = power - (type_bytes(t->type) == 4 ? 2 : 1);
             return conclude(d, INDEX_OVERFLOW, o,
-                            "It passes while %s spans less than 2^%d bytes (2^%d elements), and fails beyond: here it spans %s bytes.",
+                            "It passes while %s spans less than 2^%d bytes (2^%d elements), and "
+                            "fails beyond: here it spans %s bytes.",
                             operand_names[o], power, elements, grouped(tensor_bytes(t)).digits);
         }
     }
@@ -110,18 +113,23 @@ bool explain_grid_limit(const inquiry *q, diagnosis *d) {
     int64_t high = get_dimension(p, longest), low = high % SHORT_AXIS + SHORT_AXIS;
     if (high <= (int64_t)2 * SHORT_AXIS || try_dimension(q, longest, low) != PASS) return false;
     while (high - low > 1) {
-        int64_t middle = high > GRID_EXTENT - 2 && low < GRID_EXTENT - 2 ? GRID_EXTENT - 2 : (low + high) / 2;
+        int64_t middle =
+            high > GRID_EXTENT - 2 && low < GRID_EXTENT - 2 ? GRID_EXTENT - 2 : (low + high) / 2;
         *(try_dimension(q, longest, middle) == PASS ? &low : &high) = middle;
     }
     swb_problem passing = *p, failing = *p;
-    if (!set_dimension(&passing, longest, low) || !set_dimension(&failing, longest, high) || !crosses_a_grid(&passing, &failing))
+    if (!set_dimension(&passing, longest, low) || !set_dimension(&failing, longest, high) ||
+        !crosses_a_grid(&passing, &failing))
         return false;
     int axis = 0;
     swb_operand o = longest == DIM_OUTPUTS ? SWB_Y : SWB_X;
-    while (axis < p->operand[o].rank - 1 && passing.operand[o].extent[axis] == failing.operand[o].extent[axis]) axis++;
-    return conclude(d, GRID_LIMIT, NO_OPERAND, "It passes with %s %s in %s and fails with %s: a count is held to 16 bits.",
-                    grouped(passing.operand[o].extent[axis]).digits, axis_name(p, o, axis), operand_names[o],
-                    grouped(failing.operand[o].extent[axis]).digits);
+    while (axis < p->operand[o].rank - 1 &&
+           passing.operand[o].extent[axis] == failing.operand[o].extent[axis])
+        axis++;
+    return conclude(d, GRID_LIMIT, NO_OPERAND,
+                    "It passes with %s %s in %s and fails with %s: a count is held to 16 bits.",
+                    grouped(passing.operand[o].extent[axis]).digits, axis_name(p, o, axis),
+                    operand_names[o], grouped(failing.operand[o].extent[axis]).digits);
 }
 
 /* Keeps the order of axes and makes every gap wider, so that no other fault of layout goes away.
@@ -137,7 +145,8 @@ static void realign(swb_problem *p, int operand, int64_t base, int64_t pitch) {
         int64_t old = magnitude_of(given.stride[a]), step = rounded_up(old, type_bytes(t->type));
         if (!old) continue;
         if (inner && old == old_inner) step = inner;
-        else if (inner) step = rounded_up(old > old_inner ? inner + 1 : old, WIDEST_ALIGNMENT) + pitch;
+        else if (inner)
+            step = rounded_up(old > old_inner ? inner + 1 : old, WIDEST_ALIGNMENT) + pitch;
         t->stride[a] = given.stride[a] < 0 ? -step : step;
         if (t->extent[a] < 2) continue;
         inner = step * t->extent[a];
@@ -171,12 +180,14 @@ bool explain_alignment(const inquiry *q, diagnosis *d) {
     }
     if (!moved || !refits(&aligned.problem) || !passes(q, &aligned)) return false;
     for (int o = 0; o < OPERAND_COUNT; o++)
-        for (int pitch = 0; pitch < 2 && has_allocation(p, o) && !is_plain(&p->operand[o]); pitch++) {
+        for (int pitch = 0; pitch < 2 && has_allocation(p, o) && !is_plain(&p->operand[o]);
+             pitch++) {
             if (!pitch && p->operand[o].offset % WIDEST_ALIGNMENT == 0) continue;
             int64_t needed = needed_alignment(q, &aligned, o, pitch);
             if (needed)
                 return conclude(d, ALIGNMENT_ASSUMED, o,
-                                "It passes when the %s of %s is a multiple of %" PRId64 " bytes (2^%d), and fails when it is %" PRId64 " off.",
+                                "It passes when the %s of %s is a multiple of %" PRId64
+                                " bytes (2^%d), and fails when it is %" PRId64 " off.",
                                 pitch ? "pitch" : "address", operand_names[o], needed,
                                 __builtin_ctzll((unsigned long long)needed), needed / 2);
         }

@@ -1,4 +1,5 @@
-/* `test` and `support`: lanes take cases in turn, and results come out in the order of the cases. */
+/* `test` and `support`: lanes take cases in turn, and results come out in the order of the cases.
+ */
 #include <stdlib.h>
 
 #include "drive/drive.h"
@@ -12,8 +13,8 @@ typedef struct {
     int64_t taken, reported;
 } queue;
 
-static void check_solver(const drive_settings *s, worker *w, const test_case *c, trials *data, const char *solver,
-                         result_list *results) {
+static void check_solver(const drive_settings *s, worker *w, const test_case *c, trials *data,
+                         const char *solver, result_list *results) {
     const bool running = !same_string(s->mode, "support");
     outcome o;
     if (running) run_earlier(w, c->earlier, c->earlier_count, &c->now, solver);
@@ -29,14 +30,17 @@ static void check_solver(const drive_settings *s, worker *w, const test_case *c,
     free_outcome(&o);
 }
 
-static void check_case(const drive_settings *s, worker *w, const test_case *c, result_list *results) {
+static void check_case(const drive_settings *s, worker *w, const test_case *c,
+                       result_list *results) {
     trials data = {.call = c->now};
     name_list solvers = choose_solvers(w, c->now.problem.op, s->solver);
-    for (int i = 0; i < solvers.count && !os_interrupted(); i++) check_solver(s, w, c, &data, solvers.names[i], results);
+    for (int i = 0; i < solvers.count && !os_interrupted(); i++)
+        check_solver(s, w, c, &data, solvers.names[i], results);
     if (!solvers.count) {
         outcome o = {.verdict = UNSUPPORTED};
         text_add(&o.message, "this solver does not do %s", op_names[c->now.problem.op]);
-        add_result(results, result_of(s->mode, w->settings.backend, w->description, c, s->solver, &o));
+        add_result(results,
+                   result_of(s->mode, w->settings.backend, w->description, c, s->solver, &o));
         free_outcome(&o);
     }
     if (!same_string(s->mode, "support")) drop_declined(results, 0);
@@ -48,7 +52,8 @@ static void check_case(const drive_settings *s, worker *w, const test_case *c, r
 static int64_t trade_case(queue *q, int64_t finished) {
     os_lock();
     if (finished >= 0) q->done[finished] = true;
-    while (q->reported < q->cases->count && q->done[q->reported]) report_case(q->out, &q->results[q->reported++]);
+    while (q->reported < q->cases->count && q->done[q->reported])
+        report_case(q->out, &q->results[q->reported++]);
     int64_t next = q->taken++;
     os_unlock();
     return next;
@@ -64,7 +69,13 @@ static void run_lane(void *argument, int lane) {
 }
 
 void check_cases(const drive_settings *s, const case_list *cases, reporter *out) {
-    queue q = {s, cases, out, allocate(cases->count, sizeof(result_list)), allocate(cases->count, sizeof(bool)), 0, 0};
+    queue q = {s,
+               cases,
+               out,
+               allocate(cases->count, sizeof(result_list)),
+               allocate(cases->count, sizeof(bool)),
+               0,
+               0};
     os_run_threads((int)smaller(s->lanes, larger(cases->count, 1)), run_lane, &q);
     for (int64_t i = q.reported; i < cases->count; i++) {
         if (q.done[i]) report_case(out, &q.results[i]);

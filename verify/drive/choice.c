@@ -7,7 +7,9 @@
 
 #define MOST_OPERATIONS_FOR_SLOW_SOLVERS 1e9
 
-static bool is_word(const char *wanted, const char *word) { return wanted && !strcasecmp(wanted, word); }
+static bool is_word(const char *wanted, const char *word) {
+    return wanted && !strcasecmp(wanted, word);
+}
 
 static bool is_wanted(const char *name, const char *wanted) {
     if (!wanted || is_word(wanted, "all")) return true;
@@ -30,13 +32,15 @@ name_list choose_solvers(worker *w, swb_op op, const char *wanted) {
 }
 
 bool is_too_slow(const call *c, const outcome *planned, const char *wanted) {
-    return planned->verdict == PASS && planned->report.slow && (!wanted || is_word(wanted, "all")) &&
+    return planned->verdict == PASS && planned->report.slow &&
+           (!wanted || is_word(wanted, "all")) &&
            operation_count(&c->problem) > MOST_OPERATIONS_FOR_SLOW_SOLVERS;
 }
 
 void drop_declined(result_list *results, int64_t first) {
     bool taken = false;
-    for (int64_t i = first; i < results->count; i++) taken |= results->items[i].verdict != UNSUPPORTED;
+    for (int64_t i = first; i < results->count; i++)
+        taken |= results->items[i].verdict != UNSUPPORTED;
     int64_t kept = first;
     for (int64_t i = first; i < results->count; i++) {
         if (taken && results->items[i].verdict == UNSUPPORTED) free_result(&results->items[i]);
@@ -53,10 +57,13 @@ static bool check_solver_name(worker *w, const char *wanted, text *error) {
         const name_list *offered = worker_solvers(w, (swb_op)op);
         for (int i = 0; i < offered->count; i++) {
             known |= is_wanted(offered->names[i], wanted);
-            if (!(*map_value(&seen, offered->names[i]))++) text_add(&names, ", %s", offered->names[i]);
+            if (!(*map_value(&seen, offered->names[i]))++)
+                text_add(&names, ", %s", offered->names[i]);
         }
     }
-    if (!known) (void)FAIL(error, "%s has no solver '%s'; it has: all, auto%s", w->settings.backend, wanted, text_string(&names));
+    if (!known)
+        (void)FAIL(error, "%s has no solver '%s'; it has: all, auto%s", w->settings.backend, wanted,
+                   text_string(&names));
     text_free(&names);
     map_free(&seen);
     return known;
@@ -68,9 +75,12 @@ bool introduce_backends(const drive_settings *s, reporter *out, text *error) {
     for (int i = -1; i < s->peer_count && good; i++) {
         worker w = {.settings = s->worker};
         if (i >= 0) w.settings.backend = s->peers[i];
-        good = worker_start(&w, &reason) || FAIL(error, "%s: %s", w.settings.backend, text_string(&reason));
+        good = worker_start(&w, &reason) ||
+               FAIL(error, "%s: %s", w.settings.backend, text_string(&reason));
         good = good && (i >= 0 || check_solver_name(&w, s->solver, error));
-        if (i < 0) text_add(&heading, "Backend %s: %s; %d thread%s", s->worker.backend, w.description, s->worker.threads, plural(s->worker.threads));
+        if (i < 0)
+            text_add(&heading, "Backend %s: %s; %d thread%s", s->worker.backend, w.description,
+                     s->worker.threads, plural(s->worker.threads));
         else text_add(&heading, "\nAgainst %s: %s", s->peers[i], w.description);
         worker_destroy(&w);
     }

@@ -15,9 +15,12 @@ static char *picture_of(const swb_tensor *y, const unsigned char *marks) {
     int64_t rows = tensor_rows(y), columns = tensor_row_length(y);
     int64_t height = smaller(rows, PICTURE_ROWS), width = smaller(columns, PICTURE_COLUMNS);
     char *picture = allocate(height * (width + 1) + 1, 1);
-    for (int64_t i = 0; i < height * (width + 1); i++) picture[i] = i % (width + 1) == width ? '/' : '.';
+    for (int64_t i = 0; i < height * (width + 1); i++)
+        picture[i] = i % (width + 1) == width ? '/' : '.';
     for (int64_t i = 0; i < rows * columns; i++)
-        if (marks[i]) picture[i / columns * height / rows * (width + 1) + i % columns * width / columns] = '#';
+        if (marks[i])
+            picture[i / columns * height / rows * (width + 1) + i % columns * width / columns] =
+                '#';
     return picture;
 }
 
@@ -34,7 +37,9 @@ result result_of(const char *mode, const char *backend, const char *device, cons
                 .ggml_op = copy_string(ggml_op_name(p)),
                 .backend = printable_copy(backend),
                 .device = copy_string(device),
-                .solver = printable_copy(o->report.solver[0] ? o->report.solver : solver ? solver : "default"),
+                .solver = printable_copy(o->report.solver[0] ? o->report.solver
+                                         : solver            ? solver
+                                                             : "default"),
                 .message = evidence.length ? text_take(&evidence) : NULL,
                 .verdict = o->verdict,
                 .operand = NO_OPERAND,
@@ -59,14 +64,16 @@ void add_diagnosis(result *r, const diagnosis *d) {
     }
     if (!d->words.length) return;
     char *evidence = r->message;
-    r->message = format_string("%s%s%s", text_string(&d->words), evidence ? " " : "", evidence ? evidence : "");
+    r->message = format_string("%s%s%s", text_string(&d->words), evidence ? " " : "",
+                               evidence ? evidence : "");
     free(evidence);
 }
 
 static string_map sightings;
 
 static bool is_first_sighting(const result *r) {
-    char *key = finding_key(r), *sighting_key = format_string("%s\n%s\n%s", key, r->ggml_op, r->solver);
+    char *key = finding_key(r),
+         *sighting_key = format_string("%s\n%s\n%s", key, r->ggml_op, r->solver);
     os_lock();
     bool first = !(*map_value(&sightings, sighting_key))++;
     os_unlock();
@@ -75,7 +82,8 @@ static bool is_first_sighting(const result *r) {
     return first;
 }
 
-static void add_reproducer(result *r, worker *w, const test_case *c, const char *solver, const diagnosis *d) {
+static void add_reproducer(result *r, worker *w, const test_case *c, const char *solver,
+                           const diagnosis *d) {
     test_case small = shrink(w, c, solver, d);
     r->reproducer = case_string(&small);
     if (!small.earlier_count) r->ggml_reproducer = ggml_case_string(&small.now.problem);
@@ -84,7 +92,8 @@ static void add_reproducer(result *r, worker *w, const test_case *c, const char 
 
 void investigate(result *r, worker *w, const test_case *c, const char *solver) {
     /* An assertion names its own cause, and each restart is slow: one inquiry for each will do. */
-    bool asserted = r->verdict == CRASH && starts_with(r->message, "SIGABRT") && strstr(r->message, "): ");
+    bool asserted =
+        r->verdict == CRASH && starts_with(r->message, "SIGABRT") && strstr(r->message, "): ");
     if (asserted && !is_first_sighting(r)) return;
     diagnosis d = diagnose(w, c, solver, r->verdict);
     if (!os_interrupted()) {

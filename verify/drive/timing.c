@@ -66,10 +66,13 @@ static void take_turn(const race *r, contender *c) {
 
 static void eliminate(race *r, double margin) {
     for (contender *c = r->contenders; c < r->contenders + r->count; c++)
-        for (const contender *rival = r->contenders; rival < r->contenders + r->count && c->running; rival++) {
+        for (const contender *rival = r->contenders; rival < r->contenders + r->count && c->running;
+             rival++) {
             /* Where all are listed, the hopeless keep the time that they have. */
             double allowed = r->lists_all && !c->team ? 4 : margin;
-            if (rival == c || !rival->running || rival->team != c->team || c->result.ms < allowed * rival->result.ms) continue;
+            if (rival == c || !rival->running || rival->team != c->team ||
+                c->result.ms < allowed * rival->result.ms)
+                continue;
             c->eliminated = c->team || !r->lists_all;
             retire(c);
         }
@@ -84,7 +87,8 @@ static void enter(race *r, const worker_settings *settings, int team, const char
     plan_call(&c->worker, now, solver, &o);
     c->eliminated = is_too_slow(now, &o, team ? NULL : r->settings->solver);
     if (o.verdict == PASS && !c->eliminated) run_trials(&c->worker, &r->data, &o);
-    c->result = result_of(r->settings->mode, settings->backend, c->worker.description, r->timed, solver, &o);
+    c->result = result_of(r->settings->mode, settings->backend, c->worker.description, r->timed,
+                          solver, &o);
     c->result.threads = now->problem.threads ? now->problem.threads : settings->threads;
     if (is_failure(o.verdict)) investigate(&c->result, &c->worker, r->timed, solver);
     c->running = o.verdict == PASS && !c->eliminated;
@@ -97,9 +101,11 @@ static void enter(race *r, const worker_settings *settings, int team, const char
 static void enter_team(race *r, int team) {
     worker scout = {.settings = r->settings->worker};
     if (team) scout.settings.backend = r->settings->peers[team - 1];
-    name_list solvers = choose_solvers(&scout, r->timed->now.problem.op, team ? NULL : r->settings->solver);
+    name_list solvers =
+        choose_solvers(&scout, r->timed->now.problem.op, team ? NULL : r->settings->solver);
     worker_destroy(&scout);
-    for (int i = 0; i < solvers.count && !os_interrupted(); i++) enter(r, &scout.settings, team, solvers.names[i]);
+    for (int i = 0; i < solvers.count && !os_interrupted(); i++)
+        enter(r, &scout.settings, team, solvers.names[i]);
     if (!solvers.count) enter(r, &scout.settings, team, r->settings->solver);
     free_names(&solvers);
 }
@@ -119,7 +125,8 @@ static void run_heats(race *r) {
 }
 
 static void run_final(race *r) {
-    int64_t rounds = larger(r->settings->rounds, (int64_t)ceil(r->settings->seconds / SECONDS_A_TURN));
+    int64_t rounds =
+        larger(r->settings->rounds, (int64_t)ceil(r->settings->seconds / SECONDS_A_TURN));
     for (int i = 0; i < r->count; i++)
         if (r->contenders[i].running) r->contenders[i].time_count = 0;
     for (int64_t round = 0; round < rounds && !os_interrupted(); round++)
@@ -140,7 +147,8 @@ static void remember_winner(const race *r, contender *winner) {
     reply answer;
     text message = {0};
     os_child_pause(&winner->worker.child, false);
-    if (worker_ask(&winner->worker, &(request){.question = ASK_REMEMBER}, time_limit(&winner->worker, &r->timed->now), &answer, &message) == PASS)
+    if (worker_ask(&winner->worker, &(request){.question = ASK_REMEMBER},
+                   time_limit(&winner->worker, &r->timed->now), &answer, &message) == PASS)
         winner->result.message = format_string("remembered in %s", answer.report.message);
     else winner->result.message = format_string("not remembered: %s", text_string(&message));
     text_free(&message);
@@ -148,12 +156,16 @@ static void remember_winner(const race *r, contender *winner) {
 
 void time_case(const drive_settings *s, const test_case *c, result_list *results) {
     const bool finding_best = same_string(s->mode, "find");
-    race r = {.settings = s, .timed = c, .data.call = c->now, .lists_all = finding_best || (s->solver && !strcasecmp(s->solver, "all"))};
+    race r = {.settings = s,
+              .timed = c,
+              .data.call = c->now,
+              .lists_all = finding_best || (s->solver && !strcasecmp(s->solver, "all"))};
     for (int team = 0; team <= s->peer_count; team++) enter_team(&r, team);
     run_heats(&r);
     run_final(&r);
     if (r.count) qsort(r.contenders, (size_t)r.count, sizeof *r.contenders, by_team_and_time);
-    if (finding_best && r.count && r.contenders->running && !os_interrupted()) remember_winner(&r, r.contenders);
+    if (finding_best && r.count && r.contenders->running && !os_interrupted())
+        remember_winner(&r, r.contenders);
     int64_t team_start = 0;
     for (int i = 0; i < r.count; i++) {
         contender *one = &r.contenders[i];

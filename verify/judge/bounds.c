@@ -28,19 +28,24 @@ static void measure_neighbourhoods(bounds *b, const trial *t) {
     b->largest_x = allocate(x->extent[0], sizeof(double));
     b->filter_norm = allocate(b->channels, sizeof(double));
     int64_t inputs = tensor_elements_inside(x, 0), taps = kernel_volume(p);
-    for (int64_t n = 0; n < x->extent[0]; n++) b->largest_x[n] = fmax(largest_of(t->values[SWB_X] + n * inputs, inputs), format_of(SWB_F32).smallest_normal);
+    for (int64_t n = 0; n < x->extent[0]; n++)
+        b->largest_x[n] = fmax(largest_of(t->values[SWB_X] + n * inputs, inputs),
+                               format_of(SWB_F32).smallest_normal);
     const double *weight = t->values[SWB_W];
     for (int64_t i = 0; i < w->extent[0]; i++)
         for (int64_t j = 0; j < w->extent[1]; j++) {
-            int64_t channel = p->op == SWB_CONV ? i : i / (w->extent[0] / p->groups) * w->extent[1] + j;
-            for (int64_t k = 0; k < taps; k++, weight++) b->filter_norm[channel] += *weight * *weight;
+            int64_t channel =
+                p->op == SWB_CONV ? i : i / (w->extent[0] / p->groups) * w->extent[1] + j;
+            for (int64_t k = 0; k < taps; k++, weight++)
+                b->filter_norm[channel] += *weight * *weight;
         }
     for (int64_t k = 0; k < b->channels; k++) b->filter_norm[k] = sqrt(b->filter_norm[k]);
 }
 
 double neighbourhood(const bounds *b, int64_t element) {
     if (!b->largest_x) return 0;
-    return b->largest_x[element / b->image_outputs] * b->filter_norm[element / b->channel_outputs % b->channels];
+    return b->largest_x[element / b->image_outputs] *
+           b->filter_norm[element / b->channel_outputs % b->channels];
 }
 
 static void allow_for_operands(bounds *b, const trial *t, swb_precision operands, double terms) {
@@ -51,15 +56,17 @@ static void allow_for_operands(bounds *b, const trial *t, swb_precision operands
     b->each.per_magnitude += 2.01 * error;
     b->typical.per_magnitude += 2 * error / sqrt(fmax(terms / 4, 1));
     b->typical.per_value += 2 * error;
-    double partner = has_weights(p) ? largest_of(t->values[SWB_X], tensor_elements(&p->operand[SWB_X])) +
-                                          largest_of(t->values[SWB_W], tensor_elements(&p->operand[SWB_W]))
-                                    : 1;
+    double partner = has_weights(p)
+                         ? largest_of(t->values[SWB_X], tensor_elements(&p->operand[SWB_X])) +
+                               largest_of(t->values[SWB_W], tensor_elements(&p->operand[SWB_W]))
+                         : 1;
     b->each.floor += 2 * terms * quantum(format) * partner;
 }
 
 bounds bounds_for(const trial *t, arithmetic declared) {
     const swb_problem *p = &t->call.problem;
-    const number_format sums = format_of_precision(declared.sums), output = format_of(p->operand[SWB_Y].type);
+    const number_format sums = format_of_precision(declared.sums),
+                        output = format_of(p->operand[SWB_Y].type);
     const double terms = (double)terms_per_output(p);
     bounds b = {.largest_output = output.largest, .largest_sum = sums.largest};
     b.each = b.typical = (limit){.per_value = roundoff(output), .floor = quantum(output)};
@@ -85,17 +92,19 @@ bounds bounds_for(const trial *t, arithmetic declared) {
         double unit = fmax(roundoff(sums), roundoff(format_of_precision(declared.operands)) / 8);
         b.typical.per_neighbourhood = (TRANSFORM_TYPICAL + 4 * sqrt(terms)) * unit;
         /* Errors line up, rather than average out, where the data repeats itself. */
-        b.each.per_neighbourhood =
-            b.typical.per_neighbourhood * TRANSFORM_WORST_OVER_TYPICAL * (t->varied ? 1 : sqrt(terms));
+        b.each.per_neighbourhood = b.typical.per_neighbourhood * TRANSFORM_WORST_OVER_TYPICAL *
+                                   (t->varied ? 1 : sqrt(terms));
         b.each.floor *= TRANSFORM_TYPICAL;
         measure_neighbourhoods(&b, t);
     }
     b.typical.floor = b.each.floor;
-    if (t->recipe.exact_limit && p->activation < SWB_SILU && (!transform || (all_f32 && t->varied))) {
+    if (t->recipe.exact_limit && p->activation < SWB_SILU &&
+        (!transform || (all_f32 && t->varied))) {
         double unit = output_unit(&t->call);
         b.exact_below = unit * ldexp(1, (int)smaller(sums.bits, output.bits));
         if (transform) b.exact_slack = 0.49 * unit;
-        if (unit < 2 * fmax(quantum(output), quantum(sums)) || p->activation == SWB_CLAMP) b.exact_below = 0;
+        if (unit < 2 * fmax(quantum(output), quantum(sums)) || p->activation == SWB_CLAMP)
+            b.exact_below = 0;
     }
     return b;
 }
@@ -114,5 +123,6 @@ bool is_in_range(const call *c, arithmetic declared) {
     if (!c->x_scale && !c->w_scale) return true;
     const number_format operands = format_of_precision(declared.operands);
     return holds(operands, c->x_scale, 4) && holds(operands, c->w_scale, 4) &&
-           holds(format_of_precision(declared.sums), c->x_scale + c->w_scale, 16 * (double)terms_per_output(&c->problem));
+           holds(format_of_precision(declared.sums), c->x_scale + c->w_scale,
+                 16 * (double)terms_per_output(&c->problem));
 }

@@ -31,7 +31,8 @@ void free_bounds(bounds *b);
 double neighbourhood(const bounds *b, int64_t element);
 
 static inline double apply_limit(limit l, double value, double magnitude, double around) {
-    return l.per_magnitude * magnitude + l.per_value * __builtin_fabs(value) + l.per_neighbourhood * around + l.floor;
+    return l.per_magnitude * magnitude + l.per_value * __builtin_fabs(value) +
+           l.per_neighbourhood * around + l.floor;
 }
 
 /* False if the call's data is scaled beyond what the declared arithmetic can hold. */

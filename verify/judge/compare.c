@@ -8,7 +8,8 @@ enum { FEWEST_FOR_A_MEAN = 16, MOST_CHECKSUMS_TRACED = 32 };
 /* An error under this share of the sum of absolute terms could be bf16's rounding. */
 #define ROUNDING_AT_WORST 0x1p-6
 
-static inline bool within(const bounds *b, double got, double value, double magnitude, double around) {
+static inline bool within(const bounds *b, double got, double value, double magnitude,
+                          double around) {
     if (got == value) return true;
     if (magnitude < b->exact_below) return fabs(got - value) <= b->exact_slack;
     double allowed = apply_limit(b->each, value, magnitude, around);
@@ -23,7 +24,8 @@ bool is_close(const bounds *b, double got, double value, double magnitude, doubl
     return within(b, got, value, magnitude, around);
 }
 
-static void mark(comparison *c, const trial *t, int64_t element, double got, double value, double magnitude) {
+static void mark(comparison *c, const trial *t, int64_t element, double got, double value,
+                 double magnitude) {
     if (!c->marks) c->marks = allocate(tensor_elements(&t->call.problem.operand[SWB_Y]), 1);
     if (c->marks[element]) return;
     c->marks[element] = 1;
@@ -36,7 +38,8 @@ static void mark(comparison *c, const trial *t, int64_t element, double got, dou
     if (c->verdict != WRONG) c->verdict = slight ? IMPRECISE : WRONG;
 }
 
-static void check_one(comparison *c, const trial *t, const bounds *b, const double *got, int64_t element) {
+static void check_one(comparison *c, const trial *t, const bounds *b, const double *got,
+                      int64_t element) {
     oracle_inputs in = inputs_of(t);
     double value, magnitude;
     oracle_compute(&in, element, 1, &value, &magnitude);
@@ -75,7 +78,8 @@ comparison compare(const trial *t, const double *got, arithmetic declared) {
         double around = neighbourhood(&b, s.first);
         for (int64_t i = s.first; i < s.first + s.count; i++) {
             double value = e->value[i], magnitude = e->magnitude[i], error = got[i] - value;
-            if (!within(&b, got[i], value, magnitude, around)) mark(&c, t, i, got[i], value, magnitude);
+            if (!within(&b, got[i], value, magnitude, around))
+                mark(&c, t, i, got[i], value, magnitude);
             if (!isfinite(error)) continue;
             double typical = apply_limit(b.typical, value, magnitude, around);
             errors += error * error;
@@ -89,7 +93,8 @@ comparison compare(const trial *t, const double *got, arithmetic declared) {
         c.error = sqrt(errors / values);
         c.allowed_error = sqrt(allowed / values);
     }
-    if (!c.wrong && t->varied && c.checked >= FEWEST_FOR_A_MEAN && errors > allowed) c.verdict = IMPRECISE;
+    if (!c.wrong && t->varied && c.checked >= FEWEST_FOR_A_MEAN && errors > allowed)
+        c.verdict = IMPRECISE;
     free_bounds(&b);
     return c;
 }
@@ -107,13 +112,15 @@ static void add_value(text *t, double value, int digits) {
 
 void describe_comparison(text *t, const comparison *c, const swb_tensor *y) {
     if (!c->wrong) {
-        text_add(t, "The RMS error is %.2g of the output's RMS; rounding allows %.2g.", c->error, c->allowed_error);
+        text_add(t, "The RMS error is %.2g of the output's RMS; rounding allows %.2g.", c->error,
+                 c->allowed_error);
         return;
     }
     int64_t index[SWB_MAX_RANK];
     tensor_index(y, c->first, index);
-    text_add(t, "%s of %s %soutput%s %s %s, the first at ", grouped(c->wrong).digits, grouped(c->checked).digits,
-             c->checked != tensor_elements(y) ? "sampled " : "", plural(c->checked), c->wrong == 1 ? "is" : "are",
+    text_add(t, "%s of %s %soutput%s %s %s, the first at ", grouped(c->wrong).digits,
+             grouped(c->checked).digits, c->checked != tensor_elements(y) ? "sampled " : "",
+             plural(c->checked), c->wrong == 1 ? "is" : "are",
              c->verdict == WRONG ? "wrong" : "off by more than rounding allows");
     text_add_list(t, index, y->rank);
     int digits = fabs(c->got - c->expected) < 1e-4 * fabs(c->expected) ? 9 : 6;

@@ -9,7 +9,8 @@ enum { STRETCH = 16, RANDOM_ROWS = 32, FEWEST_FOLDED = 4 };
 
 folding output_folding(const swb_problem *p) {
     const swb_tensor *y = &p->operand[SWB_Y];
-    folding f = {.length = y->extent[channel_axis(p)] / p->groups, .inner = tensor_elements_inside(y, channel_axis(p))};
+    folding f = {.length = y->extent[channel_axis(p)] / p->groups,
+                 .inner = tensor_elements_inside(y, channel_axis(p))};
     f.outer = tensor_elements(y) ? tensor_elements(y) / f.length / f.inner : 0;
     return f;
 }
@@ -44,8 +45,8 @@ static void sample_row(expectation *e, int64_t row, generator *g) {
     for (int i = 0; i < COUNT_OF(pieces); i++) {
         int64_t column = pieces[i] * STRETCH;
         e->sample = grow(e->sample, e->stretches, sizeof *e->sample);
-        e->sample[e->stretches++] =
-            (stretch_of_row){row * e->row_length + column, smaller(STRETCH, e->row_length - column)};
+        e->sample[e->stretches++] = (stretch_of_row){row * e->row_length + column,
+                                                     smaller(STRETCH, e->row_length - column)};
     }
 }
 
@@ -62,7 +63,9 @@ static void choose_sample(expectation *e, const swb_tensor *y) {
         int64_t row = 0;
         for (int a = 0, rest = combination; a < y->rank - 1; a++, rest /= 3) {
             int64_t last = y->extent[a] - 1;
-            row = row * y->extent[a] + (rest % 3 == 0 ? 0 : rest % 3 == 1 ? last : draw(&g, 0, last));
+            row = row * y->extent[a] + (rest % 3 == 0   ? 0
+                                        : rest % 3 == 1 ? last
+                                                        : draw(&g, 0, last));
         }
         sample_row(e, row, &g);
     }
@@ -78,7 +81,8 @@ double *fold(const double *values, folding f, uint64_t seed, double unit) {
     double *sums = allocate(f.outer * f.inner, sizeof *sums);
     for (int64_t outer = 0; outer < f.outer; outer++)
         for (int64_t k = 0; k < f.length; k++, values += f.inner) {
-            double weight = (double)(random_at(seed, (uint64_t)k) % 4096 + 1), *sum = sums + outer * f.inner;
+            double weight = (double)(random_at(seed, (uint64_t)k) % 4096 + 1),
+                   *sum = sums + outer * f.inner;
             for (int64_t i = 0; i < f.inner; i++)
                 sum[i] += weight * (unit != 0 ? rint(values[i] / unit) * unit : values[i]);
         }

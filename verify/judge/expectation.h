@@ -13,7 +13,8 @@ typedef struct {
     double *value, *magnitude; /* as large as y; only the stretches are filled in */
     stretch_of_row *sample;    /* in rising order; NULL if every row is there */
     int64_t stretches, row_length;
-    /* For each position and group, a weighted sum over its output channels. NULL if there is none. */
+    /* For each position and group, a weighted sum over its output channels. NULL if there is none.
+     */
     double *checksums;
     uint64_t seed;
     bool vacuous;

@@ -20,7 +20,9 @@ void fill_bytes(char *to, int64_t bytes, fill pattern) {
     }
 }
 
-static bool has_spread_rows(const swb_tensor *t) { return magnitude_of(t->stride[t->rank - 1]) > PAGE; }
+static bool has_spread_rows(const swb_tensor *t) {
+    return magnitude_of(t->stride[t->rank - 1]) > PAGE;
+}
 
 static int64_t sparse_bytes(const swb_tensor *t) {
     if (has_spread_rows(t)) return capped_product(tensor_elements(t), (int64_t)3 * PAGE);
@@ -32,7 +34,9 @@ static bool is_sparse(const swb_tensor *t) {
     return tensor_bytes(t) >= SMALLEST_SPARSE && sparse_bytes(t) < tensor_bytes(t) / 2;
 }
 
-int64_t watched_bytes(const swb_tensor *t) { return is_sparse(t) ? sparse_bytes(t) : tensor_bytes(t); }
+int64_t watched_bytes(const swb_tensor *t) {
+    return is_sparse(t) ? sparse_bytes(t) : tensor_bytes(t);
+}
 
 static void add_region(image *m, int64_t start, int64_t end) {
     m->regions = grow(m->regions, m->count, sizeof *m->regions);
@@ -53,7 +57,8 @@ static void add_sparse_regions(image *m, const swb_tensor *t, int64_t guard) {
         for (int64_t i = 0; i < length; i += piece) {
             int64_t first = tensor_origin(t) + tensor_row_offset(t, row) + i * step;
             int64_t last = first + (piece - 1) * step;
-            add_region(m, larger(smaller(first, last) - PAGE, -guard), smaller(larger(first, last) + PAGE, end));
+            add_region(m, larger(smaller(first, last) - PAGE, -guard),
+                       smaller(larger(first, last) + PAGE, end));
         }
     qsort(m->regions, (size_t)m->count, sizeof *m->regions, by_start);
     int64_t kept = 0;
@@ -90,7 +95,8 @@ image image_of_bytes(const char *bytes, int64_t count) {
 
 image image_copy(const image *original) {
     image m = {duplicate(original->regions, original->count, sizeof(region)), original->count};
-    for (region *r = m.regions; r < m.regions + m.count; r++) r->data = duplicate(r->data, r->bytes, 1);
+    for (region *r = m.regions; r < m.regions + m.count; r++)
+        r->data = duplicate(r->data, r->bytes, 1);
     return m;
 }
 
@@ -109,7 +115,9 @@ char *image_at(const image *m, int64_t offset, int64_t bytes) {
         else high = middle - 1;
     }
     const region *r = &m->regions[low];
-    return offset >= r->start && offset + bytes <= r->start + r->bytes ? r->data + (offset - r->start) : NULL;
+    return offset >= r->start && offset + bytes <= r->start + r->bytes
+               ? r->data + (offset - r->start)
+               : NULL;
 }
 
 /* The first element of a row, if the whole row lies in one region. */
@@ -141,7 +149,8 @@ void image_read(const image *m, const swb_tensor *t, int64_t origin, double *val
         int64_t step = t->stride[t->rank - 1], length = tensor_row_length(t);
         const char *whole = row_at(m, t, offset);
         for (int64_t i = 0; i < length; i++) {
-            const char *from = whole ? whole + i * step : image_at(m, offset + i * step, type_bytes(type));
+            const char *from =
+                whole ? whole + i * step : image_at(m, offset + i * step, type_bytes(type));
             *values++ = from ? read_number(type, from) : NAN;
         }
     }
@@ -178,7 +187,8 @@ difference image_difference_around(const image *m, const char *allocation, const
     if (m->count == 1 && tensor_span(t) == tensor_elements(t) * size) {
         const region *r = m->regions;
         add_differences(&d, &(region){r->start, t->offset - r->start, r->data}, allocation);
-        add_differences(&d, &(region){end, r->start + r->bytes - end, r->data + (end - r->start)}, allocation);
+        add_differences(&d, &(region){end, r->start + r->bytes - end, r->data + (end - r->start)},
+                        allocation);
         return d;
     }
     image allowed = image_copy(m);

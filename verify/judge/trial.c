@@ -16,10 +16,13 @@ recipe exact_recipe(const swb_problem *p, swb_precision sums) {
 double output_unit(const call *c) { return ldexp(1, c->x_scale + c->w_scale); }
 
 static double scale_of(const call *c, int operand) {
-    return operand == SWB_X ? ldexp(1, c->x_scale) : operand == SWB_W ? ldexp(1, c->w_scale) : output_unit(c);
+    return operand == SWB_X   ? ldexp(1, c->x_scale)
+           : operand == SWB_W ? ldexp(1, c->w_scale)
+                              : output_unit(c);
 }
 
-static void draw_integers(const trial *t, int operand, uint64_t seed, double *values, int64_t count) {
+static void draw_integers(const trial *t, int operand, uint64_t seed, double *values,
+                          int64_t count) {
     const swb_problem *p = &t->call.problem;
     int64_t room = t->recipe.exact_limit - EPILOGUE_ROOM, terms = terms_per_output(p);
     uint64_t largest = LARGEST_INTEGER, kept = UINT32_MAX;
@@ -73,7 +76,8 @@ void refill(trial *t, swb_operand operand, fill inside, fill guards) {
 void finish_trial(trial *t) {
     const swb_problem *p = &t->call.problem;
     for (int o = 0; o < OPERAND_COUNT; o++) {
-        if (has_allocation(p, o) && !t->images[o].count) refill(t, (swb_operand)o, t->workspace, t->workspace);
+        if (has_allocation(p, o) && !t->images[o].count)
+            refill(t, (swb_operand)o, t->workspace, t->workspace);
         /* The bytes are the truth: they are rounded, and elements may share them. */
         if (t->values[o])
             image_read(&t->images[has_allocation(p, o) ? o : SWB_Y], &p->operand[o],
@@ -81,7 +85,8 @@ void finish_trial(trial *t) {
     }
     oracle_inputs in = inputs_of(t);
     bool sample = !t->recipe.complete && t->varied && is_worth_sampling(p);
-    t->expected = sample ? expect_sample(&in, t->call.seed, t->recipe.exact_limit != 0) : expect_all(&in);
+    t->expected =
+        sample ? expect_sample(&in, t->call.seed, t->recipe.exact_limit != 0) : expect_all(&in);
 }
 
 oracle_inputs inputs_of(const trial *t) {
@@ -106,7 +111,8 @@ double bytes_to_check(const call *c) {
         const swb_tensor *t = &c->problem.operand[o];
         if (!t->rank) continue;
         double numbers = o != SWB_Y ? 2 : is_worth_sampling(&c->problem) ? 1 : 5;
-        bytes += numbers * 8 * (double)tensor_elements(t) + (o == SWB_Y ? 4 : 3) * (double)watched_bytes(t);
+        bytes += numbers * 8 * (double)tensor_elements(t) +
+                 (o == SWB_Y ? 4 : 3) * (double)watched_bytes(t);
     }
     return bytes;
 }

@@ -3,8 +3,8 @@
 #define VERIFY_ORACLE_NUMBER_H
 
 #include <math.h>
-#include <string.h>
 #include <stridewise/backend.h>
+#include <string.h>
 
 typedef struct {
     int bits; /* of the significand, the hidden one included */
@@ -21,7 +21,9 @@ static inline number_format format_of_precision(swb_precision precision) {
 }
 
 static inline number_format format_of(swb_type type) {
-    return format_of_precision(type == SWB_F16 ? SWB_AS_F16 : type == SWB_BF16 ? SWB_AS_BF16 : SWB_AS_F32);
+    return format_of_precision(type == SWB_F16    ? SWB_AS_F16
+                               : type == SWB_BF16 ? SWB_AS_BF16
+                                                  : SWB_AS_F32);
 }
 
 /* The largest relative error of rounding to the format. */

@@ -85,7 +85,8 @@ static void add_scattered(const oracle_inputs *in, const segment *s, const geome
     int64_t image = s->index[0], output = s->index[1];
     if (p->op == SWB_COL2IM) {
         int64_t row = p->operand[SWB_Y].extent[1] * g->taps;
-        add_term(s, i, in->values[SWB_X][(image * g->area + position) * row + output * g->taps + tap]);
+        add_term(s, i,
+                 in->values[SWB_X][(image * g->area + position) * row + output * g->taps + tap]);
         return;
     }
     int64_t inputs = p->operand[SWB_W].extent[0], outputs = p->operand[SWB_W].extent[1];
@@ -137,7 +138,9 @@ static void multiply(const oracle_inputs *in, const segment *s) {
     }
     for (int64_t i = 0; i < s->count; i++)
         for (int64_t k = 0; k < length; k++)
-            add_term(s, i, in->values[SWB_X][x_row * length + k] * in->values[SWB_W][(w_row + i) * length + k]);
+            add_term(s, i,
+                     in->values[SWB_X][x_row * length + k] *
+                         in->values[SWB_W][(w_row + i) * length + k]);
 }
 
 static double activate(const swb_problem *p, double v) {
@@ -170,7 +173,8 @@ void oracle_compute(const oracle_inputs *in, int64_t first, int64_t count, doubl
     }
     const double *bias = in->values[SWB_BIAS], *residual = in->values[SWB_RESIDUAL];
     for (int64_t i = 0; i < count && (bias || residual || p->activation); i++) {
-        if (bias) add_term(&s, i, bias[p->op == SWB_MATMUL ? s.index[y->rank - 1] + i : s.index[1]]);
+        if (bias)
+            add_term(&s, i, bias[p->op == SWB_MATMUL ? s.index[y->rank - 1] + i : s.index[1]]);
         if (residual) add_term(&s, i, residual[first + i]);
         value[i] = activate(p, value[i]);
     }

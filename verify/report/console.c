@@ -10,7 +10,8 @@ enum { WRAP_COLUMN = 100, MOST_BACKENDS = 16 };
 
 static void add_coloured(text *out, verdict v, int width, const char *words) {
     const char *refusal = getenv("NO_COLOR");
-    bool colour = (!refusal || !refusal[0]) && !same_string(getenv("TERM"), "dumb") && os_is_terminal(stdout);
+    bool colour =
+        (!refusal || !refusal[0]) && !same_string(getenv("TERM"), "dumb") && os_is_terminal(stdout);
     if (colour) text_add(out, "\033[%sm", v == PASS ? "32" : is_failure(v) ? "1;31" : "33");
     text_add(out, "%-*s", width, words);
     if (colour) text_add(out, "\033[0m");
@@ -29,13 +30,17 @@ static void add_wrapped(text *out, int indent, const char *words) {
     }
 }
 
-static const char *label_of(const result *r) { return r->name ? r->name : r->given ? r->given : r->form; }
+static const char *label_of(const result *r) {
+    return r->name ? r->name : r->given ? r->given : r->form;
+}
 
 static void add_timing(text *out, const result *r, const result *first) {
     text_add(out, "  %-12s %-16s %10.4f ms", r->backend, r->solver, r->ms);
     if (r->gflops > 0) text_add(out, " %8.1f GFLOP/s", r->gflops);
-    if (same_string(r->backend, first->backend)) text_add(out, " %9.2f MiB workspace", (double)r->workspace / 0x1p20);
-    else if (first->ms > 0) text_add(out, "   %s is %.2fx as fast", first->backend, r->ms / first->ms);
+    if (same_string(r->backend, first->backend))
+        text_add(out, " %9.2f MiB workspace", (double)r->workspace / 0x1p20);
+    else if (first->ms > 0)
+        text_add(out, "   %s is %.2fx as fast", first->backend, r->ms / first->ms);
     if (r->message) text_add(out, "   %s", r->message);
     text_add(out, "\n");
 }
@@ -47,7 +52,9 @@ static bool same_line(const result *a, const result *b) {
 
 void write_console_case(text *out, const result *results, int64_t count, bool list_all) {
     bool support = same_string(results->mode, "support");
-    if (!list_all && !support && !same_string(results->mode, "bench") && !same_string(results->mode, "find")) return;
+    if (!list_all && !support && !same_string(results->mode, "bench") &&
+        !same_string(results->mode, "find"))
+        return;
     text_add(out, "%s\n", label_of(results));
     for (const result *r = results, *end = results + count; r < end; r++) {
         if (r->ms > 0) {
@@ -55,7 +62,8 @@ void write_console_case(text *out, const result *results, int64_t count, bool li
             continue;
         }
         text_add(out, "  ");
-        add_coloured(out, r->verdict, 13, support && r->verdict == PASS ? "supported" : verdict_names[r->verdict]);
+        add_coloured(out, r->verdict, 13,
+                     support && r->verdict == PASS ? "supported" : verdict_names[r->verdict]);
         text_add(out, " %s%s%s", same_string(r->backend, results->backend) ? "" : r->backend,
                  same_string(r->backend, results->backend) ? "" : " ", r->solver);
         for (; r + 1 < end && same_line(r, r + 1); r++) text_add(out, ", %s", r[1].solver);
@@ -68,7 +76,8 @@ void write_console_case(text *out, const result *results, int64_t count, bool li
 
 static void add_sighting(text *out, const sighting *s, const char *ggml_folder) {
     const result *r = s->example;
-    text_add(out, "  %s, %s (%s): %s\n", r->ggml_op ? r->ggml_op : r->op, r->solver, grouped(s->count).digits, verdict_names[r->verdict]);
+    text_add(out, "  %s, %s (%s): %s\n", r->ggml_op ? r->ggml_op : r->op, r->solver,
+             grouped(s->count).digits, verdict_names[r->verdict]);
     if (r->message) add_wrapped(out, 4, r->message);
     if (same_string(r->mode, "judge")) return;
     text_add(out, "    $ ");
@@ -86,7 +95,8 @@ void write_console_findings(text *out, const findings *f, const char *ggml_folde
         add_coloured(out, one->results[0]->known ? SKIPPED : WRONG, 0, text_string(&title));
         text_add(out, "\n");
         text_free(&title);
-        for (int64_t s = 0; s < one->sighting_count && !one->results[0]->known; s++) add_sighting(out, &one->sightings[s], ggml_folder);
+        for (int64_t s = 0; s < one->sighting_count && !one->results[0]->known; s++)
+            add_sighting(out, &one->sightings[s], ggml_folder);
     }
     if (f->count) text_add(out, "\n");
 }
@@ -100,18 +110,22 @@ void write_console_means(text *out, const result_list *list) {
     const result *first = NULL, *previous = NULL;
     for (const result *r = list->items; r && r < list->items + list->count; r++) {
         if (r->ms == 0) continue;
-        bool new_case = !previous || !same_string(r->form, previous->form) || !same_string(r->name, previous->name);
+        bool new_case = !previous || !same_string(r->form, previous->form) ||
+                        !same_string(r->name, previous->name);
         bool repeat = !new_case && same_string(r->backend, previous->backend);
         previous = r;
         if (new_case) first = same_string(r->backend, list->items->backend) ? r : NULL;
         if (!first || new_case || repeat) continue;
         int i = 0;
-        while (i < MOST_BACKENDS - 1 && peers[i].backend && !same_string(peers[i].backend, r->backend)) i++;
+        while (i < MOST_BACKENDS - 1 && peers[i].backend &&
+               !same_string(peers[i].backend, r->backend))
+            i++;
         peers[i].backend = r->backend;
         peers[i].logarithms += log(r->ms / first->ms);
         peers[i].cases++;
     }
     for (int i = 0; i < MOST_BACKENDS && peers[i].backend; i++)
-        text_add(out, "Geometric mean over %" PRId64 " case%s: %s is %.2fx as fast as %s.\n", peers[i].cases, plural(peers[i].cases),
-                 list->items->backend, exp(peers[i].logarithms / (double)peers[i].cases), peers[i].backend);
+        text_add(out, "Geometric mean over %" PRId64 " case%s: %s is %.2fx as fast as %s.\n",
+                 peers[i].cases, plural(peers[i].cases), list->items->backend,
+                 exp(peers[i].logarithms / (double)peers[i].cases), peers[i].backend);
 }

@@ -11,7 +11,9 @@ static void add_failure(finding *f, const result *r) {
     f->results[f->count++] = r;
     sighting *s = f->sightings;
     int64_t i = 0;
-    while (i < f->sighting_count && !(same_string(s[i].example->solver, r->solver) && same_string(s[i].example->ggml_op, r->ggml_op))) i++;
+    while (i < f->sighting_count && !(same_string(s[i].example->solver, r->solver) &&
+                                      same_string(s[i].example->ggml_op, r->ggml_op)))
+        i++;
     if (i == f->sighting_count) {
         f->sightings = grow(f->sightings, f->sighting_count++, sizeof *s);
         f->sightings[i] = (sighting){r, 0};
@@ -75,7 +77,8 @@ void describe_finding(text *t, const finding *f) {
     text_add(t, "%s", r->fault ? fault_names[r->fault] : verdict_names[r->verdict]);
     if (r->fault && r->operand >= 0) text_add(t, ", %s", operand_names[r->operand]);
     else if (r->fault && r->cause) text_add(t, ", %s", r->cause);
-    text_add(t, ": %s on %s, %s failure%s%s", r->op, r->backend, grouped(f->count).digits, plural(f->count), r->known ? " (known)" : "");
+    text_add(t, ": %s on %s, %s failure%s%s", r->op, r->backend, grouped(f->count).digits,
+             plural(f->count), r->known ? " (known)" : "");
 }
 
 void describe_counts(text *t, const findings *f) {
@@ -84,13 +87,18 @@ void describe_counts(text *t, const findings *f) {
     const char *separator = ". Results: ";
     for (int v = 0; v < VERDICT_COUNT; v++) {
         if (!f->verdicts[v]) continue;
-        text_add(t, "%s%s %s", separator, grouped(f->verdicts[v]).digits, v == PASS && !f->checked ? "supported" : verdict_names[v]);
+        text_add(t, "%s%s %s", separator, grouped(f->verdicts[v]).digits,
+                 v == PASS && !f->checked ? "supported" : verdict_names[v]);
         separator = ", ";
     }
     text_add(t, ".");
-    if (f->known) text_add(t, " Known failures: %s; new: %s.", grouped(f->known).digits, grouped(f->failures).digits);
+    if (f->known)
+        text_add(t, " Known failures: %s; new: %s.", grouped(f->known).digits,
+                 grouped(f->failures).digits);
     if (f->sampled)
-        text_add(t, " In %s large case%s the oracle checked the borders and a sample, and checksums covered the rest.",
+        text_add(t,
+                 " In %s large case%s the oracle checked the borders and a sample, and checksums "
+                 "covered the rest.",
                  grouped(f->sampled).digits, plural(f->sampled));
 }
 

@@ -58,7 +58,10 @@ static json_t *field_value(const result *r, int i) {
     case STRING: return always || *(char *const *)at ? string_or_null(*(char *const *)at) : NULL;
     case FLAG: return always || *(const bool *)at ? json_boolean(*(const bool *)at) : NULL;
     case INTEGER: return *(const int64_t *)at ? json_integer(*(const int64_t *)at) : NULL;
-    default: return *(const double *)at != 0 || (r->runs && at == &r->gflops) ? json_real(*(const double *)at) : NULL;
+    default:
+        return *(const double *)at != 0 || (r->runs && at == &r->gflops)
+                   ? json_real(*(const double *)at)
+                   : NULL;
     }
 }
 
@@ -69,8 +72,10 @@ void write_jsonl(text *out, const result *r) {
         if (value) json_object_set_new(object, fields[i].key, value);
         if (fields[i].offset != offsetof(result, solver)) continue;
         json_object_set_new(object, "verdict", json_string(verdict_names[r->verdict]));
-        json_object_set_new(object, "fault", string_or_null(r->fault ? fault_names[r->fault] : NULL));
-        json_object_set_new(object, "operand", string_or_null(r->operand < 0 ? NULL : operand_names[r->operand]));
+        json_object_set_new(object, "fault",
+                            string_or_null(r->fault ? fault_names[r->fault] : NULL));
+        json_object_set_new(object, "operand",
+                            string_or_null(r->operand < 0 ? NULL : operand_names[r->operand]));
     }
     char *line = json_dumps(object, JSON_COMPACT | JSON_REAL_PRECISION(6));
     text_add(out, "%s\n", line);
@@ -81,16 +86,21 @@ void write_jsonl(text *out, const result *r) {
 static bool read_field(const json_t *object, int i, result *r, text *error) {
     const json_t *value = json_object_get(object, fields[i].key);
     void *at = (char *)r + fields[i].offset;
-    if (!value || json_is_null(value)) return fields[i].presence != REQUIRED || FAIL(error, "\"%s\" is missing", fields[i].key);
-    if (fields[i].kind == STRING && json_is_string(value)) *(char **)at = printable_copy(json_string_value(value));
+    if (!value || json_is_null(value))
+        return fields[i].presence != REQUIRED || FAIL(error, "\"%s\" is missing", fields[i].key);
+    if (fields[i].kind == STRING && json_is_string(value))
+        *(char **)at = printable_copy(json_string_value(value));
     else if (fields[i].kind == FLAG && json_is_boolean(value)) *(bool *)at = json_is_true(value);
-    else if (fields[i].kind == INTEGER && json_is_integer(value)) *(int64_t *)at = json_integer_value(value);
-    else if (fields[i].kind == REAL && json_is_number(value)) *(double *)at = json_number_value(value);
+    else if (fields[i].kind == INTEGER && json_is_integer(value))
+        *(int64_t *)at = json_integer_value(value);
+    else if (fields[i].kind == REAL && json_is_number(value))
+        *(double *)at = json_number_value(value);
     else return FAIL(error, "\"%s\" has the wrong type", fields[i].key);
     return true;
 }
 
-static bool read_name(const json_t *object, const char *key, const char *const *names, int count, int *index, text *error) {
+static bool read_name(const json_t *object, const char *key, const char *const *names, int count,
+                      int *index, text *error) {
     const char *name = json_string_value(json_object_get(object, key));
     if (name) *index = index_of(name, names, count);
     return !name || *index >= 0 || FAIL(error, "the %s '%.40s' is unknown", key, name);
@@ -99,7 +109,8 @@ static bool read_name(const json_t *object, const char *key, const char *const *
 static bool read_object(const json_t *object, result *r, text *error) {
     if (!json_is_object(object)) return FAIL(error, "this is not a JSON object");
     if (json_number_value(json_object_get(object, "version")) > FORMAT_VERSION)
-        return FAIL(error, "a newer Stridewise wrote this; this one reads version %d", FORMAT_VERSION);
+        return FAIL(error, "a newer Stridewise wrote this; this one reads version %d",
+                    FORMAT_VERSION);
     for (int i = 0; i < COUNT_OF(fields); i++)
         if (!read_field(object, i, r, error)) return false;
     int verdict_index = -1, fault_index = NO_FAULT;
@@ -121,7 +132,9 @@ static bool read_line(const char *line, result_list *list, text *error) {
     json_error_t problem;
     json_t *object = json_loads(line, 0, &problem);
     result r = {0};
-    bool good = object ? read_object(object, &r, error) : FAIL(error, "this is not a whole line of --output jsonl: %s", problem.text);
+    bool good = object
+                    ? read_object(object, &r, error)
+                    : FAIL(error, "this is not a whole line of --output jsonl: %s", problem.text);
     json_decref(object);
     if (good) add_result(list, r);
     else free_result(&r);
@@ -135,7 +148,8 @@ bool read_jsonl(const char *path, result_list *list, text *error) {
     for (int64_t number = 1; good && line; number++) {
         char *end = strchr(line, '\n');
         if (end) *end++ = 0;
-        good = read_line(line, list, &reason) || FAIL(error, "%s:%" PRId64 ": %s", path, number, text_string(&reason));
+        good = read_line(line, list, &reason) ||
+               FAIL(error, "%s:%" PRId64 ": %s", path, number, text_string(&reason));
         line = end;
     }
     free(all);

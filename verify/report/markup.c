@@ -17,7 +17,8 @@ void add_markup_text(text *out, const char *string) {
     }
 }
 
-static void add_attribute(text *out, const char *name, const char *first, const char *joint, const char *second) {
+static void add_attribute(text *out, const char *name, const char *first, const char *joint,
+                          const char *second) {
     text_add(out, " %s=\"", name);
     add_markup_text(out, first);
     if (first && second) text_add(out, "%s", joint);
@@ -39,11 +40,15 @@ static void add_test_case(text *out, const result *r, const char *ggml_folder) {
     text_add(out, " time=\"%.6f\"%s>", r->ms / 1e3, element ? "" : "/");
     if (element) {
         text_add(out, "<%s", element);
-        if (strcmp(element, "skipped") != 0) add_attribute(out, "type", r->fault ? fault_names[r->fault] : verdict_names[r->verdict], "", NULL);
-        add_attribute(out, "message", r->known ? "known failure" : verdict_names[r->verdict], ": ", r->message);
+        if (strcmp(element, "skipped") != 0)
+            add_attribute(out, "type", r->fault ? fault_names[r->fault] : verdict_names[r->verdict],
+                          "", NULL);
+        add_attribute(out, "message", r->known ? "known failure" : verdict_names[r->verdict], ": ",
+                      r->message);
         text_add(out, ">");
         text command = {0};
-        if (is_failure(r->verdict) && !same_string(r->mode, "judge")) describe_command(&command, r, ggml_folder);
+        if (is_failure(r->verdict) && !same_string(r->mode, "judge"))
+            describe_command(&command, r, ggml_folder);
         add_markup_text(out, text_string(&command));
         text_free(&command);
         text_add(out, "</%s></testcase>", element);
@@ -60,8 +65,9 @@ void write_junit(text *out, const result_list *list, const char *ggml_folder) {
         skipped += same_string(element, "skipped");
     }
     text_add(out,
-             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n<testsuite name=\"stridewise\" tests=\"%" PRId64
-             "\" failures=\"%" PRId64 "\" errors=\"%" PRId64 "\" skipped=\"%" PRId64 "\">\n",
+             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n<testsuite "
+             "name=\"stridewise\" tests=\"%" PRId64 "\" failures=\"%" PRId64 "\" errors=\"%" PRId64
+             "\" skipped=\"%" PRId64 "\">\n",
              list->count, failures, errors, skipped);
     for (int64_t i = 0; i < list->count; i++) add_test_case(out, &list->items[i], ggml_folder);
     text_add(out, "</testsuite>\n</testsuites>\n");

@@ -12,14 +12,17 @@ enum { MOST_CASES_LISTED = 40, MOST_MENDED_LISTED = 20 };
 
 #define SECONDS_BETWEEN_PROGRESS 0.1
 
-static char *identity_of(const result *r) { return format_string("%s\n%s\n%s", r->backend, r->solver, r->form); }
+static char *identity_of(const result *r) {
+    return format_string("%s\n%s\n%s", r->backend, r->solver, r->form);
+}
 
 static bool read_known_failures(reporter *r, text *error) {
     result_list known = {0};
     bool good = read_jsonl(r->options.expect_path, &known, error);
     for (int64_t i = 0; i < known.count; i++) {
         char *identity = identity_of(&known.items[i]);
-        if (is_failure(known.items[i].verdict)) *map_value(&r->expected, identity) |= 1 << known.items[i].verdict;
+        if (is_failure(known.items[i].verdict))
+            *map_value(&r->expected, identity) |= 1 << known.items[i].verdict;
         free(identity);
     }
     free_results(&known);
@@ -28,9 +31,10 @@ static bool read_known_failures(reporter *r, text *error) {
 
 bool open_reporter(reporter *r, const report_options *options, text *error) {
     *r = (reporter){.options = *options};
-    bool good = (!options->html_path || check_writable(options->html_path, error)) &&
-                (!options->write_expect_path || check_writable(options->write_expect_path, error)) &&
-                (!options->expect_path || read_known_failures(r, error));
+    bool good =
+        (!options->html_path || check_writable(options->html_path, error)) &&
+        (!options->write_expect_path || check_writable(options->write_expect_path, error)) &&
+        (!options->expect_path || read_known_failures(r, error));
     if (!good) map_free(&r->expected);
     return good;
 }
@@ -41,10 +45,12 @@ static void hide_progress(reporter *r) {
 }
 
 static void show_progress(reporter *r) {
-    if (os_seconds() < r->last_progress + SECONDS_BETWEEN_PROGRESS || !os_is_terminal(stderr)) return;
+    if (os_seconds() < r->last_progress + SECONDS_BETWEEN_PROGRESS || !os_is_terminal(stderr))
+        return;
     r->last_progress = os_seconds();
     r->progress_shown = true;
-    fprintf(stderr, "\r\033[K%s of %s cases", grouped(r->done_cases).digits, grouped(r->total_cases).digits);
+    fprintf(stderr, "\r\033[K%s of %s cases", grouped(r->done_cases).digits,
+            grouped(r->total_cases).digits);
 }
 
 static void emit(reporter *r, text *out, FILE *stream) {
@@ -56,7 +62,9 @@ static void emit(reporter *r, text *out, FILE *stream) {
     text_free(out);
 }
 
-static FILE *stream_for_people(const reporter *r) { return r->options.format == CONSOLE ? stdout : stderr; }
+static FILE *stream_for_people(const reporter *r) {
+    return r->options.format == CONSOLE ? stdout : stderr;
+}
 
 void report_heading(reporter *r, const char *format, ...) {
     hide_progress(r);
@@ -95,7 +103,8 @@ void report_case(reporter *r, result_list *results) {
         add_result(&r->results, *line);
     }
     if (r->options.format == CONSOLE && results->count)
-        write_console_case(&out, results->items, results->count, r->options.verbose || r->total_cases <= MOST_CASES_LISTED);
+        write_console_case(&out, results->items, results->count,
+                           r->options.verbose || r->total_cases <= MOST_CASES_LISTED);
     emit(r, &out, stdout);
     free(results->items);
     *results = (result_list){0};
@@ -124,9 +133,15 @@ static bool save_files(const reporter *r, const findings *f) {
     for (int64_t i = 0; i < r->results.count; i++) {
         const result *line = &r->results.items[i];
         if (is_failure(line->verdict))
-            write_jsonl(&out, &(result){.form = line->form, .name = line->name, .op = line->op, .backend = line->backend,
-                                        .solver = line->solver, .verdict = line->verdict, .fault = line->fault,
-                                        .operand = line->operand, .vacuous = line->vacuous});
+            write_jsonl(&out, &(result){.form = line->form,
+                                        .name = line->name,
+                                        .op = line->op,
+                                        .backend = line->backend,
+                                        .solver = line->solver,
+                                        .verdict = line->verdict,
+                                        .fault = line->fault,
+                                        .operand = line->operand,
+                                        .vacuous = line->vacuous});
     }
     return save(r->options.write_expect_path, &out) && saved;
 }
@@ -136,15 +151,19 @@ static void write_summary(const reporter *r, const findings *f, text *out) {
         write_console_means(out, &r->results);
         write_console_findings(out, f, r->options.ggml_folder);
     }
-    if (os_interrupted()) text_add(out, "Interrupted after %s of %s cases.\n", grouped(r->done_cases).digits, grouped(r->total_cases).digits);
+    if (os_interrupted())
+        text_add(out, "Interrupted after %s of %s cases.\n", grouped(r->done_cases).digits,
+                 grouped(r->total_cases).digits);
     describe_counts(out, f);
     if (f->count) text_add(out, " %s finding%s.", grouped(f->count).digits, plural(f->count));
     if (r->mended)
-        text_add(out, " %s known failure%s now pass%s: update %s with --write-expect.", grouped(r->mended).digits,
-                 plural(r->mended), r->mended == 1 ? "es" : "", r->options.expect_path);
+        text_add(out, " %s known failure%s now pass%s: update %s with --write-expect.",
+                 grouped(r->mended).digits, plural(r->mended), r->mended == 1 ? "es" : "",
+                 r->options.expect_path);
     if (!f->checked && !f->verdicts[PASS]) {
         text_add(out, " Nothing was checked.");
-        if (r->results.count && r->results.items[0].message) text_add(out, " The first reason: %s.", r->results.items[0].message);
+        if (r->results.count && r->results.items[0].message)
+            text_add(out, " The first reason: %s.", r->results.items[0].message);
     }
     text_add(out, "\n");
 }
@@ -157,11 +176,12 @@ int close_reporter(reporter *r) {
     emit(r, &out, stdout);
     write_summary(r, &f, &out);
     emit(r, &out, stream_for_people(r));
-    int status = os_interrupted()                   ? EXIT_INTERRUPTED
-                 : f.failures || r->mended          ? EXIT_FAILED
-                 : f.checked || f.verdicts[PASS]    ? EXIT_PASSED
-                                                    : EXIT_NOTHING_CHECKED;
-    if (ferror(stdout)) fputs("stridewise: the results could not be written to standard output\n", stderr);
+    int status = os_interrupted()                ? EXIT_INTERRUPTED
+                 : f.failures || r->mended       ? EXIT_FAILED
+                 : f.checked || f.verdicts[PASS] ? EXIT_PASSED
+                                                 : EXIT_NOTHING_CHECKED;
+    if (ferror(stdout))
+        fputs("stridewise: the results could not be written to standard output\n", stderr);
     if (!save_files(r, &f) || ferror(stdout)) status = EXIT_BAD_USAGE;
     free_findings(&f);
     free_results(&r->results);

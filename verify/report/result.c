@@ -8,8 +8,9 @@ void add_result(result_list *list, result r) {
 }
 
 void free_result(result *r) {
-    char *strings[] = {r->mode, r->form, r->name, r->given, r->op, r->ggml_op, r->backend, r->device, r->solver,
-                       r->cause, r->message, r->reproducer, r->ggml_reproducer, r->picture};
+    char *strings[] = {
+        r->mode,   r->form,   r->name,  r->given,   r->op,         r->ggml_op,         r->backend,
+        r->device, r->solver, r->cause, r->message, r->reproducer, r->ggml_reproducer, r->picture};
     for (int i = 0; i < COUNT_OF(strings); i++) free(strings[i]);
     *r = (result){0};
 }
@@ -23,6 +24,7 @@ void free_results(result_list *list) {
 char *finding_key(const result *r) {
     /* One fault shows as a wrong value in one case, and as a stray write or a crash in the next. */
     bool named = r->fault && r->fault != UNEXPLAINED;
-    return format_string("%s\n%s\n%s\n%s\n%d\n%s\n%d", r->backend, r->op, named ? "" : verdict_names[r->verdict],
-                         fault_names[r->fault], r->fault ? r->operand : NO_OPERAND, r->cause ? r->cause : "", r->known);
+    return format_string("%s\n%s\n%s\n%s\n%d\n%s\n%d", r->backend, r->op,
+                         named ? "" : verdict_names[r->verdict], fault_names[r->fault],
+                         r->fault ? r->operand : NO_OPERAND, r->cause ? r->cause : "", r->known);
 }

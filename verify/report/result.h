@@ -19,7 +19,7 @@ typedef struct {
     fault fault;
     int operand;
     bool vacuous, sampled, known;
-    double error;              /* RMS error over RMS output, on reals */
+    double error;               /* RMS error over RMS output, on reals */
     double ms, best_ms, gflops; /* zero unless timed */
     int64_t runs, workspace, threads;
 } result;

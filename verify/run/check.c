@@ -31,15 +31,16 @@ arithmetic declared_arithmetic(const swb_report *report) {
 
 double time_limit(const worker *w, const call *c) {
     if (w->settings.timeout > 0) return w->settings.timeout;
-    double work = operation_count(&c->problem) + (double)tensor_elements(&c->problem.operand[SWB_Y]);
+    double work =
+        operation_count(&c->problem) + (double)tensor_elements(&c->problem.operand[SWB_Y]);
     return BASE_SECONDS + work / SLOWEST_OPERATIONS_A_SECOND;
 }
 
 bool exceeds_memory(double most, double bytes, outcome *o) {
     if (bytes <= most) return false;
     o->verdict = SKIPPED;
-    text_add(&o->message, "checking it takes %.0f MiB, and the limit is %.0f MiB (--max-memory)", bytes / 0x1p20 + 0.5,
-             most / 0x1p20);
+    text_add(&o->message, "checking it takes %.0f MiB, and the limit is %.0f MiB (--max-memory)",
+             bytes / 0x1p20 + 0.5, most / 0x1p20);
     return true;
 }
 
@@ -48,14 +49,17 @@ void plan_call(worker *w, const call *c, const char *solver, outcome *o) {
     double bytes = bytes_to_check(c);
     if (exceeds_memory(w->settings.max_memory, bytes, o)) return;
     request asked = {.question = ASK_PLAN, .problem = c->problem};
-    for (int i = 0; i < OPERAND_COUNT; i++) asked.problem.operand[i].offset = tensor_origin(&c->problem.operand[i]);
+    for (int i = 0; i < OPERAND_COUNT; i++)
+        asked.problem.operand[i].offset = tensor_origin(&c->problem.operand[i]);
     if (!asked.problem.threads) asked.problem.threads = w->settings.threads;
     if (solver) snprintf(asked.solver, sizeof asked.solver, "%s", solver);
     reply answer;
     o->verdict = worker_ask(w, &asked, time_limit(w, c), &answer, &o->message);
     o->report = answer.report;
     if (o->verdict != PASS) return;
-    if (exceeds_memory(w->settings.max_memory, bytes + (double)o->report.workspace_bytes + (double)o->report.own_bytes, o)) return;
+    if (exceeds_memory(w->settings.max_memory,
+                       bytes + (double)o->report.workspace_bytes + (double)o->report.own_bytes, o))
+        return;
     if (!is_in_range(c, declared_arithmetic(&o->report))) {
         o->verdict = SKIPPED;
         text_add(&o->message, "the data is scaled beyond the arithmetic that the backend declares");
@@ -86,7 +90,8 @@ static bool stage(staging *s, worker *w, const trial *t, int64_t workspace) {
         if (i == WORKSPACE ? !workspace : !has_allocation(&c->problem, i)) continue;
         int64_t bytes = i == WORKSPACE ? workspace : tensor_bytes(&c->problem.operand[i]);
         if (!worker_reserve(w, i, bytes)) return false;
-        s->request.slots[i] = worker_place(w, i, bytes, c->unfenced >> i & 1 ? FENCE_NONE : c->fence);
+        s->request.slots[i] =
+            worker_place(w, i, bytes, c->unfenced >> i & 1 ? FENCE_NONE : c->fence);
         s->allocation[i] = w->slots[i].data + s->request.slots[i].start;
         s->before[i] = i == WORKSPACE ? &s->guards : &t->images[i];
         image_store(s->before[i], s->allocation[i]);
@@ -101,8 +106,9 @@ static void find_stray_bytes(const staging *s, const swb_tensor *y, outcome *o) 
     for (int i = 0; i < SLOT_COUNT && !o->stray.bytes; i++) {
         int slot = o->stray_slot = order[i];
         if (!s->before[slot]) continue;
-        o->stray = slot == SWB_Y && y ? image_difference_around(s->before[slot], s->allocation[slot], y)
-                                      : image_difference(s->before[slot], s->allocation[slot]);
+        o->stray = slot == SWB_Y && y
+                       ? image_difference_around(s->before[slot], s->allocation[slot], y)
+                       : image_difference(s->before[slot], s->allocation[slot]);
     }
 }
 
@@ -143,7 +149,8 @@ void run_trial(worker *w, const trial *t, outcome *o) {
     o->vacuous = t->expected.vacuous;
     o->sampled = t->expected.sample;
     int64_t workspace = (int64_t)o->report.workspace_bytes;
-    staging s = {.request.question = ASK_RUN, .guards = workspace_guards(workspace, guard_of(&t->call), t->workspace)};
+    staging s = {.request.question = ASK_RUN,
+                 .guards = workspace_guards(workspace, guard_of(&t->call), t->workspace)};
     reply answer;
     if (stage(&s, w, t, workspace)) {
         o->verdict = worker_ask(w, &s.request, time_limit(w, &t->call), &answer, &o->message);
@@ -172,9 +179,11 @@ void run_trials(worker *w, trials *t, outcome *o) {
 
 void run_earlier(worker *w, const call *earlier, int count, const call *next, const char *solver) {
     text ignored = {0};
-    bool running = count && worker_start(w, &ignored) && bytes_to_check(next) <= w->settings.max_memory;
+    bool running =
+        count && worker_start(w, &ignored) && bytes_to_check(next) <= w->settings.max_memory;
     text_free(&ignored);
-    for (int o = 0; running && o < OPERAND_COUNT; o++) worker_reserve(w, o, tensor_bytes(&next->problem.operand[o]));
+    for (int o = 0; running && o < OPERAND_COUNT; o++)
+        worker_reserve(w, o, tensor_bytes(&next->problem.operand[o]));
     for (int i = 0; i < count; i++) {
         trials t = {.call = earlier[i]};
         outcome o;
@@ -194,13 +203,19 @@ static void describe_stray_bytes(text *t, const call *c, const outcome *o) {
     int64_t start = workspace ? 0 : tensor->offset;
     int64_t end = workspace ? (int64_t)o->report.workspace_bytes : tensor_bytes(tensor);
     if (o->verdict == HARNESS_ERROR)
-        text_add(t, "With no kernel run, %s does not read back as it was written, so the adapter is at fault. ", name);
+        text_add(t,
+                 "With no kernel run, %s does not read back as it was written, so the adapter is "
+                 "at fault. ",
+                 name);
     text_add(t, "%s byte%s changed ", grouped(d->bytes).digits, plural(d->bytes));
-    if (d->first >= end) text_add(t, "after the end of %s, up to %s past it.", name, grouped(d->last - end + 1).digits);
+    if (d->first >= end)
+        text_add(t, "after the end of %s, up to %s past it.", name,
+                 grouped(d->last - end + 1).digits);
     else if (d->first < start)
         text_add(t, "around %s, from %s before its start.", name, grouped(start - d->first).digits);
     else
-        text_add(t, "%s %s, from byte %s to byte %s of %s.", o->stray_slot == SWB_Y ? "in the gaps of" : "in the input", name,
+        text_add(t, "%s %s, from byte %s to byte %s of %s.",
+                 o->stray_slot == SWB_Y ? "in the gaps of" : "in the input", name,
                  grouped(d->first).digits, grouped(d->last).digits, grouped(end).digits);
 }
 

@@ -18,7 +18,8 @@ typedef struct {
 static void list_names(const server *s, const request *asked, reply *answer) {
     for (int i = 0;; i++) {
         const char *name = NULL;
-        if (asked->question == ASK_DEVICES && s->backend.device) name = s->backend.device(s->state, i);
+        if (asked->question == ASK_DEVICES && s->backend.device)
+            name = s->backend.device(s->state, i);
         if (asked->question == ASK_SOLVERS && s->backend.solver)
             name = s->backend.solver(s->state, asked->problem.op, i);
         size_t used = strlen(answer->list);
@@ -36,7 +37,8 @@ static void release(server *s) {
 static swb_status plan(server *s, const request *asked, swb_report *report) {
     release(s);
     s->problem = asked->problem;
-    swb_status status = s->backend.plan(s->state, &s->problem, asked->solver[0] ? asked->solver : NULL, &s->plan, report);
+    swb_status status = s->backend.plan(s->state, &s->problem,
+                                        asked->solver[0] ? asked->solver : NULL, &s->plan, report);
     s->planned = status == SWB_OK;
     return status;
 }
@@ -91,7 +93,8 @@ static swb_status time_runs(server *s, double seconds, reply *answer) {
     int batch = first < SHORTEST_SAMPLE ? (int)(wanted / (first + 1e-7)) + 1 : 1;
     start = os_seconds();
     for (double before = start; !status && answer->time_count < MOST_TIMES;) {
-        for (int i = 0; i < batch && !status; i++) status = s->backend.run(s->plan, &s->buffers, &answer->report);
+        for (int i = 0; i < batch && !status; i++)
+            status = s->backend.run(s->plan, &s->buffers, &answer->report);
         double after = os_seconds();
         answer->times[answer->time_count++] = (after - before) / batch;
         before = after;
@@ -120,9 +123,12 @@ static void answer_request(server *s, const request *asked, reply *answer) {
 
 static swb_status open_backend(server *s, const swb_backend *backend, const swb_options *options,
                                const char *failure, swb_report *report) {
-    if (backend) memcpy(&s->backend, backend, backend->size < sizeof *backend ? backend->size : sizeof *backend);
+    if (backend)
+        memcpy(&s->backend, backend,
+               backend->size < sizeof *backend ? backend->size : sizeof *backend);
     if (!s->backend.plan || !s->backend.run) {
-        snprintf(report->message, SWB_TEXT, "%s", backend ? "the backend must set size, plan and run" : failure);
+        snprintf(report->message, SWB_TEXT, "%s",
+                 backend ? "the backend must set size, plan and run" : failure);
         return SWB_FAILED;
     }
     return s->backend.open ? s->backend.open(options, &s->state, report) : SWB_OK;

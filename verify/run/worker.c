@@ -9,7 +9,12 @@
 
 #define SECONDS_TO_OPEN 120.0
 
-enum { SMALLEST_SLOT = 1 << 20, LARGEST_IDLE_SLOT = 256 << 20, LONGEST_HISTORY = 2048, LONGEST_LAST_WORDS = 300 };
+enum {
+    SMALLEST_SLOT = 1 << 20,
+    LARGEST_IDLE_SLOT = 256 << 20,
+    LONGEST_HISTORY = 2048,
+    LONGEST_LAST_WORDS = 300
+};
 
 static bool is_telling(const char *line) {
     static const char *const signs[] = {"ASSERT", "ssert", "rror", "ERROR", "atal", "abort"};
@@ -18,7 +23,8 @@ static bool is_telling(const char *line) {
     return false;
 }
 
-/* The last line that reads like an error, since a backtrace may follow it; or else the last line. */
+/* The last line that reads like an error, since a backtrace may follow it; or else the last line.
+ */
 static char *last_words(const worker *w) {
     text output = {0};
     os_child_output(&w->child, &output);
@@ -34,7 +40,8 @@ static char *last_words(const worker *w) {
 static verdict await_reply(worker *w, double seconds, reply *answer, text *message) {
     os_outcome outcome = os_receive(w->child.channel, answer, sizeof *answer, seconds);
     if (outcome == OS_DONE) {
-        answer->report.message[SWB_TEXT - 1] = answer->report.solver[sizeof answer->report.solver - 1] = 0;
+        answer->report.message[SWB_TEXT - 1] =
+            answer->report.solver[sizeof answer->report.solver - 1] = 0;
         if (answer->status == SWB_OK) return PASS;
         char *said = printable_copy(answer->report.message);
         text_add(message, "%s", said[0] ? said : "the backend gives no reason");
@@ -57,8 +64,12 @@ bool worker_start(worker *w, text *error) {
             return FAIL(error, "cannot make shared memory: %s", strerror(errno));
     const worker_settings *s = &w->settings;
     char *program = os_own_path();
-    char *arguments[] = {program, "--worker", (char *)s->backend, s->ggml_folder ? (char *)s->ggml_folder : "",
-                         s->timing ? "timing" : "", NULL};
+    char *arguments[] = {program,
+                         "--worker",
+                         (char *)s->backend,
+                         s->ggml_folder ? (char *)s->ggml_folder : "",
+                         s->timing ? "timing" : "",
+                         NULL};
     bool spawned = os_spawn(&w->child, arguments, w->slots, SLOT_COUNT);
     free(program);
     if (!spawned) return FAIL(error, "cannot start a worker: %s", strerror(errno));
@@ -69,7 +80,8 @@ bool worker_start(worker *w, text *error) {
         return false;
     }
     char *description = printable_copy(answer.report.message);
-    snprintf(w->description, sizeof w->description, "%s", description[0] ? description : s->backend);
+    snprintf(w->description, sizeof w->description, "%s",
+             description[0] ? description : s->backend);
     free(description);
     return true;
 }
@@ -105,7 +117,8 @@ static name_list ask_for_names(worker *w, question q, swb_op op) {
     name_list list = {0};
     reply answer;
     text ignored = {0};
-    list.known = worker_ask(w, &(request){.question = q, .problem.op = op}, SECONDS_TO_OPEN, &answer, &ignored) == PASS;
+    list.known = worker_ask(w, &(request){.question = q, .problem.op = op}, SECONDS_TO_OPEN,
+                            &answer, &ignored) == PASS;
     text_free(&ignored);
     char *cursor = answer.list;
     for (const char *name; list.known && (name = next_word(&cursor, "\n"));) {
@@ -142,7 +155,8 @@ void worker_remember(worker *w, const call *c) {
     if (!w->history) w->history = reallocate(NULL, LONGEST_HISTORY, sizeof *w->history);
     if (w->history_count == LONGEST_HISTORY) {
         w->history_count /= 2;
-        memmove(w->history, w->history + w->history_count, (size_t)w->history_count * sizeof *w->history);
+        memmove(w->history, w->history + w->history_count,
+                (size_t)w->history_count * sizeof *w->history);
     }
     w->history[w->history_count++] = *c;
 }

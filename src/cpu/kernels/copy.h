@@ -78,7 +78,8 @@ static void widen_f16(const sw_rows *block) {
         const char *from = b.from + row * b.from_pitch;
         char *to = b.to + row * b.to_pitch;
         int64_t i = 0;
-        for (; i + LANES <= b.columns; i += LANES) vec_store(to + 4 * i, vec_load_f16(from + 2 * i));
+        for (; i + LANES <= b.columns; i += LANES)
+            vec_store(to + 4 * i, vec_load_f16(from + 2 * i));
         for (; i < b.columns; i++) sw_store(SW_F32, to + 4 * i, sw_load(SW_F16, from + 2 * i));
     }
 }
@@ -89,7 +90,8 @@ static void narrow_f16(const sw_rows *block) {
         const char *from = b.from + row * b.from_pitch;
         char *to = b.to + row * b.to_pitch;
         int64_t i = 0;
-        for (; i + LANES <= b.columns; i += LANES) vec_store_f16(to + 2 * i, vec_load(from + 4 * i));
+        for (; i + LANES <= b.columns; i += LANES)
+            vec_store_f16(to + 2 * i, vec_load(from + 4 * i));
         for (; i < b.columns; i++) sw_store(SW_F16, to + 2 * i, sw_load(SW_F32, from + 4 * i));
     }
 }

@@ -120,8 +120,8 @@ static sw_status plan_depthwise(sw_plan *plan, sw_error *error) {
     plan->format = sw_hash(SW_HASH_START, order, sizeof order);
 
     int64_t width = shape.channels_last ? outputs : conv->axis[SW_W].out;
-    double vectors = (double)conv->pixels * (double)outputs / (double)width *
-                     (double)sw_ceil_div(width, lanes);
+    double vectors =
+        (double)conv->pixels * (double)outputs / (double)width * (double)sw_ceil_div(width, lanes);
     plan->cycles = vectors * (0.6 * (double)conv->taps + 4) + SW_CALL_CYCLES;
 
     depthwise *d = sw_allocate_state(plan, sizeof *d, conv->taps * (int64_t)sizeof *d->runs, error);
@@ -176,7 +176,8 @@ static void run_depthwise(const sw_job *job, float *scratch, int64_t task) {
     sw_window_fill(&d->window, job->plan->kernels, conv, job->x, block.first, block.count, window);
     block.first[SW_C] *= conv->out_channels;
     block.count[SW_C] *= conv->out_channels;
-    const float *bias = sw_load_bias(job, block.first[SW_C], block.count[SW_C], scratch + d->bias_at);
+    const float *bias =
+        sw_load_bias(job, block.first[SW_C], block.count[SW_C], scratch + d->bias_at);
 
     int64_t calls[SW_BOX_AXES], count[SW_BOX_AXES], step[SW_AXES], at[SW_BOX_AXES] = {0};
     for (int a = 0; a < SW_BOX_AXES; a++) {

@@ -53,10 +53,11 @@ static sw_status plan_implicit_gemm(sw_plan *plan, sw_error *error) {
     sw_status status = sw_patch_gemm_plan(plan, &style, error);
     if (status) return status;
     const sw_patch_gemm *p = plan->state;
-    plan->cycles += (double)conv->groups * (double)p->chunks *
-                        sw_gemm_cycles(kernels, conv->pixels, conv->out_channels,
-                                       (double)(conv->in_channels * conv->taps) / (double)p->chunks) +
-                    sw_emit_cycles(plan, true);
+    plan->cycles +=
+        (double)conv->groups * (double)p->chunks *
+            sw_gemm_cycles(kernels, conv->pixels, conv->out_channels,
+                           (double)(conv->in_channels * conv->taps) / (double)p->chunks) +
+        sw_emit_cycles(plan, true);
     return SW_OK;
 }
 

@@ -26,8 +26,8 @@ static void pack_naive(const sw_plan *plan, const char *w, float *packed, int64_
     int64_t depth = conv->axis[SW_D].taps, height = conv->axis[SW_H].taps;
     int64_t width = conv->axis[SW_W].taps, channel = 4, column = 4 * conv->in_channels;
     int64_t extent[] = {conv->groups * conv->out_channels, depth, height, width, conv->in_channels};
-    sw_strides to = {SW_F32,
-                     {column * conv->taps, column * width * height, column * width, column, channel}};
+    sw_strides to = {
+        SW_F32, {column * conv->taps, column * width * height, column * width, column, channel}};
     sw_copy_box(plan->kernels, extent, packed, &to, w, &conv->w);
 }
 

@@ -11,7 +11,8 @@ enum { CHUNK_DEPTH = 576, WINDOW_FLOATS = 64 << 10, SUMS_FLOATS = 96 << 10, FEWE
 
 static void shape_window(sw_patch_gemm *p, const sw_conv *conv) {
     const sw_strip_rule rule = p->style.rule, rules[] = {rule, rule, rule, rule};
-    p->window = sw_window_shape(conv->axis, rules, p->grid.largest, p->chunk, p->style.channels_last);
+    p->window =
+        sw_window_shape(conv->axis, rules, p->grid.largest, p->chunk, p->style.channels_last);
 }
 
 static void cut_blocks(sw_patch_gemm *p, const sw_conv *conv) {
@@ -20,8 +21,9 @@ static void cut_blocks(sw_patch_gemm *p, const sw_conv *conv) {
     /* Where taps reach across rows, a block of several rows copies less of the input twice. */
     int64_t rows = p->style.rule == SW_BY_TAP ? 1 : sw_min(conv->axis[SW_H].taps, extent[SW_H]);
     for (int64_t positions = p->style.positions;; positions = positions * 3 / 4) {
-        int64_t panels = p->chunks > 1 ? SUMS_FLOATS / sw_min(positions, conv->pixels) / p->style.panel
-                                       : extent[SW_C];
+        int64_t panels = p->chunks > 1
+                             ? SUMS_FLOATS / sw_min(positions, conv->pixels) / p->style.panel
+                             : extent[SW_C];
         p->grid = sw_grid_cut(extent, conv->groups, positions, positions / sw_min(rows, 2), panels);
         shape_window(p, conv);
         if (p->window.floats <= WINDOW_FLOATS || positions <= FEWEST_POSITIONS) return;
@@ -50,13 +52,15 @@ sw_status sw_patch_gemm_plan(sw_plan *plan, const sw_patch_style *style, sw_erro
     sw_grid_balance(&shape.grid, plan->executor.threads, conv->out_channels > conv->pixels);
     plan->tasks = sw_grid_tasks(&shape.grid);
     int64_t last = 0;
-    for (int a = 0; a < SW_AXES; a++) last += (shape.grid.largest[a] - 1) * shape.window.axis[a].pitch;
+    for (int a = 0; a < SW_AXES; a++)
+        last += (shape.grid.largest[a] - 1) * shape.window.axis[a].pitch;
     bool lanes_along_pixels = style->rule != SW_AS_IT_LIES;
     shape.sums_pitch = lanes_along_pixels ? sw_round_up(last + 1, SW_LINE_FLOATS)
                                           : sw_positions(shape.grid.largest);
     int64_t panel_floats = shape.sums_pitch * style->panel;
     shape.window_at = sw_reserve(plan, shape.window.floats);
-    shape.sums_at = sw_reserve(plan, panel_floats * (shape.chunks > 1 ? shape.grid.largest[SW_C] : 1));
+    shape.sums_at =
+        sw_reserve(plan, panel_floats * (shape.chunks > 1 ? shape.grid.largest[SW_C] : 1));
     shape.spare_at = sw_reserve(plan, conv->has_residual ? panel_floats : 0);
     shape.bias_at = sw_reserve(plan, style->panel);
     shape.offsets_at = sw_reserve(plan, sw_positions(shape.grid.largest));
@@ -85,7 +89,8 @@ void sw_patch_gemm_pack(const sw_plan *plan, const char *w, float *packed, int64
         int64_t row = sw_round_up(extent[SW_N], p->style.granule) * 4;
         int64_t bytes = row * conv->taps * extent[SW_C];
         sw_strides strides = {
-            SW_F32, {4, row * extent[SW_H] * extent[SW_W], row * extent[SW_W], row, row * conv->taps}};
+            SW_F32,
+            {4, row * extent[SW_H] * extent[SW_W], row * extent[SW_W], row, row * conv->taps}};
         if (row > extent[SW_N] * 4) memset(to, 0, (size_t)bytes);
         const char *from = w + ((group * conv->out_channels + output) * conv->w.stride[SW_N] +
                                 channel * conv->w.stride[SW_C]);
