@@ -1,0 +1,45 @@
+# The front door. CMake does the building.
+BUILD ?= build
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+PEERS = build/peers
+MAKEFLAGS += --no-print-directory
+
+# $(call build,CMAKE OPTIONS)
+build = cmake -S . -B $(BUILD) --log-level=WARNING $(1) $(CMAKE_OPTIONS) >/dev/null && \
+	cmake --build $(BUILD) -j $(JOBS) -- -s
+run_tests = ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS) $(CTEST_OPTIONS)
+
+.PHONY: all deps demo test test-full peers lint format clean
+
+all:
+	@$(call build)
+
+deps:
+	@scripts/deps.sh build test
+
+demo:
+	@scripts/deps.sh build
+	@$(call build)
+	@examples/demo.sh $(BUILD)/stridewise
+
+test: deps
+	@$(call build,-DSW_TESTS=ON)
+	@$(run_tests)
+
+test-full: deps peers
+	@$(call build,-DSW_TESTS=ON)
+	@SW_FULL=1 $(run_tests)
+
+peers:
+	@scripts/deps.sh build peers
+	@scripts/peers.sh $(PEERS) onednn ggml-9222 ncnn ggml
+	@$(call build)
+
+lint:
+	@scripts/lint.sh
+
+format:
+	@git ls-files '*.c' '*.h' | xargs clang-format -i
+
+clean:
+	@cmake --build $(BUILD) --target clean
