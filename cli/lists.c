@@ -37,7 +37,8 @@ int run_list(const options *o, text *error) {
 }
 
 static bool same_case(const result *a, const result *b) {
-    return same_string(a->form, b->form) && same_string(a->name, b->name);
+    return same_string(a->form, b->form) && same_string(a->name, b->name) &&
+           same_string(a->given, b->given);
 }
 
 static void replay(result_list *all, reporter *out) {

@@ -49,6 +49,8 @@ static void draw_geometry(swb_problem *p, sizes *s, int rank, shape_trait trait,
         if (trait == SHAPE_POINTWISE || (trait == SHAPE_UNIT_AXES && chance(g, 40)))
             p->kernel[a] = 1;
         if (!is_transposed(p) && trait != SHAPE_CUBE) s->in[a] += window_extent(p, a) - 1;
+        /* Here padding crops the output, which must not vanish. */
+        if (is_transposed(p)) s->in[a] += 2 * p->pad_before[a] / p->stride[a];
         if (trait == SHAPE_UNIT_AXES && chance(g, 40))
             s->in[a] = is_transposed(p) ? 1 : p->kernel[a];
         if (trait == SHAPE_KERNEL_OVERHANGS && a == special) {

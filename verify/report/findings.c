@@ -39,7 +39,8 @@ findings gather_findings(const result_list *list) {
     for (const result *r = list->items; r && r < list->items + list->count; r++) {
         all.verdicts[r->verdict]++;
         all.checked += was_checked(r);
-        char *identity = format_string("%s\n%s", r->form, r->name ? r->name : "");
+        char *identity =
+            format_string("%s\n%s\n%s", r->form, r->name ? r->name : "", r->given ? r->given : "");
         int64_t *seen = map_value(&cases, identity);
         free(identity);
         all.cases += !*seen;
