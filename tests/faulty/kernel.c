@@ -1,0 +1,125 @@
+#include "kernel.h"
+
+#include <math.h>
+
+#include "oracle/number.h"
+
+typedef struct {
+    const swb_problem *p;
+    const swb_buffers *buffers;
+    const flaws *f;
+} task;
+
+static char *address(const task *t, swb_operand o, const int64_t *index) {
+    const swb_tensor *tensor = &t->p->operand[o];
+    int64_t offset = 0;
+    for (int a = 0; a < tensor->rank; a++) offset += index[a] * tensor->stride[a];
+    if (t->f->offsets_in_32_bits && o == SWB_X && offset > 0) offset &= UINT32_MAX;
+    return t->buffers->data[o] + (tensor->offset + offset);
+}
+
+static double keep_bits(double value, int bits) {
+    return bits ? round_to((number_format){bits, 0x1p-126, INFINITY}, value) : value;
+}
+
+static double load(const task *t, swb_operand o, const int64_t *index) {
+    swb_type type = t->p->operand[o].type;
+    double value = read_number(type, address(t, o, index));
+    if (t->f->flushes_subnormals && o == SWB_W && fabs(value) < format_of(type).smallest_normal)
+        return 0;
+    return keep_bits(value, t->f->operand_bits);
+}
+
+static double accumulate(const task *t, double sum, double term) {
+    sum = keep_bits(sum + term, t->f->sum_bits);
+    return t->f->sums_overflow && fabs(sum) > 65504 ? sum * INFINITY : sum;
+}
+
+/* What tap number `tap` of an output reads. Fills in the tap's place in w. */
+static double tap_input(const task *t, int64_t *x, int64_t *w, const int64_t *out, int64_t tap) {
+    const swb_problem *p = t->p;
+    const swb_tensor *input = &p->operand[SWB_X];
+    bool inside = true;
+    for (int a = input->rank - 1; a >= 2; tap /= p->kernel[a - 2], a--) {
+        w[a] = tap % p->kernel[a - 2];
+        x[a] = out[a - 2] * p->stride[a - 2] + w[a] * p->dilation[a - 2] - p->pad_before[a - 2];
+        bool columns = a == input->rank - 1, padding = x[a] < 0 || x[a] >= input->extent[a];
+        if (columns && padding && t->f->padding_is_edge) x[a] = x[a] < 0 ? 0 : input->extent[a] - 1;
+        else if (padding && !(columns && t->f->padding_is_memory)) inside = false;
+    }
+    return inside ? load(t, SWB_X, x) : 0;
+}
+
+static int64_t tap_count(const swb_problem *p) {
+    int64_t taps = 1;
+    for (int a = 0; a < p->operand[SWB_X].rank - 2; a++) taps *= p->kernel[a];
+    return taps;
+}
+
+static double convolve(const task *t, const int64_t *out, bool short_sum) {
+    const swb_problem *p = t->p;
+    int64_t channels = p->operand[SWB_W].extent[1], taps = tap_count(p), block = t->f->channel_block;
+    int64_t group = t->f->one_group ? 0 : out[1] / (p->operand[SWB_W].extent[0] / p->groups);
+    int64_t summed = block && channels > block ? channels / block * block : channels;
+    double sum = 0;
+    for (int64_t k = 0; k < summed * taps - short_sum; k++) {
+        int64_t x[SWB_MAX_RANK] = {out[0], group * channels + k / taps};
+        int64_t w[SWB_MAX_RANK] = {out[1], k / taps};
+        double input = tap_input(t, x, w, out + 2, k % taps);
+        sum = accumulate(t, sum, input * load(t, SWB_W, w));
+    }
+    return sum;
+}
+
+static double unfold(const task *t, const int64_t *out) {
+    int64_t column = out[t->p->operand[SWB_Y].rank - 1], taps = tap_count(t->p);
+    int64_t x[SWB_MAX_RANK] = {out[0], column / taps}, w[SWB_MAX_RANK];
+    return tap_input(t, x, w, out + 1, column % taps);
+}
+
+static double multiply(const task *t, const int64_t *out) {
+    const int64_t *x_extent = t->p->operand[SWB_X].extent, *w_extent = t->p->operand[SWB_W].extent;
+    int64_t x[SWB_MAX_RANK] = {out[0], out[1], out[2]}, w[SWB_MAX_RANK] = {0, 0, out[3]};
+    for (int a = 0; a < 2; a++)
+        w[a] = t->f->repeats_by_remainder ? out[a] % w_extent[a]
+                                          : out[a] / (x_extent[a] / w_extent[a]);
+    double sum = 0;
+    for (; x[3] < x_extent[3]; x[3]++, w[3]++)
+        sum = accumulate(t, sum, load(t, SWB_X, x) * load(t, SWB_W, w));
+    return sum;
+}
+
+static bool is_left_out(const task *t, const int64_t *out) {
+    const swb_tensor *y = &t->p->operand[SWB_Y];
+    int64_t columns = y->extent[y->rank - 1], block = t->f->column_block;
+    return (block && out[y->rank - 1] >= columns / block * block) ||
+           (t->f->most_images && out[0] >= t->f->most_images) ||
+           (t->f->most_channels && out[1] >= t->f->most_channels);
+}
+
+static double stray_terms(const task *t, const int64_t *out) {
+    const swb_buffers *b = t->buffers;
+    double sum = 0;
+    if (t->f->adds_to_y) sum += load(t, SWB_Y, out);
+    if (t->f->adds_workspace) sum += read_number(SWB_F32, b->workspace);
+    if (t->f->reads_past_x)
+        sum += 0 * read_number(t->p->operand[SWB_X].type, b->data[SWB_X] + b->bytes[SWB_X]);
+    return sum;
+}
+
+void compute(const swb_problem *p, const swb_buffers *buffers, const flaws *f) {
+    const task t = {p, buffers, f};
+    const swb_tensor *y = &p->operand[SWB_Y];
+    int64_t count = 1;
+    for (int a = 0; a < y->rank; a++) count *= y->extent[a];
+    for (int64_t i = 0; i < count; i++) {
+        int64_t out[SWB_MAX_RANK] = {0}, rest = i;
+        for (int a = y->rank - 1; a >= 0; rest /= y->extent[a], a--) out[a] = rest % y->extent[a];
+        if (is_left_out(&t, out)) continue;
+        double value = p->op == SWB_CONV     ? convolve(&t, out, i + 1 == f->short_sum)
+                       : p->op == SWB_IM2COL ? unfold(&t, out)
+                                             : multiply(&t, out);
+        if (p->operand[SWB_BIAS].rank) value += load(&t, SWB_BIAS, &out[p->op == SWB_CONV ? 1 : 3]);
+        write_number(y->type, address(&t, SWB_Y, out), value + stray_terms(&t, out));
+    }
+}
