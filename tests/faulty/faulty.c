@@ -26,7 +26,8 @@ static bool is_packed(const swb_tensor *t) {
 
 static bool is_channels_last(const swb_tensor *t) {
     return t->stride[1] == element_size(t->type) && t->stride[3] == t->stride[1] * t->extent[1] &&
-           t->stride[2] == t->stride[3] * t->extent[3] && t->stride[0] == t->stride[2] * t->extent[2];
+           t->stride[2] == t->stride[3] * t->extent[3] &&
+           t->stride[0] == t->stride[2] * t->extent[2];
 }
 
 static void exchange(int64_t *values) {
@@ -45,9 +46,14 @@ static void misread_layouts(swb_problem *p) {
         x->stride[2] > 0 && x->stride[3] > 0)
         x->offset = 0;
     if (makes("channels-last-as-planar") && is_channels_last(x)) pack(x);
-    if (makes("batch-stride-never-zero") && !x->stride[0]) x->stride[0] = x->stride[1] * x->extent[1];
+    if (makes("batch-stride-never-zero") && !x->stride[0])
+        x->stride[0] = x->stride[1] * x->extent[1];
     if (makes("address-rounded-down")) x->offset &= ~INT64_C(15);
     if (makes("f16-as-bf16") && w->type == SWB_F16) w->type = SWB_BF16;
+    for (swb_tensor *t = x; t <= y && makes("all-as-f32"); t++) {
+        for (int a = 0; a < t->rank; a++) t->stride[a] *= 4 / element_size(t->type);
+        t->type = SWB_F32;
+    }
     if (makes("channels-before-images") && is_packed(y)) {
         y->stride[0] = y->stride[1];
         y->stride[1] *= y->extent[0];
@@ -112,7 +118,9 @@ static swb_status plan(void *state, const swb_problem *p, const char *solver, vo
                        swb_report *report) {
     (void)state;
     (void)result;
-    swb_op op = strstr(mistake, "im2col") ? SWB_IM2COL : strstr(mistake, "matmul") ? SWB_MATMUL : SWB_CONV;
+    swb_op op = strstr(mistake, "im2col")   ? SWB_IM2COL
+                : strstr(mistake, "matmul") ? SWB_MATMUL
+                                            : SWB_CONV;
     if (p->op != op || p->operand[SWB_X].rank != (op == SWB_IM2COL ? 5 : 4))
         return DECLINE(report, "not this op");
     if (p->activation || p->operand[SWB_RESIDUAL].rank) return DECLINE(report, "no epilogue");
@@ -145,7 +153,8 @@ static swb_status run(void *planned, const swb_buffers *buffers, swb_report *rep
         fprintf(stderr, "/src/deep/kernel.c:7: ASSERT(stride == 1) <b>&'\",= failed\n");
         abort();
     }
-    for (volatile bool stuck = p.stride[0] > 1 && makes("hangs"); stuck;) {}
+    for (volatile bool stuck = p.stride[0] > 1 && makes("hangs"); stuck;) {
+    }
     misread_layouts(&p);
     if (makes("strides-exchanged")) exchange(p.stride);
     if (makes("no-dilation")) p.dilation[0] = p.dilation[1] = 1;

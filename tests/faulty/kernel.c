@@ -58,7 +58,8 @@ static int64_t tap_count(const swb_problem *p) {
 
 static double convolve(const task *t, const int64_t *out, bool short_sum) {
     const swb_problem *p = t->p;
-    int64_t channels = p->operand[SWB_W].extent[1], taps = tap_count(p), block = t->f->channel_block;
+    int64_t channels = p->operand[SWB_W].extent[1], taps = tap_count(p),
+            block = t->f->channel_block;
     int64_t group = t->f->one_group ? 0 : out[1] / (p->operand[SWB_W].extent[0] / p->groups);
     int64_t summed = block && channels > block ? channels / block * block : channels;
     double sum = 0;

@@ -7,18 +7,18 @@
 
 /* Zeroed, there are none. */
 typedef struct {
-    bool padding_is_memory;   /* columns in the padding are read where they would lie */
-    bool padding_is_edge;     /* ... or repeat the nearest column */
-    bool one_group;           /* every group reads the first one's channels */
+    bool padding_is_memory;    /* columns in the padding are read where they would lie */
+    bool padding_is_edge;      /* ... or repeat the nearest column */
+    bool one_group;            /* every group reads the first one's channels */
     bool repeats_by_remainder; /* in a matmul */
     bool adds_to_y, adds_workspace;
     bool reads_past_x; /* one element after its end, times zero */
     bool offsets_in_32_bits;
     bool flushes_subnormals;
-    int operand_bits, sum_bits; /* significant bits */
-    bool sums_overflow;         /* as f16 does */
-    int64_t channel_block;      /* channels after the last whole block are left out */
-    int64_t column_block;       /* and so are columns of y */
+    int operand_bits, sum_bits;         /* significant bits */
+    bool sums_overflow;                 /* as f16 does */
+    int64_t channel_block;              /* channels after the last whole block are left out */
+    int64_t column_block;               /* and so are columns of y */
     int64_t most_images, most_channels; /* of y */
     int64_t short_sum;                  /* this output, counted from 1, lacks its last term */
 } flaws;

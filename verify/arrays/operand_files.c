@@ -96,10 +96,25 @@ static bool read_input(trial *t, swb_operand o, const char *path, text *error) {
     return true;
 }
 
+/* Whether most values that are not zero differ from each other, judging by a sample. */
+static bool is_varied(const trial *t, swb_operand o) {
+    enum { SAMPLE = 128, FEWEST_DISTINCT = 8 };
+    int64_t count = tensor_elements(&t->call.problem.operand[o]), step = count / SAMPLE | 1;
+    int64_t present = 0, distinct = 0;
+    for (int64_t i = 0; i < count; i += step) {
+        int64_t earlier = 0;
+        while (earlier < i && t->values[o][earlier] != t->values[o][i]) earlier += step;
+        present += t->values[o][i] != 0;
+        distinct += earlier == i;
+    }
+    return distinct >= FEWEST_DISTINCT && 2 * distinct > present;
+}
+
 bool read_trial(trial *t, const call *c, const char *const *paths, text *error) {
     begin_trial(t, c, (recipe){.complete = true});
     for (int o = 0; o < OPERAND_COUNT; o++)
         if (o != SWB_Y && !read_input(t, (swb_operand)o, paths[o], error)) return false;
     finish_trial(t);
+    t->varied = is_varied(t, has_weights(&c->problem) ? SWB_W : SWB_X);
     return true;
 }

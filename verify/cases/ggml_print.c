@@ -108,12 +108,13 @@ static void add_matmul(text *t, const swb_problem *p, int variant) {
     text_add(t, "o=1,src_overlap=0,");
 }
 
+/* The strides of unit axes count too: kernels assert on them. */
 static bool same_computation(const swb_problem *a, const swb_problem *b) {
     for (int o = 0; o < OPERAND_COUNT; o++) {
         const swb_tensor *s = &a->operand[o], *t = &b->operand[o];
         if (s->rank != t->rank || s->type != t->type || s->offset != t->offset ||
             memcmp(s->extent, t->extent, (size_t)s->rank * sizeof *s->extent) != 0 ||
-            !tensor_same_strides(s, t))
+            memcmp(s->stride, t->stride, (size_t)s->rank * sizeof *s->stride) != 0)
             return false;
     }
     for (int i = 0; i < spatial_rank(a); i++)

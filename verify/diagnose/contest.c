@@ -82,6 +82,22 @@ bool fits_with_values(contest *c, swb_operand operand, const double *values) {
     return rival_fits(c, &rival);
 }
 
+bool rival_gives(contest *c, const oracle_inputs *rival, const double *reread) {
+    const expectation *e = &c->seen->trial->expected;
+    c->evidence = 0;
+    for (int64_t index = 0; index < e->stretches; index++) {
+        stretch_of_row row = stretch_at(e, index);
+        oracle_compute(rival, row.first, row.count, c->value, c->magnitude);
+        for (int64_t i = 0; i < row.count; i++) {
+            double got = reread[row.first + i];
+            if (!isfinite(got) || !isfinite(c->value[i])) continue;
+            if (!is_close(&c->bounds, got, c->value[i], c->magnitude[i], 0)) return false;
+            c->evidence += got != 0;
+        }
+    }
+    return c->evidence;
+}
+
 bool rereading_fits(contest *c, const double *reread) {
     const expectation *e = &c->seen->trial->expected;
     score s = {0};

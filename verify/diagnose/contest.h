@@ -25,6 +25,9 @@ void close_contest(contest *c);
 bool rival_fits(contest *c, const oracle_inputs *rival);
 bool fits_with_values(contest *c, swb_operand operand, const double *values);
 
+/* Whether y, read another way, is a rival's output. Either may have strayed into unseen memory. */
+bool rival_gives(contest *c, const oracle_inputs *rival, const double *reread);
+
 /* Whether y, read another way, is the expected output. */
 bool rereading_fits(contest *c, const double *reread);
 

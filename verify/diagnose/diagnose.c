@@ -36,17 +36,24 @@ static void explain(const inquiry *q, diagnosis *d) {
              operand_names[odd]);
 }
 
-/* Packs every operand whose layout the failure does not need. */
-static call isolate_layouts(const inquiry *q) {
-    call isolated = q->call;
-    for (int o = OPERAND_COUNT - 1; o >= 0 && !q->call.fence; o--) {
-        if (!has_allocation(&isolated.problem, o) || is_plain(&isolated.problem.operand[o]))
-            continue;
-        call twin = with_plain(&isolated, o);
-        verdict v = try_twin(q, &twin);
-        if (is_failure(v) && (v == CRASH) == (q->verdict == CRASH)) isolated = twin;
-    }
-    return isolated;
+static bool adopt_if_it_fails(const inquiry *q, call *isolated, call twin) {
+    verdict v = try_twin(q, &twin);
+    bool alike = is_failure(v) && (v == CRASH) == (q->verdict == CRASH);
+    if (alike) *isolated = twin;
+    return alike;
+}
+
+/* Drops the scaling, fences and layouts that the failure does not need. False if it needs all. */
+static bool isolate(const inquiry *q, call *isolated) {
+    call bare = *isolated = q->call;
+    bare.x_scale = bare.w_scale = 0;
+    bare.fence = FENCE_NONE;
+    bool changed = (q->call.x_scale || q->call.w_scale || q->call.fence) &&
+                   adopt_if_it_fails(q, isolated, bare);
+    for (int o = OPERAND_COUNT - 1; o >= 0 && !isolated->fence; o--)
+        if (has_allocation(&isolated->problem, o) && !is_plain(&isolated->problem.operand[o]))
+            changed |= adopt_if_it_fails(q, isolated, with_plain(isolated, o));
+    return changed;
 }
 
 diagnosis diagnose_call(worker *w, const call *c, const char *solver) {
@@ -54,11 +61,8 @@ diagnosis diagnose_call(worker *w, const call *c, const char *solver) {
     bool failed = open_inquiry(&q, w, solver, c);
     diagnosis d = {.verdict = q.verdict, .operand = NO_OPERAND};
     if (failed && q.verdict != TIMEOUT && q.verdict != HARNESS_ERROR) {
-        call isolated = isolate_layouts(&q);
-        bool changed = false;
-        for (int o = 0; o < OPERAND_COUNT; o++)
-            changed |= is_plain(&isolated.problem.operand[o]) != is_plain(&c->problem.operand[o]);
-        if (changed) {
+        call isolated;
+        if (isolate(&q, &isolated)) {
             close_inquiry(&q);
             failed = open_inquiry(&q, w, solver, &isolated);
         }

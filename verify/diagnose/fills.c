@@ -82,7 +82,7 @@ bool explain_by_layout(const inquiry *q, diagnosis *d) {
 
 bool explain_by_fills(const inquiry *q, diagnosis *d) {
     const swb_problem *p = &q->call.problem;
-    if (!q->worker || !q->seen.comparison.wrong) return false;
+    if (!q->worker || !q->seen.got) return false;
     for (int o = 0; o < OPERAND_COUNT; o++) {
         if (o == SWB_Y || !has_allocation(p, o)) continue;
         bool outside = output_follows(q, o, IN_GUARDS);

@@ -5,7 +5,7 @@
 #include "cases/dimensions.h"
 #include "diagnose/inquiry.h"
 
-enum { WHOLE_TILES = 192, LARGEST_TO_STRETCH = 1 << 22 };
+enum { WHOLE_TILES = 192, LARGEST_TO_STRETCH = 1 << 20 };
 
 static const int64_t tile_sizes[] = {2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64};
 
@@ -127,19 +127,28 @@ static bool find_tail_in_marks(const inquiry *q, diagnosis *d) {
     return false;
 }
 
-static verdict try_extent(const inquiry *q, int axis, int64_t extent) {
-    call twin = q->call;
+static verdict try_extent(const inquiry *q, call twin, int axis, int64_t extent) {
     return set_output_extent(&twin.problem, axis, extent) ? try_twin(q, &twin) : SKIPPED;
+}
+
+/* A twin that is quick to stretch. Each other axis keeps its largest power of two, so that whole
+ * tiles stay whole. */
+static call cut_short(const call *c, int axis) {
+    call twin = *c;
+    const swb_tensor *y = &twin.problem.operand[SWB_Y];
+    for (int a = 0; a < y->rank; a++)
+        if (a != axis) set_output_extent(&twin.problem, a, y->extent[a] & -y->extent[a]);
+    return twin;
 }
 
 /* A tail goes away at a multiple of the tile, and stays when whole tiles are added. */
 static bool sweep_for_tail(const inquiry *q, int axis, diagnosis *d) {
     const swb_tensor *y = &q->call.problem.operand[SWB_Y];
     int64_t extent = y->extent[axis], whole = rounded_up(extent, WHOLE_TILES);
-    if (tensor_elements(y) / extent * whole > LARGEST_TO_STRETCH ||
-        try_extent(q, axis, whole) != PASS)
+    const call thin = cut_short(&q->call, axis);
+    call longer = tensor_elements(y) / extent * whole > LARGEST_TO_STRETCH ? thin : q->call;
+    if (is_failure(try_extent(q, thin, axis, whole)) || try_extent(q, longer, axis, whole) != PASS)
         return false;
-    call longer = q->call;
     inquiry twin = {0};
     bool found = set_output_extent(&longer.problem, axis, extent + WHOLE_TILES) &&
                  open_inquiry(&twin, q->worker, q->solver, &longer);
@@ -149,7 +158,8 @@ static bool sweep_for_tail(const inquiry *q, int axis, diagnosis *d) {
         if (found) text_add(&d->words, " That shows on a longer twin.");
     } else if (found && (twin.seen.comparison.marks || twin.seen.stray.bytes)) {
         int i = 0;
-        while (i < COUNT_OF(tile_sizes) - 1 && try_extent(q, axis, whole + tile_sizes[i]) != PASS)
+        while (i < COUNT_OF(tile_sizes) - 1 &&
+               try_extent(q, thin, axis, whole + tile_sizes[i]) != PASS)
             i++;
         conclude_tail(d, q, r, tile_sizes[i], true);
         text_add(&d->words, " Multiples of %" PRId64 " pass.", tile_sizes[i]);

@@ -51,12 +51,45 @@ static void enter_all_packed(contest *c) {
     free(values[1]);
 }
 
+/* An operand's bytes taken for f32, with its strides counted in elements. The caller frees them. */
+static double *read_as_f32(const contest *c, swb_operand o) {
+    swb_tensor t = c->problem->operand[o];
+    int64_t origin = tensor_origin(&t);
+    for (int a = 0; a < t.rank; a++) t.stride[a] = t.stride[a] / type_bytes(t.type) * 4;
+    t.type = SWB_F32;
+    double *values = allocate(tensor_elements(&t), sizeof *values);
+    image_read(o == SWB_Y ? &c->seen->y_after : &c->seen->trial->images[o], &t, origin, values);
+    return values;
+}
+
+/* A kernel that looks at no type misreads several operands at once, and then none fits alone. */
+static void enter_all_f32(contest *c) {
+    oracle_inputs rival = c->truth;
+    double *values[SWB_Y + 1];
+    text names = {0};
+    int first = NO_OPERAND;
+    for (swb_operand o = SWB_X; o <= SWB_Y; o++) {
+        values[o] = c->problem->operand[o].rank ? read_as_f32(c, o) : NULL;
+        if (o != SWB_Y) rival.values[o] = values[o];
+        if (!values[o] || c->problem->operand[o].type == SWB_F32) continue;
+        text_add(&names, "%s%s is %s", names.length ? ", " : "", operand_names[o],
+                 type_names[c->problem->operand[o].type]);
+        if (first == NO_OPERAND) first = (int)o;
+    }
+    if (first != NO_OPERAND && rival_gives(c, &rival, values[SWB_Y]))
+        enter(c, TYPE_MISREAD, first, "", "Every operand is taken for f32; %s.",
+              text_string(&names));
+    for (int o = SWB_X; o <= SWB_Y; o++) free(values[o]);
+    text_free(&names);
+}
+
 static contest hold_contest(const outcome *seen) {
     contest c = open_contest(seen, false);
     for (swb_operand o = 0; (int)o < OPERAND_COUNT; o++)
         if (has_allocation(c.problem, (int)o) && tensor_elements(&c.problem->operand[o]))
             enter_misreadings(&c, o);
     if (!c.winner.fault && has_weights(c.problem)) enter_all_packed(&c);
+    if (!c.winner.fault) enter_all_f32(&c);
     enter_parameter_rivals(&c);
     enter_reduction_rivals(&c);
     return c;

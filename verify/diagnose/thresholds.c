@@ -152,7 +152,9 @@ static void realign(swb_problem *p, int operand, int64_t base, int64_t pitch) {
         inner = step * t->extent[a];
         old_inner = old * t->extent[a];
     }
-    t->offset = rounded_up(given.offset, WIDEST_ALIGNMENT) + base;
+    /* Moving the rows of an operand that overlaps itself could make it a packed one. */
+    if (!tensor_nests(&given)) *t = given;
+    t->offset += rounded_up(tensor_origin(t), WIDEST_ALIGNMENT) - tensor_origin(t) + base;
     if (p->residual_is_y) p->operand[SWB_RESIDUAL] = p->operand[SWB_Y];
 }
 
@@ -182,7 +184,7 @@ bool explain_alignment(const inquiry *q, diagnosis *d) {
     for (int o = 0; o < OPERAND_COUNT; o++)
         for (int pitch = 0; pitch < 2 && has_allocation(p, o) && !is_plain(&p->operand[o]);
              pitch++) {
-            if (!pitch && p->operand[o].offset % WIDEST_ALIGNMENT == 0) continue;
+            if (!pitch && tensor_origin(&p->operand[o]) % WIDEST_ALIGNMENT == 0) continue;
             int64_t needed = needed_alignment(q, &aligned, o, pitch);
             if (needed)
                 return conclude(d, ALIGNMENT_ASSUMED, o,

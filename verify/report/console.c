@@ -79,7 +79,9 @@ static void add_sighting(text *out, const sighting *s, const char *ggml_folder) 
     text_add(out, "  %s, %s (%s): %s\n", r->ggml_op ? r->ggml_op : r->op, r->solver,
              grouped(s->count).digits, verdict_names[r->verdict]);
     if (r->message) add_wrapped(out, 4, r->message);
-    if (same_string(r->mode, "judge")) return;
+    if (same_string(r->mode, "judge") || same_string(r->mode, "run")) return;
+    if (r->reproducer && !same_string(r->reproducer, r->form))
+        text_add(out, "    That is on: %s\n    The smallest case found:\n", r->form);
     text_add(out, "    $ ");
     describe_command(out, r, ggml_folder);
     text_add(out, "\n");

@@ -23,14 +23,22 @@ static bool is_telling(const char *line) {
     return false;
 }
 
-/* The last line that reads like an error, since a backtrace may follow it; or else the last line.
- */
+/* An assertion begins with the path of its source file, on the machine that built it. */
+static char *without_build_folder(char *line) {
+    char *name = line + strcspn(line, ": ");
+    if (*line != '/' || *name != ':' || name[1] < '0' || name[1] > '9') return line;
+    while (name[-1] != '/') name--;
+    return name;
+}
+
+/* The last line that reads like an error, since a backtrace may follow it; or else the last. */
 static char *last_words(const worker *w) {
     text output = {0};
     os_child_output(&w->child, &output);
     char *all = text_take(&output), *cursor = all, *chosen = NULL;
     for (char *line; (line = next_word(&cursor, "\r\n"));)
         if (!chosen || is_telling(line) || !is_telling(chosen)) chosen = line;
+    if (chosen) chosen = without_build_folder(chosen);
     if (chosen && strlen(chosen) > LONGEST_LAST_WORDS) chosen[LONGEST_LAST_WORDS] = 0;
     char *words = chosen ? printable_copy(chosen) : NULL;
     free(all);

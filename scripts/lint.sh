@@ -1,0 +1,22 @@
+#!/bin/sh
+# Formatting and static checks. clang-tidy reads the compile commands of a clang build.
+set -eu
+cd "$(dirname "$0")/.."
+scripts/deps.sh build test lint
+jobs=$(getconf _NPROCESSORS_ONLN)
+
+git ls-files '*.c' '*.h' | xargs clang-format --dry-run --Werror
+
+CC=clang cmake -S . -B build-clang -DSW_TESTS=ON -DSW_WERROR=ON >/dev/null
+cmake --build build-clang -j "$jobs" >/dev/null
+sed -n 's/^ *"file": "\([^"]*\)".*/\1/p' build-clang/compile_commands.json | sort -u |
+    xargs -P "$jobs" -n 4 clang-tidy -p build-clang --quiet 2>build-clang/tidy.log
+
+tools=build-clang/venv
+[ -x $tools/bin/mypy ] || {
+    python3 -m venv $tools
+    $tools/bin/pip -q --disable-pip-version-check install ruff==0.12.0 mypy==1.16.1
+}
+$tools/bin/ruff check --no-cache -q .
+$tools/bin/ruff format --no-cache --diff -q .
+git ls-files '*.py' ':!tests' | xargs -r $tools/bin/mypy --strict --cache-dir build-clang/mypy

@@ -1,0 +1,93 @@
+"""The built-in suite catches each deliberate mistake, and gives it no name but its own."""
+
+from tool import BUILD, FAULTY, ToolTest, failures, sample
+
+# Mistake: fault, operand, words of the evidence, and the share of the suite that shows it often.
+MISTAKES = {
+    "x-rows-packed": ("stride-ignored", "x", "its rows were packed", 5),
+    "im2col-by-extents": ("stride-ignored", "x", "were packed", 3),
+    "matmul-rows-packed": ("stride-ignored", "w", "were packed", 3),
+    "y-packed": ("stride-ignored", "y", "y is written", 7),
+    "offset-dropped": ("offset-ignored", "x", "without its offset", 3),
+    "channels-last-as-planar": ("layout-confused", "x", "", 5),
+    "batch-stride-never-zero": ("broadcast-ignored", "x", "stride is 0", 1),
+    "matmul-repeats-by-remainder": ("broadcast-ignored", "w", "by remainder", 7),
+    "address-rounded-down": ("alignment-assumed", "x", "multiple of 16 bytes", 5),
+    "f16-as-bf16": ("type-misread", "w", "as bf16; it is f16", 31),
+    "all-as-f32": ("type-misread", "x", "Every operand", 13),
+    "strides-exchanged": ("axes-swapped", None, "stride", 5),
+    "true-convolution": ("kernel-flipped", "w", "back to front", 61),
+    "first-image-only": ("batch-ignored", None, "never written", 31),
+    "channels-before-images": ("output-permuted", "y", "channels, images", 31),
+    "no-dilation": ("parameter-ignored", None, "dilation", 7),
+    "one-group": ("parameter-ignored", None, "groups", 31),
+    "padding-from-memory": ("padding-read", "x", "padding", 13),
+    "padding-from-edge": ("padding-read", "x", "padding", 13),
+    "columns-in-eights": ("output-tail", "y", "columns are handled in tiles of 8", 61),
+    "channels-in-fours": ("reduction-tail", None, "stops after 4 of", 31),
+    "reads-past-x": ("out-of-bounds-read", "x", "before or after x", 61),
+    "adds-to-y": ("stale-output", "y", "what y held", 61),
+    "workspace-not-cleared": ("stale-output", None, "what the workspace held", 61),
+    "grid-of-65535": ("grid-limit", None, "passes with 65,535 channels", 1),
+    "narrow-operands": ("low-precision", None, "keep 11 significant bits", 61),
+    "narrow-sums": ("low-precision", None, "accumulator keeps 11", 61),
+    "sums-overflow": ("half-overflow", None, "65,504", 1),
+    "flushes-subnormals": ("subnormal-flush", "w", "subnormal", 1),
+    "cached-graph": ("stale-plan", None, "after 1 other call", 1),
+    "lost-update": ("race", None, "identical memory", 7),
+    "three-threads": ("thread-dependent", None, "fails with 3", 1),
+    "sign-of-one-output": ("unexplained", None, "The errors lie", 61),
+}
+
+
+class Faults(ToolTest):
+    def failures_of(self, mistake, *words):
+        return failures(self.results("test", "-b", FAULTY, *words, MISTAKE=mistake, status=1))
+
+    def test_each_mistake_is_named(self):
+        for mistake, (fault, operand, evidence, parts) in MISTAKES.items():
+            with self.subTest(mistake):
+                found = self.failures_of(mistake, *sample(parts))
+                # A stride of 0 is a stride too, and has the narrower name.
+                also = "broadcast-ignored" if fault == "stride-ignored" else fault
+                self.assertEqual([r for r in found if r["fault"] not in (fault, also)][:3], [])
+                named = [r for r in found if (r["fault"], r["operand"]) == (fault, operand)]
+                self.assertTrue(any(evidence in r["message"] for r in named), named[:3])
+                smallest = next(r["reproducer"] for r in named if "reproducer" in r)
+                (again,) = self.failures_of(mistake, smallest)
+                self.assertEqual(again["fault"], fault)
+
+    def test_the_full_suite_names_an_index_overflow(self):
+        found = self.failures_of("offsets-in-32-bits", "--suite", "full", "-p", r":\[[0-9]{10}")
+        self.assertEqual({(r["fault"], r["operand"]) for r in found}, {("index-overflow", "x")})
+        self.assertIn("2^32 bytes", found[0]["message"])
+
+    def test_every_solver_is_tested(self):
+        found = self.failures_of("barrier-in-a-branch", *sample(13))
+        self.assertEqual({(r["solver"], r["fault"]) for r in found}, {("second", "race")})
+
+    def test_a_faulty_harness_blames_no_kernel(self):
+        found = self.failures_of("matmul-uploaded-packed")
+        named = {(r["verdict"], r["fault"], r["operand"]) for r in found}
+        self.assertEqual(named, {("harness-error", None, "w")})
+
+    def test_declining_a_layout_is_not_a_pass(self):
+        case = "conv x=f32[1,3,5,6]:nhwc w=f32[2,3,2,2]"
+        words = ("test", "-b", FAULTY, case)
+        (result,) = self.results(*words, MISTAKE="declines-channels-last", status=3)
+        self.assertEqual(result["verdict"], "unsupported")
+
+    def test_one_stray_byte_fails(self):
+        found = self.failures_of("writes-past-y", "conv x=f32[1,3,5,6] w=f32[2,3,2,2]")
+        self.assertEqual(found[0]["verdict"], "stray-write")
+        self.assertIn("1 byte changed after the end of y", found[0]["message"])
+
+    def test_one_cause_is_one_finding(self):
+        words = ("test", "-b", FAULTY, *sample(13))
+        report = self.tool(*words, MISTAKE="true-convolution", status=1).stdout
+        self.assertIn("1 finding.", report)
+        self.assertIn("for test-backend-ops: CONV_2D(", report)
+
+    def test_right_kernels_raise_no_alarm(self):
+        self.assert_all_pass("test", "-b", FAULTY, *sample(2))
+        self.assert_all_pass("test", "-b", f"plugin:{BUILD / 'example.so'}", *sample(2))

@@ -1,0 +1,81 @@
+"""Running the built tool, and finding what the tests may use."""
+
+import json
+import os
+import struct
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("SW_BUILD", ROOT / "build"))
+PEERS = Path(os.environ.get("SW_PEERS", ROOT / "build/peers"))
+CORPUS = Path(os.environ.get("SW_CORPUS", ROOT.parent / "shared/corpus"))
+PROGRAM = str(BUILD / "stridewise")
+FAULTY = f"plugin:{BUILD / 'faulty.so'}"
+FULL = bool(os.environ.get("SW_FULL"))
+SMALL = "conv x=f32[1,2,5,6] w=f32[3,2,2,3]"
+NOT_FAILURES = ("pass", "unsupported", "skipped")
+
+needs_corpus = unittest.skipUnless(CORPUS.is_dir(), "no corpus (set SW_CORPUS)")
+needs_onednn = unittest.skipUnless(
+    (BUILD / "stridewise-onednn.so").exists(), "no oneDNN (make peers)"
+)
+
+
+def sample(parts):
+    """All of a slow check under `make test-full`, and otherwise one part of it."""
+    return () if FULL else ("--shard", f"1/{parts}")
+
+
+def failures(results):
+    return [r for r in results if r["verdict"] not in NOT_FAILURES]
+
+
+def npy(shape, values, descr="<f4", fortran=False):
+    header = f"{{'descr': '{descr}', 'fortran_order': {fortran}, 'shape': {tuple(shape)}, }}\n"
+    code = {"2": "e", "4": "f", "8": "d"}[descr[2]]
+    data = struct.pack(f"{descr[0]}{len(values)}{code}", *values)
+    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header.encode() + data
+
+
+class ToolTest(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+        self.environment = {**os.environ, "STRIDEWISE_FIND_DB": str(self.folder / "find-db")}
+
+    def file(self, name, contents):
+        path = self.folder / name
+        path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
+        return path
+
+    def tool(self, *words, status=0, stdin=None, **variables):
+        done = subprocess.run(
+            [PROGRAM, *map(str, words)],
+            input=stdin,
+            capture_output=True,
+            text=True,
+            env={**self.environment, **variables},
+            check=False,
+        )
+        if status is not None:
+            self.assertEqual(done.returncode, status, done.stdout[-3000:] + done.stderr[-3000:])
+        return done
+
+    def results(self, *words, **options):
+        done = self.tool(*words, "--output", "jsonl", **options)
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
+    def assert_all_pass(self, *words, **options):
+        results = self.results(*words, status=None, **options)
+        self.assertEqual(failures(results)[:3], [])
+        self.assertIn("pass", [r["verdict"] for r in results])
+        return results
+
+    def assert_refused(self, words, cause):
+        done = self.tool(*words, status=2)
+        self.assertEqual(len(done.stderr.splitlines()), 1, done.stderr)
+        self.assertIn(cause, done.stderr)

@@ -1,0 +1,87 @@
+/* Bad arguments get a status and a message that names them. */
+#include <stdlib.h>
+
+#include "fixture.h"
+
+static void assert_invalid(fixture *f, const char *words) {
+    sw_error error = {.size = sizeof error};
+    sw_plan *plan;
+    assert_refused(sw_plan_create(NULL, &f->problem, NULL, &plan, &error), SW_INVALID, &error,
+                   words);
+    assert_null(plan);
+    assert_int_equal(sw_plan_create(NULL, &f->problem, NULL, &plan, NULL), SW_INVALID);
+    free_fixture(f);
+}
+
+#define ASSERT_INVALID(change, words)                                                              \
+    do {                                                                                           \
+        fixture *f = make_fixture(4, 6, 1, 5, 3);                                                  \
+        (change);                                                                                  \
+        assert_invalid(f, words);                                                                  \
+    } while (0)
+
+static void bad_problems_are_named(void **state) {
+    (void)state;
+    ASSERT_INVALID(f->problem.size = 0, "size");
+    ASSERT_INVALID(f->problem.x = NULL, "x");
+    ASSERT_INVALID(f->problem.groups = 3, "groups");
+    ASSERT_INVALID(f->problem.stride[1] = -1, "stride");
+    ASSERT_INVALID(f->problem.dilation[0] = INT64_MAX, "dilation");
+    ASSERT_INVALID(f->problem.pad_before[0] = INT64_MIN, "pad");
+    ASSERT_INVALID(f->problem.activation = (sw_activation)99, "activation");
+    ASSERT_INVALID(f->y.extent[3] = 4, "y");
+    ASSERT_INVALID(f->y.stride[2] = 8, "y");
+    ASSERT_INVALID(f->x.extent[0] = -1, "x");
+    ASSERT_INVALID(f->x.stride[1] = INT64_MAX, "x");
+    ASSERT_INVALID(f->w.rank = 3, "w");
+    ASSERT_INVALID(f->w.type = (sw_type)99, "w");
+}
+
+static void unsupported_differs_from_invalid(void **state) {
+    (void)state;
+    fixture *f = make_fixture(4, 6, 1, 5, 3);
+    sw_error error = {.size = sizeof error};
+    sw_plan *plan;
+    sw_plan_options options = {.size = sizeof options, .solver = "depthwise"};
+    assert_refused(sw_plan_create(NULL, &f->problem, &options, &plan, &error), SW_UNSUPPORTED,
+                   &error, "input channel");
+    options.solver = "guess";
+    assert_refused(sw_plan_create(NULL, &f->problem, &options, &plan, &error), SW_UNSUPPORTED,
+                   &error, "guess");
+    free_fixture(f);
+}
+
+static void bad_buffers_are_named(void **state) {
+    (void)state;
+    fixture *f = make_fixture(4, 6, 1, 5, 3);
+    sw_error error = {.size = sizeof error};
+    sw_plan *plan = plan_on(f, 1, (sw_plan_options){.solver = "direct"});
+    sw_buffers buffers = {.size = sizeof buffers, .x = f->x_data, .y = malloc(f->y_bytes)};
+    assert_refused(sw_plan_run(plan, &buffers, &error), SW_INVALID, &error, "w is NULL");
+    buffers.w = f->w_data;
+    assert_refused(sw_plan_run(plan, &buffers, &error), SW_INVALID, &error, "workspace");
+    buffers.bias = f->w_data;
+    assert_refused(sw_plan_run(plan, &buffers, &error), SW_INVALID, &error, "bias");
+    assert_refused(sw_plan_pack(plan, f->w_data, buffers.y, 8, &error), SW_INVALID, &error,
+                   "packed_size");
+    free(buffers.y);
+    sw_plan_destroy(plan);
+    free_fixture(f);
+}
+
+static void a_shorter_struct_gets_defaults(void **state) {
+    (void)state;
+    sw_context_options options = {.size = offsetof(sw_context_options, threads), .threads = -7};
+    sw_context *context;
+    assert_int_equal(sw_context_create(&options, &context, NULL), SW_OK);
+    assert_true(sw_context_threads(context) >= 1);
+    sw_context_destroy(context);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(bad_problems_are_named),
+                                       cmocka_unit_test(unsupported_differs_from_invalid),
+                                       cmocka_unit_test(bad_buffers_are_named),
+                                       cmocka_unit_test(a_shorter_struct_gets_defaults)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
