@@ -1,6 +1,7 @@
 """Output formats, known failures, shards and isolation."""
 
 import csv
+import html
 import io
 import os
 import signal
@@ -63,7 +64,8 @@ class Reports(ToolTest):
 
         page = self.folder / "page.html"
         self.crash("--html", page, DESCRIPTION="<script>alert(1)</script>")
-        self.assertIn("&lt;b&gt;&amp;", page.read_text())
+        self.assertIn(LAST_WORDS, html.unescape(page.read_text()))
+        self.assertNotIn(LAST_WORDS, page.read_text())
         self.assertNotIn("<script>alert", page.read_text())
 
     def test_only_new_and_mended_failures_change_the_status(self):

@@ -128,7 +128,7 @@ static void workspace_does_not_grow_with_the_image(void **state) {
             sw_plan_destroy(plan);
         }
     }
-    sw_plan *frugal = plan_on(f, 2, (sw_plan_options){.workspace_limit = 1000});
+    sw_plan *frugal = plan_on(f, 2, (sw_plan_options){.prepacked = 1, .workspace_limit = 1000});
     assert_non_null(frugal);
     assert_in_range(sw_plan_workspace_size(frugal), 0, 1000);
     sw_plan_destroy(frugal);

@@ -91,7 +91,7 @@ static bool read_input(trial *t, swb_operand o, const char *path, text *error) {
     if (!read_operand(path, p, o, &file, error)) return false;
     t->values[o] = file.values;
     /* What the gaps held is evidence, if a kernel read them. */
-    if (file.raw.count && has_allocation(p, o)) t->images[o] = file.raw;
+    if (file.raw.count && has_allocation(p, (int)o)) t->images[o] = file.raw;
     else image_free(&file.raw);
     return true;
 }

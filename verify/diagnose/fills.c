@@ -5,6 +5,8 @@
 
 typedef enum { IN_GAPS, IN_GUARDS, IN_WORKSPACE } place;
 
+enum { MOST_BYTES_CLEARED = 1 << 20 };
+
 /* Runs the failing data with zeros everywhere but, if `pattern` is not FILL_ZERO, in one place. */
 static void run_filled(const inquiry *q, int operand, place where, fill pattern, trial *t,
                        outcome *o) {
@@ -12,9 +14,13 @@ static void run_filled(const inquiry *q, int operand, place where, fill pattern,
     make_trial(t, &q->call, q->seen.trial->recipe);
     t->workspace = where == IN_WORKSPACE ? pattern : FILL_ZERO;
     for (int i = 0; i < OPERAND_COUNT; i++)
-        if (has_allocation(&q->call.problem, i))
+        if (has_allocation(&q->call.problem, i)) {
+            /* A wild read may go past the guards, where an old NaN would hide the change. */
+            const os_shared *slot = &q->worker->slots[i];
+            fill_bytes(slot->data, smaller(slot->bytes, MOST_BYTES_CLEARED), FILL_ZERO);
             refill(t, (swb_operand)i, i == operand && where == IN_GAPS ? pattern : FILL_ZERO,
                    i == operand && where == IN_GUARDS ? pattern : FILL_ZERO);
+        }
     if (o->verdict == PASS) run_trial(q->worker, t, o);
 }
 
