@@ -10,7 +10,7 @@ git ls-files '*.c' '*.h' | xargs clang-format --dry-run --Werror
 CC=clang cmake -S . -B build-clang -DSW_TESTS=ON -DSW_WERROR=ON >/dev/null
 cmake --build build-clang -j "$jobs" >/dev/null
 sed -n 's/^ *"file": "\([^"]*\)".*/\1/p' build-clang/compile_commands.json | sort -u |
-    xargs -P "$jobs" -n 4 clang-tidy -p build-clang --quiet 2>build-clang/tidy.log
+    xargs -P "$jobs" -n 1 clang-tidy -p build-clang --quiet 2>build-clang/tidy.log
 
 tools=build-clang/venv
 [ -x $tools/bin/mypy ] || {

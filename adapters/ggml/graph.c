@@ -27,7 +27,7 @@ static bool shape_of(const swb_tensor *given, int merged, shape *s) {
     for (int i = 0; i < 4; i++) {
         int a = t.rank - 1 - i;
         s->ne[i] = a >= 0 ? t.extent[a] : 1;
-        s->nb[i] = a >= 0 ? (size_t)t.stride[a] : s->nb[i - 1] * (size_t)s->ne[i - 1];
+        s->nb[i] = (size_t)(a >= 0 ? t.stride[a] : t.stride[0] * t.extent[0]);
     }
     return true;
 }

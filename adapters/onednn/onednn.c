@@ -23,6 +23,7 @@ typedef struct {
     operand operands[OPERANDS];
     dnnl_primitive_desc_t description;
     dnnl_primitive_t primitive;
+    dnnl_memory_t scratchpad;
 } prepared;
 
 static dnnl_engine_t engine;
@@ -116,6 +117,8 @@ static dnnl_primitive_attr_t epilogue_of(const prepared *ready) {
                                      clamp ? p->clamp_max : 0);
     dnnl_primitive_attr_create(&attributes);
     dnnl_primitive_attr_set_post_ops(attributes, steps);
+    /* In the verifier's workspace, an overrun shows as such and not as a damaged heap. */
+    dnnl_primitive_attr_set_scratchpad_mode(attributes, dnnl_scratchpad_mode_user);
     dnnl_post_ops_destroy(steps);
     return attributes;
 }
@@ -185,6 +188,7 @@ static void release(void *plan) {
         dnnl_memory_desc_destroy(op->given);
         dnnl_memory_desc_destroy(op->asked);
     }
+    dnnl_memory_destroy(ready->scratchpad);
     dnnl_primitive_destroy(ready->primitive);
     dnnl_primitive_desc_destroy(ready->description);
     free(ready);
@@ -200,6 +204,11 @@ static swb_status prepare(prepared *ready, route r, swb_report *report) {
     for (swb_operand o = 0; (int)o < OPERANDS; o++)
         if (p->operand[o].rank && !connect(ready, o))
             return DECLINE(report, "oneDNN cannot reorder an operand");
+    const_dnnl_memory_desc_t scratchpad =
+        dnnl_primitive_desc_query_md(ready->description, dnnl_query_scratchpad_md, 0);
+    report->workspace_bytes = dnnl_memory_desc_get_size(scratchpad);
+    if (dnnl_memory_create(&ready->scratchpad, scratchpad, engine, DNNL_MEMORY_NONE))
+        return DECLINE(report, "oneDNN cannot describe its scratchpad");
     const char *name = "";
     dnnl_primitive_desc_query(ready->description, dnnl_query_impl_info_str, 0, &name);
     report->slow = timing && !strncmp(name, "ref", 3);
@@ -240,6 +249,7 @@ static swb_status upload(void *plan, const swb_buffers *buffers, swb_report *rep
         if (ready->operands[o].user)
             dnnl_memory_set_data_handle(ready->operands[o].user,
                                         origin_of(ready->problem, buffers, o));
+    dnnl_memory_set_data_handle(ready->scratchpad, buffers->workspace);
     const operand *w = &ready->operands[SWB_W];
     return finish(timing ? reorder(w->reorder_in, w->user, w->inner) : dnnl_success, report);
 }
@@ -249,9 +259,9 @@ static swb_status run(void *plan, const swb_buffers *buffers, swb_report *report
                                         DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1};
     (void)buffers;
     const prepared *ready = plan;
-    dnnl_exec_arg_t arguments[OPERANDS];
+    dnnl_exec_arg_t arguments[OPERANDS + 1] = {{DNNL_ARG_SCRATCHPAD, ready->scratchpad}};
     dnnl_status_t status = dnnl_success;
-    int count = 0;
+    int count = 1;
     for (int o = 0; o < OPERANDS && !status; o++) {
         const operand *op = &ready->operands[o];
         if (!op->user || (o == SWB_RESIDUAL && ready->problem->residual_is_y)) continue;

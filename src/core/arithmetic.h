@@ -44,9 +44,18 @@ static inline int64_t sw_part_start(int64_t total, int64_t parts, int64_t index)
 #define SW_HASH_START UINT64_C(0xcbf29ce484222325)
 
 /* FNV-1a */
-static inline uint64_t sw_hash(uint64_t hash, const void *bytes, size_t count) {
+static inline uint64_t sw_hash_number(uint64_t hash, uint64_t number) {
+    return (hash ^ number) * UINT64_C(0x100000001b3);
+}
+
+static inline uint64_t sw_hash_numbers(uint64_t hash, const int64_t *numbers, size_t count) {
     for (size_t i = 0; i < count; i++)
-        hash = (hash ^ ((const unsigned char *)bytes)[i]) * UINT64_C(0x100000001b3);
+        hash = sw_hash_number(hash ^ hash >> 32, (uint64_t)numbers[i]);
+    return hash;
+}
+
+static inline uint64_t sw_hash_text(uint64_t hash, const char *text) {
+    for (; *text; text++) hash = sw_hash_number(hash, (unsigned char)*text);
     return hash;
 }
 

@@ -30,9 +30,8 @@ static uint64_t weights_format(const sw_plan *plan) {
     int64_t shape[] = {conv->groups,          conv->out_channels,    conv->in_channels,
                        conv->axis[SW_D].taps, conv->axis[SW_H].taps, conv->axis[SW_W].taps,
                        plan->kernels->panel,  plan->packed_floats,   (int64_t)plan->format};
-    uint64_t hash = sw_hash(SW_HASH_START, SW_VERSION, sizeof SW_VERSION);
-    hash = sw_hash(hash, plan->runner->name, strlen(plan->runner->name));
-    return sw_hash(hash, shape, sizeof shape) | 1;
+    uint64_t hash = sw_hash_text(sw_hash_text(SW_HASH_START, SW_VERSION), plan->runner->name);
+    return sw_hash_numbers(hash, shape, sizeof shape / sizeof *shape) << 1 | 1;
 }
 
 static sw_status check_against_options(const sw_plan *plan, const sw_plan_options *options,

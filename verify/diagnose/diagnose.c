@@ -21,11 +21,15 @@ void free_diagnosis(diagnosis *d) {
 }
 
 static void explain(const inquiry *q, diagnosis *d) {
-    for (int i = 0; i < COUNT_OF(explainers); i++)
+    /* Right numbers from a workspace that is too small: twins pass or fail by where it ends. */
+    bool overrun =
+        q->seen.stray.bytes && q->seen.stray_slot == WORKSPACE && !q->seen.comparison.wrong;
+    for (int i = 0; i < COUNT_OF(explainers) && !overrun; i++)
         if (explainers[i](q, d)) return;
     int odd = only_odd_operand(&q->call.problem);
     if (q->seen.got) {
-        conclude(d, UNEXPLAINED, NO_OPERAND, "No known fault fits.");
+        conclude(d, UNEXPLAINED, NO_OPERAND,
+                 overrun ? "It needs more workspace than it asks for." : "No known fault fits.");
         describe_where(&d->words, q);
     }
     if (odd == NO_OPERAND) return;

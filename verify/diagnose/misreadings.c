@@ -95,14 +95,15 @@ static void add_order(lister *l, const int *order) {
 }
 
 static void add_orders(lister *l) {
-    int rank = l->truth.rank, orders = 1;
+    int rank = (int)smaller(l->truth.rank, SWB_MAX_RANK), orders = 1;
     for (int i = 2; i <= rank; i++) orders *= i;
     for (int number = 0; number < orders; number++) {
         int order[SWB_MAX_RANK] = {0, 1, 2, 3, 4};
-        for (int i = rank - 2, rest = number; i >= 0; rest /= rank - i, i--) {
-            int other = i + rest % (rank - i), kept = order[i];
-            order[i] = order[other];
-            order[other] = kept;
+        for (unsigned choices = 2, rest = (unsigned)number; (int)choices <= rank;
+             rest /= choices++) {
+            int *place = &order[rank - (int)choices], kept = *place;
+            *place = place[rest % choices];
+            place[rest % choices] = kept;
         }
         add_order(l, order);
     }

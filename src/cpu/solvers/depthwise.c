@@ -117,7 +117,7 @@ static sw_status plan_depthwise(sw_plan *plan, sw_error *error) {
     plan->packed_floats = sw_times(sw_round_up(outputs, shape.granule), conv->taps);
     const sw_axis *slide = &conv->axis[shape.slide];
     int64_t order[] = {shape.channels_last, slide->dilation == 1 ? slide->stride : 1};
-    plan->format = sw_hash(SW_HASH_START, order, sizeof order);
+    plan->format = sw_hash_numbers(SW_HASH_START, order, 2);
 
     int64_t width = shape.channels_last ? outputs : conv->axis[SW_W].out;
     double vectors =

@@ -1,0 +1,33 @@
+"""Real faults in other people's builds."""
+
+import unittest
+
+from tool import FULL, PEERS, ToolTest, failures, needs_onednn, sample
+
+GGML = PEERS / "ggml-9222/lib"
+
+
+class Peers(ToolTest):
+    @unittest.skipUnless(GGML.is_dir(), "no llama.cpp 9222 (make peers)")
+    def test_the_suite_survives_ggml_and_names_its_faults(self):
+        results = self.results("test", "-b", "CPU", "--ggml", GGML, *sample(5), status=1)
+        found = {(r["ggml_op"], r["fault"], r["operand"]) for r in failures(results)}
+        known = {
+            ("CONV_TRANSPOSE_2D", "batch-ignored", None),
+            ("CONV_1D", "output-permuted", "y"),
+            ("IM2COL", "stride-ignored", "x"),
+            ("CONV_2D_DW", "type-misread", "w"),
+            ("CONV_2D_DW", "stride-ignored", "w"),
+            ("CONV_3D", "type-misread", "x"),
+        }
+        self.assertEqual(known - found, set())
+        self.assertTrue(any("GGML_ASSERT" in r["message"] for r in failures(results)))
+
+    @needs_onednn
+    def test_what_fails_on_onednn_passes_when_packed(self):
+        words = ("test", "-b", "onednn")
+        results = self.results(*words, "--random", 10000 if FULL else 1000, status=None)
+        self.assertGreater(sum(r["verdict"] == "pass" for r in results), 500)
+        failed = "\n".join(r["case"] for r in failures(results))
+        if failed:
+            self.assert_all_pass(*words, "--layout", "nchw", "-f", "-", stdin=failed)
