@@ -12,6 +12,7 @@ int run_list(const options *o, text *error) {
     }
     /* Threads that spin between cases would starve the oracle. */
     if (!s->worker.timing) os_default_variable("OMP_WAIT_POLICY", "passive");
+    os_keep_freed_memory();
     case_list cases = {0};
     text notes = {0};
     reporter out = {0};

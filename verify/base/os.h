@@ -8,6 +8,7 @@
 
 double os_seconds(void);
 void os_sleep(double seconds);
+void os_keep_freed_memory(void); /* fresh pages for each case would cost more than the oracle */
 int os_pid(void);
 int os_cores(void);
 int64_t os_memory_bytes(void);

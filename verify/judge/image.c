@@ -4,7 +4,7 @@
 
 #include "oracle/number.h"
 
-enum { PAGE = 4096, SMALLEST_SPARSE = 64 << 20 };
+enum { PAGE = 4096, SMALLEST_SPARSE = 64 << 20, FILL_PERIOD = 8 * 1021 };
 
 void fill_bytes(char *to, int64_t bytes, fill pattern) {
     if (pattern != FILL_FINITE) {
@@ -13,11 +13,13 @@ void fill_bytes(char *to, int64_t bytes, fill pattern) {
     }
     /* Any two or four bytes from 0x3c to 0x43 are a number of modest size. */
     const uint64_t each = UINT64_C(0x0101010101010101);
-    for (int64_t i = 0; i < bytes; i += 8) {
+    for (int64_t i = 0; i < smaller(bytes, FILL_PERIOD); i += 8) {
         uint64_t word = (random_at(0, (uint64_t)i) & 7 * each) + 0x3c * each;
         if (i + 8 <= bytes) memcpy(to + i, &word, 8);
         else memcpy(to + i, &word, (size_t)(bytes - i));
     }
+    for (int64_t i = FILL_PERIOD; i < bytes; i += FILL_PERIOD)
+        memcpy(to + i, to, (size_t)smaller(FILL_PERIOD, bytes - i));
 }
 
 static bool has_spread_rows(const swb_tensor *t) {
@@ -134,6 +136,10 @@ void image_write(image *m, const swb_tensor *t, const double *values) {
         int64_t offset = origin + tensor_row_offset(t, row);
         int64_t step = t->stride[t->rank - 1], length = tensor_row_length(t);
         char *whole = row_at(m, t, offset);
+        if (whole && type == SWB_F32) {
+            for (int64_t i = 0; i < length; i++) write_number(SWB_F32, whole + i * step, *values++);
+            continue;
+        }
         for (int64_t i = 0; i < length; i++, values++) {
             char *to = whole ? whole + i * step : image_at(m, offset + i * step, type_bytes(type));
             if (to) write_number(type, to, *values);
@@ -148,6 +154,10 @@ void image_read(const image *m, const swb_tensor *t, int64_t origin, double *val
         int64_t offset = origin + tensor_row_offset(t, row);
         int64_t step = t->stride[t->rank - 1], length = tensor_row_length(t);
         const char *whole = row_at(m, t, offset);
+        if (whole && type == SWB_F32) {
+            for (int64_t i = 0; i < length; i++) *values++ = read_number(SWB_F32, whole + i * step);
+            continue;
+        }
         for (int64_t i = 0; i < length; i++) {
             const char *from =
                 whole ? whole + i * step : image_at(m, offset + i * step, type_bytes(type));
