@@ -31,6 +31,7 @@ for group in "$@"; do
         ;;
     peers)
         need_program c++ g++
+        need_package python3-dev
         need_program python3 python3
         python3 -c 'import ensurepip' >/dev/null 2>&1 || missing="$missing python3-venv"
         ;;

@@ -1,0 +1,9 @@
+file(GLOB packages ${SW_PEERS}/venv/lib/python*/site-packages)
+set(Python3_EXECUTABLE ${SW_PEERS}/venv/bin/python)
+find_package(Python3 COMPONENTS Interpreter Development.Embed)
+if(Python3_Development.Embed_FOUND)
+    add_backend_module(ncnn ncnn/plugin.c)
+    target_link_libraries(ncnn PRIVATE Python3::Python ${CMAKE_DL_LIBS})
+    target_compile_definitions(ncnn PRIVATE PYTHON_LIBRARY="${Python3_LIBRARIES}"
+        PYTHON_FOLDERS="${CMAKE_CURRENT_SOURCE_DIR}/ncnn:${packages}")
+endif()
