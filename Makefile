@@ -5,7 +5,9 @@ PEERS = build/peers
 MAKEFLAGS += --no-print-directory
 
 # $(call build,CMAKE OPTIONS)
-build = cmake -S . -B $(BUILD) --log-level=WARNING $(1) $(CMAKE_OPTIONS) >/dev/null && \
+build = echo "Building in $(BUILD)" >&2 && \
+	cmake -S . -B $(BUILD) -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF \
+		$(1) $(CMAKE_OPTIONS) >/dev/null && \
 	cmake --build $(BUILD) -j $(JOBS) -- -s
 run_tests = ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS) $(CTEST_OPTIONS)
 

@@ -3,12 +3,32 @@
 #ifndef SW_CPU_BOX_H
 #define SW_CPU_BOX_H
 
+#include "core/arithmetic.h"
 #include "core/conv.h"
 #include "cpu/kernels.h"
 
 /* A NULL `from` writes zeros, which needs `to` to be f32. */
 void sw_copy_box(const sw_kernels *kernels, const int64_t extent[SW_BOX_AXES], void *to,
                  const sw_strides *to_strides, const void *from, const sw_strides *from_strides);
+
+/* Which entries of a run lie inside the input, and the input that the first of those is. */
+typedef struct {
+    int64_t skipped, count, source;
+} sw_overlap;
+
+/* The run begins at what this output reads through this tap. */
+static inline sw_overlap sw_overlap_of(const sw_axis *axis, int64_t output, int64_t tap,
+                                       int64_t step, int64_t length) {
+    int64_t start = output * axis->stride + tap * axis->dilation - axis->pad;
+    int64_t before = sw_max(-start, 0), reach = sw_max(axis->in - start, 0);
+    int64_t low = sw_min(step == 1 ? before : sw_ceil_div(before, step), length);
+    int64_t high = sw_clamp(step == 1 ? reach : sw_ceil_div(reach, step), low, length);
+    return (sw_overlap){low, high - low, high > low ? start + low * step : 0};
+}
+
+static inline bool sw_covers(sw_overlap overlap, int64_t entry) {
+    return entry >= overlap.skipped && entry < overlap.skipped + overlap.count;
+}
 
 /* Whether channels lie closer together than the pixels of a row. */
 bool sw_is_channels_last(const sw_strides *strides);

@@ -10,6 +10,9 @@
 
 double sw_gemm_cycles(const sw_kernels *kernels, int64_t rows, int64_t columns, double depth);
 
+/* Reading this many bytes of weights again, from the cache or memory that can hold them. */
+double sw_fetch_cycles(double bytes);
+
 /* Filling a window once. */
 double sw_window_cycles(const sw_plan *plan, const sw_window *window);
 

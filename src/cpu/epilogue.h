@@ -10,6 +10,11 @@
 void sw_emit(const sw_job *job, const int64_t first[SW_BOX_AXES], const int64_t count[SW_BOX_AXES],
              float *sums, const sw_strides *strides, float *spare);
 
+/* As sw_emit, for outputs that lie `step` apart. */
+void sw_emit_spaced(const sw_job *job, const int64_t first[SW_BOX_AXES],
+                    const int64_t count[SW_BOX_AXES], const int64_t step[SW_AXES], float *sums,
+                    const sw_strides *strides, float *spare);
+
 /* Whether a kernel may write its sums straight into y, with its lanes along this axis. */
 bool sw_can_store_directly(const sw_conv *conv, int axis);
 

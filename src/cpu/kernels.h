@@ -11,7 +11,8 @@ enum {
     SW_MAX_LANES = 16,
     SW_LINE_BYTES = 64,
     SW_LINE_FLOATS = 16,
-    SW_MAX_RUN_TAPS = 7
+    SW_MAX_RUN_TAPS = 7,
+    SW_MAX_CONSTANTS = 18
 };
 
 /* c[row][column] = sum over k of a(row, k) * b(k, column), plus old c if `accumulate`, or else
@@ -20,7 +21,9 @@ enum {
  *               a(row, k)                         b(k, column)              bias by
  *   gather_a    a[row_offset[row] + offset[k]]    b[k * width + column]     column
  *   gather_b    a[k * SW_TILE_ROWS + row]         b[offset[k] + column]     row
- *   plain       a[row * a_pitch + k]              b[k * width + column]     column
+ *   slabs       a[slab * a_pitch + row * 16 + i]  b[k * width + column]     none
+ *
+ * With slabs, k is slab * slab_depth + i, and c is in slabs of 16 columns too, c_pitch apart.
  *
  * gather_b takes at most SW_TILE_ROWS rows. The others take at most one panel of columns, and
  * `width` is their number in whole vectors. */
@@ -28,7 +31,7 @@ typedef struct {
     int64_t rows, columns, depth;
     const float *a, *b, *bias;
     const int32_t *row_offset, *offset;
-    int64_t a_pitch;
+    int64_t a_pitch, slab_depth;
     char *c;
     int64_t c_pitch;
     bool accumulate;
@@ -63,13 +66,13 @@ typedef struct {
     int64_t y_step;
 } sw_depthwise;
 
-/* A 1-D transform of `lines` lines, each on `vectors` neighbouring vectors of channels. */
+/* A 1-D transform of `rows` rows of `lines` lines. Each point of a line is 16 channels. */
 typedef struct {
     const float *from;
     float *to;
     int64_t from_step, to_step; /* between the points of a line */
-    int64_t from_line, to_line;
-    int64_t lines, vectors;
+    int64_t from_line, to_line, lines;
+    int64_t from_row, to_row, rows;
     const float *constants;
     int outputs;       /* inverse only: how many to keep */
     const float *bias; /* inverse only; may be NULL */
@@ -98,7 +101,7 @@ typedef struct {
 
     void (*gemm_gather_a)(const sw_gemm *);
     void (*gemm_gather_b)(const sw_gemm *);
-    void (*gemm_plain)(const sw_gemm *);
+    void (*gemm_slabs)(const sw_gemm *);
     void (*depthwise)(const sw_depthwise *);
     sw_transform_kernels transform[SW_TRANSFORM_KINDS];
 

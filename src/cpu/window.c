@@ -24,7 +24,6 @@ static sw_window_axis shape_axis(const sw_axis *axis, sw_strip_rule rule, int64_
     by_phase.tap_step = axis->dilation / common;
     by_phase.halo = (axis->taps - 1) / by_phase.strips * by_phase.tap_step;
 
-    if (rule == SW_WHOLE) return whole;
     if (rule == SW_BY_TAP || entries(&by_tap, outputs) < entries(&by_phase, outputs))
         by_phase = by_tap;
     bool mostly_read = entries(&whole, outputs) <= entries(&by_phase, outputs) * 3 / 2;
@@ -96,17 +95,14 @@ static strip locate_strip(const sw_window *window, const sw_conv *conv, const in
                           const int64_t *count, const int64_t *which) {
     strip s = {.length[SW_C] = count[SW_C], .inside[SW_C] = count[SW_C]};
     for (int a = 0; a < SW_AXES; a++) {
-        const sw_axis *axis = &conv->axis[a];
-        int64_t step = window->axis[a].step, length = strip_length(&window->axis[a], count[a]);
-        int64_t start = first[a] * axis->stride + which[a] * axis->dilation - axis->pad;
-        int64_t low = sw_min(sw_ceil_div(sw_max(-start, 0), step), length);
-        int64_t high = sw_clamp(sw_ceil_div(sw_max(axis->in - start, 0), step), low, length);
-        s.length[a] = length;
-        s.skipped[a] = low;
-        s.inside[a] = high - low;
-        s.source[a] = high > low ? start + low * step : 0;
-        s.padded |= high - low < length;
-        s.empty |= high == low;
+        s.length[a] = strip_length(&window->axis[a], count[a]);
+        sw_overlap overlap =
+            sw_overlap_of(&conv->axis[a], first[a], which[a], window->axis[a].step, s.length[a]);
+        s.skipped[a] = overlap.skipped;
+        s.inside[a] = overlap.count;
+        s.source[a] = overlap.source;
+        s.padded |= overlap.count < s.length[a];
+        s.empty |= !overlap.count;
     }
     return s;
 }

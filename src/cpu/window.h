@@ -10,8 +10,7 @@
 typedef enum {
     SW_AS_IT_LIES, /* one strip, unless stride or dilation would leave most of it unread */
     SW_BY_PHASE,   /* a strip for each phase of the stride, so that outputs are neighbours */
-    SW_BY_TAP,     /* a strip for each tap: im2col */
-    SW_WHOLE       /* one strip, always */
+    SW_BY_TAP      /* a strip for each tap: im2col */
 } sw_strip_rule;
 
 typedef struct {

@@ -7,7 +7,7 @@
 #define LANES 8
 #define TILE_VECTORS 2
 
-typedef __m256 vec;
+typedef float vec __attribute__((vector_size(32)));
 
 static inline vec vec_set(float value) { return _mm256_set1_ps(value); }
 static inline vec vec_fma(vec a, vec b, vec c) { return _mm256_fmadd_ps(a, b, c); }

@@ -6,7 +6,7 @@
 #define LANES 16
 #define TILE_VECTORS 4
 
-typedef __m512 vec;
+typedef float vec __attribute__((vector_size(64)));
 
 static inline vec vec_set(float value) { return _mm512_set1_ps(value); }
 static inline vec vec_fma(vec a, vec b, vec c) { return _mm512_fmadd_ps(a, b, c); }

@@ -1,7 +1,10 @@
 /* The one register tile behind every dense solver: broadcast a, load b, multiply and add. The
  * three kernels differ only in how they find a and b. */
 
-enum { GATHER_A, GATHER_B, PLAIN };
+enum { GATHER_A, GATHER_B, SLABS };
+
+/* For each k. With two, even a dozen rows fetch all of a wide panel's next weights. */
+enum { SLAB_PREFETCHES = TILE_VECTORS / 2 };
 
 typedef struct {
     const char *next;
@@ -31,14 +34,50 @@ TEMPLATE void gemm_store(const sw_gemm *g, vec sum[SW_TILE_ROWS][TILE_VECTORS], 
     }
 }
 
+TEMPLATE void slab_tile(const sw_gemm *g, int64_t row, prefetcher *ahead, int rows, int vectors) {
+    vec sum[SW_TILE_ROWS][TILE_VECTORS];
+    UNROLLED for (int r = 0; r < rows; r++) UNROLLED for (int v = 0; v < vectors; v++) sum[r][v] =
+        vec_set(0);
+    const int64_t width = (int64_t)vectors * LANES, slab_depth = g->slab_depth, step = ahead->step;
+    const float *slab = g->a + row * SW_LINE_FLOATS, *b = g->b, *end = b + g->depth * width;
+    const char *upcoming = ahead->next;
+    for (; b < end; slab += g->a_pitch) {
+        UNROLLED for (int64_t r = 0; r < rows; r++) {
+            __builtin_prefetch(slab + (r + SW_TILE_ROWS) * SW_LINE_FLOATS);
+        }
+        for (const float *a = slab; a < slab + slab_depth; a++, b += width) {
+            vec b_vector[TILE_VECTORS];
+            UNROLLED for (int64_t v = 0; v < vectors; v++) b_vector[v] = vec_load(b + v * LANES);
+            UNROLLED for (int i = 0; i < SLAB_PREFETCHES; i++, upcoming += step)
+                __builtin_prefetch(upcoming, 0, 2);
+            UNROLLED for (int64_t r = 0; r < rows; r++) {
+                vec a_value = vec_set(a[r * SW_LINE_FLOATS]);
+                UNROLLED for (int v = 0; v < vectors; v++) sum[r][v] =
+                    vec_fma(a_value, b_vector[v], sum[r][v]);
+            }
+        }
+    }
+    ahead->next = upcoming;
+    char *c = g->c + row * SW_LINE_BYTES;
+    const int64_t pitch = g->c_pitch;
+    const bool accumulate = g->accumulate;
+    UNROLLED for (int64_t v = 0; v < vectors; v++) UNROLLED for (int64_t r = 0; r < rows; r++) {
+        char *at = c + v * LANES / SW_LINE_FLOATS * pitch + r * SW_LINE_BYTES +
+                   v * VECTOR_BYTES % SW_LINE_BYTES;
+        vec_store(at, accumulate ? sum[r][v] + vec_load(at) : sum[r][v]);
+    }
+}
+
 TEMPLATE void gemm_tile(const sw_gemm *g, int64_t row, int64_t column, prefetcher *ahead, int mode,
                         int rows, int vectors) {
+    if (mode == SLABS) {
+        slab_tile(g, row, ahead, rows, vectors);
+        return;
+    }
     vec sum[SW_TILE_ROWS][TILE_VECTORS];
     const float *a[SW_TILE_ROWS];
     UNROLLED for (int r = 0; r < rows; r++) {
-        a[r] = g->a + (mode == GATHER_A ? g->row_offset[row + r]
-                       : mode == PLAIN  ? (row + r) * g->a_pitch
-                                        : r);
+        a[r] = g->a + (mode == GATHER_A ? g->row_offset[row + r] : r);
         UNROLLED for (int v = 0; v < vectors; v++) sum[r][v] = vec_set(0);
     }
     const float *b = g->b + column;
@@ -47,7 +86,7 @@ TEMPLATE void gemm_tile(const sw_gemm *g, int64_t row, int64_t column, prefetche
     const int64_t depth = g->depth, upcoming_step = ahead->step;
     for (int64_t k = 0; k < depth; k++) {
         const float *b_row = b + (mode == GATHER_B ? offset[k] : k * vectors * LANES);
-        int64_t a_index = mode == GATHER_A ? offset[k] : mode == PLAIN ? k : k * SW_TILE_ROWS;
+        int64_t a_index = mode == GATHER_A ? offset[k] : k * SW_TILE_ROWS;
         vec b_vector[TILE_VECTORS];
         UNROLLED for (int64_t v = 0; v < vectors; v++) b_vector[v] = vec_load(b_row + v * LANES);
         __builtin_prefetch(upcoming, 0, 2);
@@ -100,7 +139,8 @@ static inline int64_t next_tile(int64_t left, int64_t full) {
 
 TEMPLATE void gemm_down_rows(const sw_gemm *g, int mode) {
     int64_t vectors = sw_ceil_div(g->columns, LANES);
-    prefetcher ahead = spread_prefetch(g, sw_ceil_div(g->rows, SW_TILE_ROWS));
+    prefetcher ahead = spread_prefetch(g, sw_ceil_div(g->rows, SW_TILE_ROWS) *
+                                              (mode == SLABS ? SLAB_PREFETCHES : 1));
     for (int64_t row = 0, rows; row < g->rows; row += rows) {
         rows = next_tile(g->rows - row, SW_TILE_ROWS);
         gemm_any_tile(g, row, 0, &ahead, mode, rows, vectors);
@@ -108,7 +148,7 @@ TEMPLATE void gemm_down_rows(const sw_gemm *g, int mode) {
 }
 
 static void gemm_gather_a(const sw_gemm *g) { gemm_down_rows(g, GATHER_A); }
-static void gemm_plain(const sw_gemm *g) { gemm_down_rows(g, PLAIN); }
+static void gemm_slabs(const sw_gemm *g) { gemm_down_rows(g, SLABS); }
 
 static void gemm_gather_b(const sw_gemm *g) {
     int64_t total = sw_ceil_div(g->columns, LANES);

@@ -20,6 +20,10 @@
 #include "cpu/kernels/copy.h"
 #include "cpu/kernels/depthwise.h"
 #include "cpu/kernels/gemm.h"
+#include "cpu/kernels/lines.h"
+
+#include "cpu/kernels/fft.h"
+#include "cpu/kernels/winograd.h"
 
 const sw_kernels KERNEL_TABLE = {
     .name = ISA_NAME,
@@ -27,8 +31,16 @@ const sw_kernels KERNEL_TABLE = {
     .panel = LANES * TILE_VECTORS,
     .gemm_gather_a = gemm_gather_a,
     .gemm_gather_b = gemm_gather_b,
-    .gemm_plain = gemm_plain,
+    .gemm_slabs = gemm_slabs,
     .depthwise = depthwise,
+    .transform = {{identity, identity},
+                  {winograd_forward_4, winograd_inverse_4},
+                  {winograd_forward_6, winograd_inverse_6},
+                  {winograd_forward_8, winograd_inverse_8},
+                  {fft_forward_8, fft_inverse_8},
+                  {fft_forward_16, fft_inverse_16},
+                  {fft_forward_32, fft_inverse_32},
+                  {fft_forward_64, fft_inverse_64}},
     .copy = copy_rows,
     .copy_evens = copy_evens,
     .transpose = transpose,

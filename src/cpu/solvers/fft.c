@@ -1,0 +1,26 @@
+/* Overlap-save FFT on the tiled engine. A variant is named for its longest transform; an axis with
+ * a short filter gets a shorter one. */
+#include "cpu/tiled/tiled.h"
+
+/* Beyond this many inputs for each one of overlap, a longer transform saves too little. */
+enum { INPUTS_TO_OVERLAP = 8 };
+
+static sw_status plan_fft(sw_plan *plan, sw_error *error) {
+    const sw_transform_kind longest = *(const sw_transform_kind *)plan->runner->variant;
+    sw_transform_kind kinds[SW_AXES] = {SW_IDENTITY};
+    for (int a = SW_D; a < SW_AXES; a++)
+        for (kinds[a] = longest;
+             kinds[a] > SW_FFT_8 &&
+             sw_transform_size(kinds[a]) / INPUTS_TO_OVERLAP >= sw_phase_taps(&plan->conv.axis[a]);)
+            kinds[a]--;
+    sw_status status = sw_tiled_plan(plan, kinds, error);
+    return status || longest == SW_FFT_8 ? status : sw_tiled_check_worth(plan, longest, error);
+}
+
+#define FFT(size)                                                                                  \
+    {                                                                                              \
+        "fft-" #size, SW_OP_CONV, true, &(const sw_transform_kind){SW_FFT_##size}, plan_fft,       \
+            sw_tiled_pack, sw_tiled_run                                                            \
+    }
+
+const sw_solver sw_fft[] = {FFT(8), FFT(16), FFT(32), FFT(64)};

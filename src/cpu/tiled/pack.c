@@ -1,0 +1,90 @@
+/* Transforming the weights, in f64, for a few output channels at a time. */
+#include "core/element.h"
+#include "cpu/tiled/tiled.h"
+
+enum { COLUMNS = 8, MOST_TAPS = 9 * 9 * 5 };
+
+typedef struct {
+    double column[COLUMNS];
+} row;
+
+/* `w` is at the first output channel and the input channel. Taps past the filter's end are zero. */
+static void load_part(const sw_plan *plan, const char *w, int64_t part, int64_t columns,
+                      row *filter) {
+    const sw_conv *conv = &plan->conv;
+    const sw_tiled *t = plan->state;
+    int64_t first[SW_AXES] = {0}, present[SW_AXES] = {1}, taps[SW_AXES] = {1}, at[SW_AXES] = {0};
+    for (int a = SW_W; a > SW_N; part /= t->axis[a--].parts) {
+        first[a] = sw_part_first_tap(&t->axis[a], part % t->axis[a].parts);
+        present[a] = sw_part_taps(&t->axis[a], &conv->axis[a], part % t->axis[a].parts);
+        taps[a] = t->axis[a].transform.taps;
+    }
+    do {
+        int64_t offset = 0, count = columns;
+        for (int a = SW_D; a < SW_AXES; a++) {
+            if (at[a] >= present[a]) count = 0;
+            else offset += (first[a] + at[a] * t->axis[a].tap_step) * conv->w.stride[a];
+        }
+        for (int64_t i = 0; i < COLUMNS; i++)
+            filter->column[i] =
+                i < count ? sw_load(conv->w.type, w + (offset + i * conv->w.stride[SW_N])) : 0;
+        filter++;
+    } while (sw_next_index(at, taps, SW_AXES));
+}
+
+/* One point of an axis, for each of the `inner` taps inside it. */
+static inline void combine(const sw_tiled_axis *a, int64_t point, const row *from, int64_t inner,
+                           row *to) {
+    const double *weights = a->matrix + point * a->transform.taps;
+    for (int64_t j = 0; j < inner; j++) {
+        row sum = {{0}};
+        for (int64_t k = 0; k < a->transform.taps; k++) {
+#pragma GCC unroll 8
+            for (int i = 0; i < COLUMNS; i++)
+                sum.column[i] += weights[k] * from[k * inner + j].column[i];
+        }
+        to[j] = sum;
+    }
+}
+
+static void store_points(const sw_tiled *t, const row *filter, int64_t part, float *to,
+                         int64_t pitch, int64_t columns) {
+    const sw_tiled_axis *d = &t->axis[SW_D], *h = &t->axis[SW_H], *w = &t->axis[SW_W];
+    const int32_t *place = t->place + part;
+    row plane[MOST_TAPS], line[SW_MAX_PART_TAPS], point;
+    for (int64_t i = 0; i < d->transform.points; i++) {
+        combine(d, i, filter, h->transform.taps * w->transform.taps, plane);
+        for (int64_t j = 0; j < h->transform.points; j++) {
+            combine(h, j, plane, w->transform.taps, line);
+            for (int64_t k = 0; k < w->transform.points; k++, place += t->parts) {
+                if (*place < 0) continue;
+                combine(w, k, line, 1, &point);
+                for (int64_t c = 0; c < columns; c++)
+                    to[*place * pitch + c] = (float)point.column[c];
+            }
+        }
+    }
+}
+
+void sw_tiled_pack(const sw_plan *plan, const char *w, float *packed, int64_t task) {
+    const sw_conv *conv = &plan->conv;
+    const sw_tiled *t = plan->state;
+    const int64_t panel = plan->kernels->panel, panels = sw_ceil_div(conv->out_channels, panel);
+    int64_t slab = task % t->slabs, output = task / t->slabs % panels * panel,
+            group = task / t->slabs / panels;
+    int64_t outputs = sw_min(panel, conv->out_channels - output),
+            width = sw_round_up(outputs, plan->kernels->lanes);
+    packed += sw_panel_offset(plan, group, output);
+    output += group * conv->out_channels;
+    row filter[MOST_TAPS];
+    for (int64_t part = 0; part < t->parts; part++)
+        for (int64_t c = slab * t->slab_depth; c < (slab + 1) * t->slab_depth; c++)
+            for (int64_t i = 0; i < width; i += COLUMNS) {
+                bool present = c < conv->in_channels && i < outputs;
+                int64_t offset =
+                    present ? (output + i) * conv->w.stride[SW_N] + c * conv->w.stride[SW_C] : 0;
+                load_part(plan, w + offset, part, present ? outputs - i : 0, filter);
+                store_points(t, filter, part, packed + c * width + i,
+                             t->slabs * t->slab_depth * width, sw_min(COLUMNS, width - i));
+            }
+}

@@ -1,0 +1,134 @@
+/* What decides the arithmetic and the order of the weights. None of it depends on the image's size
+ * or on the threads. */
+#include <math.h>
+
+#include "cpu/tiled/tiled.h"
+
+/* RMS error over the output's RMS, on independent data: the most allowed, and one rounding's. */
+#define MOST_ERROR 4.6e-6
+#define ROUNDING 2.6e-8
+#define ROUNDINGS_IN_TRANSFORMS 10.0
+
+enum { MOST_POINTS = 47 * 47, DEEPEST_CHUNK = 256, SHALLOWEST_CHUNK = 32, MOST_PLACES = 1 << 22 };
+
+/* How long a part should be for the fewest products to an output. */
+static int64_t part_taps(sw_transform_kind kind, int64_t phase_taps) {
+    int64_t best = 1;
+    double least = INFINITY;
+    for (int64_t taps = sw_min(phase_taps, sw_transform_most_taps(kind)); taps > 1; taps--) {
+        double cost =
+            (double)sw_ceil_div(phase_taps, taps) / (double)(sw_transform_size(kind) - taps + 1);
+        if (cost >= least) continue;
+        least = cost;
+        best = taps;
+    }
+    return best;
+}
+
+static sw_tiled_axis shape_axis(const sw_axis *axis, sw_transform_kind kind) {
+    int64_t common = sw_gcd(axis->stride, axis->dilation),
+            taps = part_taps(kind, sw_phase_taps(axis));
+    sw_tiled_axis a = {.transform = sw_transform_of(taps > 1 ? kind : SW_IDENTITY, taps),
+                       .tap_step = axis->stride / common,
+                       .out_step = taps > 1 ? axis->dilation / common : 1};
+    a.in_step = sw_times(a.out_step, axis->stride);
+    a.phases = sw_min(axis->taps, a.tap_step);
+    int64_t round = sw_times(taps, a.tap_step), span = sw_times(a.transform.outputs, a.out_step);
+    a.parts = axis->taps / round * a.phases + sw_min(axis->taps % round, a.phases);
+    a.tiles = axis->out / span * a.out_step + sw_min(axis->out % span, a.out_step);
+    return a;
+}
+
+/* Shallower sums round less. False if none is shallow enough. */
+static bool choose_chunk(sw_tiled *t, double gain) {
+    const int64_t slabs = sw_times(t->slabs, t->parts);
+    for (int64_t depth = DEEPEST_CHUNK; depth >= SHALLOWEST_CHUNK; depth -= SW_SLAB) {
+        int64_t chunks = sw_ceil_div(slabs, depth / t->slab_depth);
+        t->chunk = sw_ceil_div(slabs, chunks);
+        double roundings =
+            (double)(t->chunk * t->slab_depth + chunks) / 2 + ROUNDINGS_IN_TRANSFORMS;
+        if (gain * ROUNDING * sqrt(roundings) <= MOST_ERROR || gain == 1) return true;
+    }
+    return false;
+}
+
+/* Where the tile would be too large or too inexact, the slowest axes go without a transform. */
+static void shape_axes(sw_tiled *t, const sw_conv *conv, const sw_transform_kind *kinds) {
+    for (int first = SW_D;; first++) {
+        double gain = 1;
+        t->points = t->parts = t->tiles = 1;
+        for (int a = 0; a < SW_AXES; a++) {
+            const sw_tiled_axis *axis = &t->axis[a];
+            t->axis[a] = shape_axis(&conv->axis[a], a < first ? SW_IDENTITY : kinds[a]);
+            t->points *= axis->transform.points;
+            t->parts *= axis->parts;
+            t->tiles *= axis->tiles;
+            gain *= axis->transform.gain;
+        }
+        if (t->points <= MOST_POINTS && choose_chunk(t, gain)) return;
+    }
+}
+
+static bool vanishes(const sw_tiled *t, const sw_conv *conv, int64_t point, int64_t part) {
+    for (int a = SW_W; a > SW_N; a--) {
+        const sw_tiled_axis *axis = &t->axis[a];
+        if (sw_point_vanishes(&axis->transform, point % axis->transform.points,
+                              sw_part_taps(axis, &conv->axis[a], part % axis->parts)))
+            return true;
+        point /= axis->transform.points;
+        part /= axis->parts;
+    }
+    return false;
+}
+
+static void fill_tables(sw_tiled *t, const sw_conv *conv) {
+    double *matrix = (void *)(t + 1);
+    for (sw_tiled_axis *a = t->axis; a < t->axis + SW_AXES; a++) {
+        sw_transform_matrix(&a->transform, matrix);
+        a->matrix = matrix;
+        matrix += a->transform.points * a->transform.taps;
+    }
+    int32_t *place = (void *)matrix;
+    t->place = place;
+    /* Leaving out a part of a few channels would cost more in calls than it saves. */
+    for (int64_t i = 0; i < t->points * t->parts; i++)
+        place[i] =
+            t->slabs > 1 && vanishes(t, conv, i / t->parts, i % t->parts) ? -1 : (int32_t)t->kept++;
+}
+
+sw_status sw_tiled_plan(sw_plan *plan, const sw_transform_kind kinds[SW_AXES], sw_error *error) {
+    const sw_conv *conv = &plan->conv;
+    sw_tiled shape = {.slabs = sw_ceil_div(conv->in_channels, SW_SLAB)};
+    shape.slab_depth = sw_ceil_div(conv->in_channels, shape.slabs);
+    shape_axes(&shape, conv, kinds);
+    int64_t places = sw_times(shape.points, shape.parts), bytes = places * 4;
+    if (sw_times(places, shape.slabs) > MOST_PLACES)
+        return SW_FAIL(error, SW_UNSUPPORTED, "the kernel is too large for a tile in scratch");
+    plan->format = SW_HASH_START;
+    for (const sw_tiled_axis *a = shape.axis; a < shape.axis + SW_AXES; a++) {
+        bytes += a->transform.points * a->transform.taps * 8;
+        plan->format = sw_hash_numbers(
+            plan->format, (int64_t[]){a->transform.kind, a->transform.taps, a->tap_step}, 3);
+    }
+    sw_tiled *t = sw_allocate_state(plan, sizeof *t, bytes, error);
+    if (!t) return SW_OUT_OF_MEMORY;
+    *t = shape;
+    fill_tables(t, conv);
+    plan->packed_floats =
+        sw_times(t->kept * t->slabs * t->slab_depth,
+                 sw_times(conv->groups, sw_round_up(conv->out_channels, plan->kernels->lanes)));
+    plan->pack_tasks =
+        conv->groups * sw_ceil_div(conv->out_channels, plan->kernels->panel) * t->slabs;
+    sw_tiled_schedule(plan, t);
+    return SW_OK;
+}
+
+sw_status sw_tiled_check_worth(const sw_plan *plan, sw_transform_kind kind, sw_error *error) {
+    const sw_tiled *t = plan->state;
+    if (plan->conv.groups > 1 && plan->conv.in_channels == 1)
+        return SW_FAIL(error, SW_UNSUPPORTED,
+                       "one channel to a group cannot repay a large transform");
+    for (int a = SW_D; a < SW_AXES; a++)
+        if (t->axis[a].transform.kind == kind) return SW_OK;
+    return SW_FAIL(error, SW_UNSUPPORTED, "no axis suits a transform of this size");
+}
