@@ -43,8 +43,25 @@ void print_overview(FILE *stream) {
           stream);
     for (int c = 0; c < COMMAND_COUNT; c++)
         fprintf(stream, "  %-9s %s\n", command_names[c], pages[c].summary);
+    fprintf(stream, "  %-9s %s\n", "conv",
+            "take MIOpenDriver's flags and print its lines; also convfp16, convbfp16");
     fprintf(stream, "\n%s\nExamples:\n%s\n`stridewise COMMAND --help` lists a command's options.\n",
             cases_and_statuses, pages[COMMAND_TEST].examples);
+}
+
+void print_miopen_help(void) {
+    puts("Usage: stridewise conv|convfp16|convbfp16 FLAG VALUE...\n"
+         "  run MIOpenDriver's forward convolution on our solvers; a failure gives status 1\n\n"
+         "The flags are MIOpenDriver's. The usual ones:\n"
+         "  -n -c -k         images, input channels, output channels\n"
+         "  -H -W, -y -x     input and filter size\n"
+         "  -p -q, -u -v     padding and stride; -l -j dilation; -g groups; -b 1 bias\n"
+         "  -t 1, -V 0       print times; do not verify by MIOpen's measure\n"
+         "  -S SOLVER        one of ours, or MIOpen's id: 34 fft, 84 winograd, 54 implicit-gemm,\n"
+         "                   11 direct, 91 im2col-gemm, 85 naive; 0 lists all and takes the "
+         "fastest\n\n"
+         "Examples:\n"
+         "  stridewise conv -n 16 -c 192 -H 28 -W 28 -k 32 -y 5 -x 5 -p 2 -q 2 -F 1 -t 1 -S 34");
 }
 
 void print_help(command c) {

@@ -3,6 +3,7 @@
 
 #include "backends.h"
 #include "base/files.h"
+#include "cases/miopen_form.h"
 #include "commands.h"
 
 static int dispatch(const options *o, text *error) {
@@ -26,9 +27,11 @@ static int run_command(char **words, int count, text *error) {
     }
     if (index_of(words[0], (const char *[]){"--help", "-h", "help"}, 3) >= 0) {
         if (count > 1 && find_command(words[1]) >= 0) print_help((command)find_command(words[1]));
+        else if (count > 1 && is_miopen_base(words[1])) print_miopen_help();
         else print_overview(stdout);
         return EXIT_PASSED;
     }
+    if (is_miopen_base(words[0])) return run_miopen_driver(words, count, error);
     int c = find_command(words[0]), status = EXIT_BAD_USAGE;
     if (c < 0) {
         text_add(error, "there is no command '%s' (see `stridewise --help`)", words[0]);

@@ -24,8 +24,8 @@ enum {
 /* clang-format off */
 typedef enum {
     FILE_NAME, BACKEND, GGML, VERSUS, OPS, PATTERN, SUITE, RANDOM, SOLVER, LAYOUT, POLICY, THREADS,
-    JOBS, SECONDS, SEED, SHARD, TIME_LIMIT, MEMORY_LIMIT, PATH_X, PATH_W, PATH_Y, PATH_BIAS,
-    PATH_RESIDUAL, OUTPUT, HTML, EXPECT, WRITE_EXPECT, VERBOSE, HELP, OPTION_COUNT
+    JOBS, SECONDS, SEED, SHARD, TIME_LIMIT, MEMORY_LIMIT, WORKSPACE_LIMIT, PATH_X, PATH_W, PATH_Y,
+    PATH_BIAS, PATH_RESIDUAL, OUTPUT, HTML, EXPECT, WRITE_EXPECT, VERBOSE, HELP, OPTION_COUNT
 } option_id;
 
 static const struct { const char *letter, *name, *value; int commands; const char *help; } table[OPTION_COUNT] = {
@@ -47,6 +47,7 @@ static const struct { const char *letter, *name, *value; int commands; const cha
     {NULL, "--shard", "I/N", LISTS, "run part I of N; I is 1 to N, and 0 is the same as N"},
     {NULL, "--timeout", "S", WORKERS, "seconds for one run (default: 30, and more for large cases)"},
     {NULL, "--max-memory", "SIZE", LISTS | DATA, "skip cases that need more, such as 2G (default: half of RAM)"},
+    {NULL, "--max-workspace", "SIZE", WORKERS, "leave out solvers that need more workspace"},
     {NULL, "--x", "FILE", DATA, "the input: .npy, or else raw bytes"},
     {NULL, "--w", "FILE", DATA, "the weights"},
     {NULL, "--y", "FILE", DATA, "the output"},
@@ -158,6 +159,7 @@ static bool take_option(option_id id, const char *value, options *o, text *error
     case SHARD: return take_shard(value, o, error);
     case TIME_LIMIT: return take_seconds(value, &d->worker.timeout, error);
     case MEMORY_LIMIT: return take_size(value, &d->worker.max_memory, error);
+    case WORKSPACE_LIMIT: return take_size(value, &d->worker.max_workspace, error);
     case OUTPUT:
         if (!take_choice(value, format_names, FORMAT_COUNT, &choice, error)) return false;
         o->report.format = (output_format)choice;

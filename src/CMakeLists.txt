@@ -6,6 +6,8 @@ else()
     list(FILTER sources EXCLUDE REGEX "isa/avx")
 endif()
 
+set_source_files_properties(core/os.c PROPERTIES COMPILE_DEFINITIONS _POSIX_C_SOURCE=200809L)
+
 add_library(stridewise_objects OBJECT ${sources})
 target_include_directories(stridewise_objects PUBLIC ../include PRIVATE .)
 target_link_libraries(stridewise_objects PRIVATE OpenMP::OpenMP_C)

@@ -6,6 +6,7 @@
 
 typedef struct {
     const swb_problem *problem;
+    sw_context *context;
     sw_plan *plan;
     void *packed;
 } prepared;
@@ -71,6 +72,7 @@ static sw_problem translate(const swb_problem *p, sw_layout layouts[SWB_MAX_OPER
 static void release(void *plan) {
     prepared *ready = plan;
     sw_plan_destroy(ready->plan);
+    sw_context_destroy(ready->context);
     free(ready->packed);
     free(ready);
 }
@@ -83,15 +85,15 @@ static swb_status make_plan(void *state, const swb_problem *p, const char *solve
     sw_error error = {.size = sizeof error};
     sw_context_options threads = {
         .size = sizeof threads, .isa = sw_context_isa(state), .threads = p->threads};
-    sw_plan_options options = {
-        .size = sizeof options, .solver = solver, .prepacked = timing && problem.w};
-    sw_context *context = NULL;
+    sw_plan_options options = {.size = sizeof options,
+                               .solver = solver,
+                               .prepacked = timing && problem.w,
+                               .workspace_limit = p->workspace_limit};
     prepared *ready = calloc(1, sizeof *ready);
     if (!ready) return ANSWER(report, SWB_FAILED, "out of memory");
     ready->problem = p;
-    sw_status status = sw_context_create(&threads, &context, &error);
-    if (!status) status = sw_plan_create(context, &problem, &options, &ready->plan, &error);
-    sw_context_destroy(context);
+    sw_status status = sw_context_create(&threads, &ready->context, &error);
+    if (!status) status = sw_plan_create(ready->context, &problem, &options, &ready->plan, &error);
     if (status) {
         release(ready);
         return pass_on(status, &error, report);
@@ -131,6 +133,14 @@ static swb_status run(void *plan, const swb_buffers *b, swb_report *report) {
     return pass_on(sw_plan_run(ready->plan, &buffers, &error), &error, report);
 }
 
+static swb_status remember(void *plan, swb_report *report) {
+    const prepared *ready = plan;
+    sw_error error = {.size = sizeof error};
+    if (sw_plan_remember(ready->context, ready->plan, &error))
+        return DECLINE(report, "%s", error.message);
+    return ANSWER(report, SWB_OK, "%s", sw_context_find_db(ready->context));
+}
+
 const swb_backend *stridewise_adapter(void) {
     static const swb_backend backend = {.size = sizeof backend,
                                         .open = open_library,
@@ -138,6 +148,7 @@ const swb_backend *stridewise_adapter(void) {
                                         .plan = make_plan,
                                         .upload = upload,
                                         .run = run,
-                                        .release = release};
+                                        .release = release,
+                                        .remember = remember};
     return &backend;
 }

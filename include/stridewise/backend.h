@@ -61,6 +61,7 @@ typedef struct swb_problem {
     int residual_is_y; /* the residual then has y's layout and allocation */
     uint32_t policy;
     int threads;
+    size_t workspace_limit; /* in bytes; 0: none. A plan that asks for more is not run */
 } swb_problem;
 
 typedef struct swb_buffers {

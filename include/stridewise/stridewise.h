@@ -145,6 +145,9 @@ typedef struct sw_context_options {
     int threads;                   /* 0: as many as OpenMP would use */
     sw_parallel_for *parallel_for; /* NULL: OpenMP */
     void *user;                    /* passed to the callbacks */
+    /* The file in which sw_find keeps its choices, or "" for none. NULL means the environment
+     * variable STRIDEWISE_FIND_DB, or else a file in the user's cache folder. */
+    const char *find_db;
 } sw_context_options;
 
 /* Immutable, so threads may share one. A plan may outlive its context. */
@@ -155,6 +158,7 @@ SW_API sw_status sw_context_create(const sw_context_options *options, sw_context
 SW_API void sw_context_destroy(sw_context *context);
 SW_API const char *sw_context_isa(const sw_context *context);
 SW_API int sw_context_threads(const sw_context *context);
+SW_API const char *sw_context_find_db(const sw_context *context);
 
 /* The name of the device's solver number `index` for an op, or NULL past the last. */
 SW_API const char *sw_solver_name(const sw_context *context, sw_op op, int index);
@@ -163,7 +167,8 @@ SW_API const char *sw_solver_name(const sw_context *context, sw_op op, int index
 
 typedef struct sw_plan_options {
     size_t size;
-    /* A solver ("winograd-6") or a family ("winograd"). NULL: the one expected to be fastest. */
+    /* A solver ("winograd-6") or a family ("winograd"). NULL: the one in the find-db, or else the
+     * one expected to be fastest. */
     const char *solver;
     /* Non-zero promises that every run passes packed_weights. The workspace then needs no room for
      * them, and the cost of packing does not count in the choice of solver. */
@@ -193,6 +198,29 @@ SW_API sw_status sw_plan_pack(const sw_plan *plan, const void *w, void *packed, 
 
 /* Never allocates. Gives the same bits on every run and at every thread count. */
 SW_API sw_status sw_plan_run(const sw_plan *plan, const sw_buffers *buffers, sw_error *error);
+
+/* ---- Finding the fastest solver ---- */
+
+typedef struct sw_timing {
+    size_t size;
+    const char *solver;
+    double seconds; /* of the fastest run */
+    size_t workspace_size;
+    int wrong; /* it disagreed with the naive solver, and cannot win */
+} sw_timing;
+
+typedef void sw_find_listener(void *user, const sw_timing *timing);
+
+/* As sw_plan_create, but times the solvers that the policy and options allow, on operands of its
+ * own, and checks each. Those expected to be many times slower than the best are left out.
+ * `listener` may be NULL. Unless the options name a solver or a format, the choice goes into the
+ * find-db; a find-db that cannot be written is no error. */
+SW_API sw_status sw_find(const sw_context *context, const sw_problem *problem,
+                         const sw_plan_options *options, sw_find_listener *listener, void *user,
+                         sw_plan **plan, sw_error *error);
+
+/* Records a plan's solver as the choice for its problem and options, in a context like this one. */
+SW_API sw_status sw_plan_remember(const sw_context *context, const sw_plan *plan, sw_error *error);
 
 #ifdef __cplusplus
 }

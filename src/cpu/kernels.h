@@ -121,4 +121,7 @@ typedef struct {
  * any architecture has that name. */
 const sw_kernels *sw_kernels_up_to(const char *limit);
 
+/* Tells one model of CPU from another; 0 if unknown. */
+unsigned sw_cpu_model(void);
+
 #endif

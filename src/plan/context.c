@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/os.h"
 #include "plan/solver.h"
 
 #ifdef _OPENMP
@@ -34,6 +35,10 @@ sw_status sw_context_create(const sw_context_options *given, sw_context **contex
     if (!kernels)
         return SW_FAIL(error, SW_INVALID, "%s is '%s', not generic, avx2 or avx512",
                        options.isa ? "isa" : "STRIDEWISE_ISA", isa);
+    const char *find_db = options.find_db ? options.find_db : getenv("STRIDEWISE_FIND_DB");
+    if (find_db && strlen(find_db) >= sizeof(*context)->find_db)
+        return SW_FAIL(error, SW_INVALID, "%s is too long a path",
+                       options.find_db ? "find_db" : "STRIDEWISE_FIND_DB");
     *context = malloc(sizeof **context);
     if (!*context) return SW_FAIL(error, SW_OUT_OF_MEMORY, "no memory for a context");
     **context = (sw_context){
@@ -41,12 +46,17 @@ sw_status sw_context_create(const sw_context_options *given, sw_context **contex
         .executor = {options.threads ? options.threads : default_threads(), options.parallel_for,
                      options.user},
     };
+    if (find_db) memcpy((*context)->find_db, find_db, strlen(find_db) + 1);
+    else sw_cache_path((*context)->find_db, sizeof(*context)->find_db, "find-db.txt");
     return SW_OK;
 }
 
 void sw_context_destroy(sw_context *context) { free(context); }
 const char *sw_context_isa(const sw_context *context) {
     return context ? context->kernels->name : NULL;
+}
+const char *sw_context_find_db(const sw_context *context) {
+    return context ? context->find_db : NULL;
 }
 int sw_context_threads(const sw_context *context) {
     return context ? context->executor.threads : 0;

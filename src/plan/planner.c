@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "plan/find_db.h"
+
 /* Rough cycles to pack one float, and the least work that is worth waking another thread for. */
 #define PACK_CYCLES 1.0
 #define TRANSFORM_PACK_CYCLES 3.0
@@ -62,7 +64,8 @@ sw_status sw_plan_with(const sw_context *context, const sw_conv *conv, const sw_
                       .runner = empty ? sw_solver_at(conv->op, 0) : solver,
                       .kernels = context->kernels,
                       .executor = context->executor,
-                      .prepacked = options->prepacked != 0};
+                      .prepacked = options->prepacked != 0,
+                      .workspace_limit = options->workspace_limit};
     sw_status status = plan->runner->plan(plan, error);
     if (!status) {
         if (!plan->prepacked)
@@ -115,7 +118,10 @@ sw_status sw_plan_create(const sw_context *context, const sw_problem *problem,
     sw_status status = sw_read_struct(&options, sizeof options, given, "options", error);
     if (!status) status = sw_conv_read(&conv, problem, error);
     if (!status && !context) status = sw_context_create(NULL, &own, error);
-    if (!status) status = plan_cheapest(context ? context : own, &conv, &options, plan, error);
+    if (own) context = own;
+    const sw_solver *found = status || options.solver ? NULL : sw_recall(context, &conv, &options);
+    if (found) sw_plan_with(context, &conv, found, &options, plan, NULL);
+    if (!status && !*plan) status = plan_cheapest(context, &conv, &options, plan, error);
     sw_context_destroy(own);
     return status;
 }

@@ -16,6 +16,7 @@ typedef struct {
 struct sw_context {
     const sw_kernels *kernels;
     sw_executor executor;
+    char find_db[1024]; /* a path, or empty */
 };
 
 /* One run of a plan. */
@@ -44,6 +45,7 @@ struct sw_plan {
     const sw_kernels *kernels;
     sw_executor executor;
     bool prepacked;
+    size_t workspace_limit;
 
     void *state; /* the solver's own; one allocation */
     int64_t tasks, pack_tasks;

@@ -81,5 +81,6 @@ class Cases(ToolTest):
         self.tool("test", OURS, "--max-memory", "1K", status=3)
 
     def test_every_command_has_help_with_examples(self):
-        for command in ("test", "bench", "support", "find", "run", "judge", "backends", "report"):
+        commands = ("test", "bench", "support", "find", "run", "judge", "backends", "report", "conv")
+        for command in commands:
             self.assertIn(f"  stridewise {command} ", self.tool(command, "--help").stdout)

@@ -148,13 +148,14 @@ bool parse_miopen_command(char *const *words, int count, miopen_command *command
         return FAIL(error, "--forw %s is not from 0 to 7", s.word[DIRECTIONS]);
     *command = (miopen_command){.directions = s.number[DIRECTIONS] ? (int)s.number[DIRECTIONS] : 7,
                                 .solution = s.word[SOLUTION],
-                                .iterations = larger(s.number[ITERATIONS], 1),
+
                                 .time = s.number[TIME],
                                 .verify = s.number[VERIFY],
                                 .wall = s.number[WALL],
-                                .file_flag = s.number[DUMP] ? flags[DUMP].name : NULL};
-    for (int flag = FIRST_FILE; flag < FLAG_COUNT; flag++)
-        if (*s.word[flag]) command->file_flag = flags[flag].name;
+                                .dump = s.number[DUMP]};
+    static const swb_operand read_from_files[] = {SWB_X, SWB_W, SWB_BIAS};
+    for (int i = 0; i < COUNT_OF(read_from_files); i++)
+        if (*s.word[FIRST_FILE + i]) command->files[read_from_files[i]] = s.word[FIRST_FILE + i];
     int base = index_of(words[0], bases, COUNT_OF(bases));
     if (base >= TYPE_COUNT) command->foreign = words[0];
     if (s.number[TENSOR_VECT] || s.number[VECTOR_LENGTH] != 1) command->foreign = "tensor_vect";

@@ -9,8 +9,8 @@ typedef struct {
     int directions;       /* 1 forward, 2 backward data, 4 backward weights */
     const char *foreign;  /* the base or flag that puts it outside what we check, or NULL */
     const char *solution; /* -S, as given */
-    int64_t iterations, time, verify, wall;
-    const char *file_flag; /* a flag that reads or writes data files, or NULL */
+    int64_t time, verify, wall, dump;
+    const char *files[OPERAND_COUNT]; /* in place of random data; may be NULL */
 } miopen_command;
 
 bool is_miopen_base(const char *word);

@@ -11,7 +11,7 @@ static bool is_word(const char *wanted, const char *word) {
     return wanted && !strcasecmp(wanted, word);
 }
 
-static bool is_wanted(const char *name, const char *wanted) {
+bool is_wanted_solver(const char *name, const char *wanted) {
     if (!wanted || is_word(wanted, "all")) return true;
     size_t length = strlen(wanted);
     return !strncasecmp(name, wanted, length) && (!name[length] || name[length] == '-');
@@ -26,7 +26,7 @@ name_list choose_solvers(worker *w, swb_op op, const char *wanted) {
     const name_list *offered = worker_solvers(w, op);
     name_list chosen = {0};
     for (int i = 0; i < offered->count; i++)
-        if (is_wanted(offered->names[i], wanted)) add_name(&chosen, offered->names[i]);
+        if (is_wanted_solver(offered->names[i], wanted)) add_name(&chosen, offered->names[i]);
     if (!offered->count || is_word(wanted, "auto")) add_name(&chosen, NULL);
     return chosen;
 }
@@ -56,7 +56,7 @@ static bool check_solver_name(worker *w, const char *wanted, text *error) {
     for (int op = 0; op < OP_COUNT && !known; op++) {
         const name_list *offered = worker_solvers(w, (swb_op)op);
         for (int i = 0; i < offered->count; i++) {
-            known |= is_wanted(offered->names[i], wanted);
+            known |= is_wanted_solver(offered->names[i], wanted);
             if (!(*map_value(&seen, offered->names[i]))++)
                 text_add(&names, ", %s", offered->names[i]);
         }

@@ -24,6 +24,8 @@ bool introduce_backends(const drive_settings *s, reporter *out, text *error);
 void check_cases(const drive_settings *s, const case_list *cases, reporter *out);
 void time_case(const drive_settings *s, const test_case *c, result_list *results);
 
+bool is_wanted_solver(const char *name, const char *wanted);
+
 /* The solvers that `wanted` stands for. A NULL name asks for the backend's own choice. */
 name_list choose_solvers(worker *w, swb_op op, const char *wanted);
 

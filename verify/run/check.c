@@ -1,5 +1,6 @@
 #include "run/check.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,11 +53,18 @@ void plan_call(worker *w, const call *c, const char *solver, outcome *o) {
     for (int i = 0; i < OPERAND_COUNT; i++)
         asked.problem.operand[i].offset = tensor_origin(&c->problem.operand[i]);
     if (!asked.problem.threads) asked.problem.threads = w->settings.threads;
+    asked.problem.workspace_limit = (size_t)fmin(ceil(w->settings.max_workspace), 0x1p62);
     if (solver) snprintf(asked.solver, sizeof asked.solver, "%s", solver);
     reply answer;
     o->verdict = worker_ask(w, &asked, time_limit(w, c), &answer, &o->message);
     o->report = answer.report;
     if (o->verdict != PASS) return;
+    if (asked.problem.workspace_limit &&
+        o->report.workspace_bytes > asked.problem.workspace_limit) {
+        o->verdict = UNSUPPORTED;
+        text_add(&o->message, "needs %zu bytes of workspace", o->report.workspace_bytes);
+        return;
+    }
     if (exceeds_memory(w->settings.max_memory,
                        bytes + (double)o->report.workspace_bytes + (double)o->report.own_bytes, o))
         return;

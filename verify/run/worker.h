@@ -13,6 +13,7 @@ typedef struct {
     int threads;    /* for calls that name no number */
     double timeout; /* 0: by the size of the case */
     double max_memory;
+    double max_workspace; /* 0: no limit */
 } worker_settings;
 
 typedef struct {

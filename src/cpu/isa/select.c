@@ -15,6 +15,14 @@ static bool has_avx2(void) {
 }
 #endif
 
+unsigned sw_cpu_model(void) {
+#ifdef __x86_64__
+    unsigned signature, b, c, d;
+    if (__get_cpuid(1, &signature, &b, &c, &d)) return signature;
+#endif
+    return 0;
+}
+
 const sw_kernels *sw_kernels_up_to(const char *limit) {
     bool allow_avx512 = !limit || !strcmp(limit, "avx512");
     bool allow_avx2 = allow_avx512 || !strcmp(limit, "avx2");

@@ -1,5 +1,7 @@
 /* The definitions as plain loops, one row of outputs to a task. Sums are f64. These accept every
  * problem, empty operands included, and need no scratch. */
+#include "cpu/solvers/naive.h"
+
 #include <math.h>
 
 #include "core/element.h"
@@ -77,22 +79,35 @@ static double activate(const sw_conv *conv, double x) {
     return x;
 }
 
+static double patch_entry(const sw_job *job, const int64_t at[SW_BOX_AXES]) {
+    const sw_conv *conv = &job->plan->conv;
+    int64_t tap[SW_AXES], rest = at[SW_C];
+    for (int a = SW_W; a >= SW_N; rest /= conv->axis[a--].taps) tap[a] = rest % conv->axis[a].taps;
+    const char *x = locate_input(job, at, tap);
+    return x ? sw_load(conv->x.type, x + rest * conv->x.stride[SW_C]) : 0;
+}
+
+double sw_naive_output(const sw_job *job, const int64_t at[SW_BOX_AXES]) {
+    const sw_conv *conv = &job->plan->conv;
+    if (conv->op == SW_OP_IM2COL) return patch_entry(job, at);
+    double sum = correlate(job, at);
+    if (conv->has_bias)
+        sum += sw_load(conv->bias.type, job->bias + at[SW_C] * conv->bias.stride[SW_C]);
+    if (conv->has_residual)
+        sum +=
+            sw_load(conv->residual.type, job->residual + sw_position_offset(&conv->residual, at) +
+                                             at[SW_C] * conv->residual.stride[SW_C]);
+    return activate(conv, sum);
+}
+
 static void run_conv(const sw_job *job, float *scratch, int64_t task) {
     (void)scratch;
     const sw_conv *conv = &job->plan->conv;
     int64_t at[SW_BOX_AXES];
     locate_row(conv, task, at);
     for (at[SW_C] = 0; at[SW_C] < conv->groups * conv->out_channels; at[SW_C]++)
-        for (at[SW_W] = 0; at[SW_W] < conv->axis[SW_W].out; at[SW_W]++) {
-            double sum = correlate(job, at);
-            if (conv->has_bias)
-                sum += sw_load(conv->bias.type, job->bias + at[SW_C] * conv->bias.stride[SW_C]);
-            if (conv->has_residual)
-                sum += sw_load(conv->residual.type, job->residual +
-                                                        sw_position_offset(&conv->residual, at) +
-                                                        at[SW_C] * conv->residual.stride[SW_C]);
-            sw_store(conv->y.type, sw_output_address(job, at), (float)activate(conv, sum));
-        }
+        for (at[SW_W] = 0; at[SW_W] < conv->axis[SW_W].out; at[SW_W]++)
+            sw_store(conv->y.type, sw_output_address(job, at), (float)sw_naive_output(job, at));
 }
 
 static void run_im2col(const sw_job *job, float *scratch, int64_t task) {

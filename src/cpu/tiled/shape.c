@@ -9,7 +9,13 @@
 #define ROUNDING 2.6e-8
 #define ROUNDINGS_IN_TRANSFORMS 10.0
 
-enum { MOST_POINTS = 47 * 47, DEEPEST_CHUNK = 256, SHALLOWEST_CHUNK = 32, MOST_PLACES = 1 << 22 };
+enum {
+    MOST_POINTS = 47 * 47,
+    DEEPEST_CHUNK = 256,
+    SHALLOWEST_CHUNK = 32,
+    MOST_PLACES = 1 << 22,
+    MOST_WEIGHTS = 1 << 27
+};
 
 /* How long a part should be for the fewest products to an output. */
 static int64_t part_taps(sw_transform_kind kind, int64_t phase_taps) {
@@ -128,6 +134,8 @@ sw_status sw_tiled_check_worth(const sw_plan *plan, sw_transform_kind kind, sw_e
     if (plan->conv.groups > 1 && plan->conv.in_channels == 1)
         return SW_FAIL(error, SW_UNSUPPORTED,
                        "one channel to a group cannot repay a large transform");
+    if (plan->packed_floats > MOST_WEIGHTS)
+        return SW_FAIL(error, SW_UNSUPPORTED, "the transformed weights would take over 512 MiB");
     for (int a = SW_D; a < SW_AXES; a++)
         if (t->axis[a].transform.kind == kind) return SW_OK;
     return SW_FAIL(error, SW_UNSUPPORTED, "no axis suits a transform of this size");

@@ -1,0 +1,10 @@
+#ifndef SW_PLAN_FIND_H
+#define SW_PLAN_FIND_H
+
+#include "plan/solver.h"
+
+/* Times plans of one problem, and gives the index of the fastest that is right. */
+sw_status sw_race(const sw_context *context, sw_plan *const *plans, int count,
+                  sw_find_listener *listener, void *user, int *winner, sw_error *error);
+
+#endif
