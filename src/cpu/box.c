@@ -10,7 +10,7 @@ typedef struct {
 typedef void block_kernel(const sw_rows *);
 
 /* Below this many elements along an axis, vectors along it are mostly empty. */
-enum { SHORT_LOOP = 4 };
+enum { SHORT_LOOP = 4, ROWS_AHEAD = 2 };
 
 /* Orders the loops by the destination, fastest first, and joins those that continue each other. */
 static int order_loops(loop loops[SW_BOX_AXES], const int64_t *extent, const sw_strides *to,
@@ -93,6 +93,11 @@ void sw_copy_box(const sw_kernels *kernels, const int64_t extent[SW_BOX_AXES], v
         swap_loops(&loops[0], &loops[1]);
     sw_rows block = {.rows = loops[1].extent, .columns = loops[0].extent, .to_pitch = loops[1].to};
     block.from_pitch = kernel == kernels->transpose ? loops[0].from : loops[1].from;
+    /* Short runs, far apart, are more than the hardware can see coming. */
+    if (sw_abs(block.from_pitch) > sw_abs(block.to_pitch))
+        block.from_ahead = ROWS_AHEAD * loops[2].from;
+    else block.to_ahead = ROWS_AHEAD * loops[2].to;
+
     for (int64_t k = 0; k < loops[4].extent; k++)
         for (int64_t j = 0; j < loops[3].extent; j++)
             for (int64_t i = 0; i < loops[2].extent; i++) {

@@ -19,7 +19,7 @@ double sw_gemm_cycles(const sw_kernels *kernels, int64_t rows, int64_t columns, 
     return down * across * tile_cycles((double)rows / down, vectors / across, depth);
 }
 
-double sw_fetch_cycles(double bytes) { return bytes / (bytes < 5e5 ? 64 : bytes < 16e6 ? 16 : 10); }
+double sw_fetch_cycles(double bytes) { return bytes / (bytes < 5e5 ? 64 : bytes < 30e6 ? 18 : 12); }
 
 /* For one float, moved in runs of `run` between scratch and an operand whose own runs lie along
  * channels or along pixels. */

@@ -46,6 +46,7 @@ typedef struct {
     const char *from;
     int64_t rows, columns;
     int64_t to_pitch, from_pitch;
+    int64_t to_ahead, from_ahead; /* what lies this far on may be fetched into cache */
 } sw_rows;
 
 /* Taps that lie one x_step apart, so that neighbouring outputs share their loads. */

@@ -124,7 +124,7 @@ static void zero_borders(const sw_kernels *kernels, const strip *s, char *to,
 
 void sw_window_fill(const sw_window *window, const sw_kernels *kernels, const sw_conv *conv,
                     const char *x, const int64_t first[SW_BOX_AXES],
-                    const int64_t count[SW_BOX_AXES], float *to) {
+                    const int64_t count[SW_BOX_AXES], bool again, float *to) {
     sw_strides strides = {.type = SW_F32, .stride[SW_C] = window->channel_pitch * 4};
     int64_t strips[SW_AXES], which[SW_AXES] = {0};
     for (int a = 0; a < SW_AXES; a++) {
@@ -135,7 +135,7 @@ void sw_window_fill(const sw_window *window, const sw_kernels *kernels, const sw
         strip s = locate_strip(window, conv, first, count, which);
         char *corner = (char *)to;
         for (int a = 0; a < SW_AXES; a++) corner += which[a] * window->axis[a].strip_pitch * 4;
-        if (s.padded) zero_borders(kernels, &s, corner, &strides);
+        if (s.padded && !again) zero_borders(kernels, &s, corner, &strides);
         if (s.empty) continue;
         sw_strides from = conv->x;
         for (int a = 0; a < SW_AXES; a++)

@@ -45,9 +45,10 @@ void sw_window_tap_offsets(const sw_window *window, const sw_conv *conv, int64_t
 void sw_window_output_offsets(const sw_window *window, const int64_t count[SW_AXES],
                               int32_t *offsets);
 
-/* Fills the window for `count` outputs from `first` on. Axis SW_C of both gives input channels. */
+/* Fills the window for `count` outputs from `first` on. Axis SW_C of both gives input channels.
+ * With `again`, the window last held other channels of the same outputs, and keeps its padding. */
 void sw_window_fill(const sw_window *window, const sw_kernels *kernels, const sw_conv *conv,
                     const char *x, const int64_t first[SW_BOX_AXES],
-                    const int64_t count[SW_BOX_AXES], float *to);
+                    const int64_t count[SW_BOX_AXES], bool again, float *to);
 
 #endif

@@ -11,6 +11,14 @@ typedef float vec __attribute__((vector_size(64)));
 static inline vec vec_set(float value) { return _mm512_set1_ps(value); }
 static inline vec vec_fma(vec a, vec b, vec c) { return _mm512_fmadd_ps(a, b, c); }
 static inline vec vec_load(const void *from) { return _mm512_loadu_ps(from); }
+
+/* For a value with several uses, which the compiler would otherwise load again for each. */
+static inline vec vec_load_once(const void *from) {
+    vec v = vec_load(from);
+    __asm__("" : "+v"(v));
+    return v;
+}
+
 static inline void vec_store(void *to, vec v) { _mm512_storeu_ps(to, v); }
 
 static inline __mmask16 first_lanes(int count) { return (__mmask16)((1U << count) - 1); }

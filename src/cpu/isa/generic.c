@@ -18,6 +18,7 @@ static inline vec vec_load(const void *from) {
     return v;
 }
 
+static inline vec vec_load_once(const void *from) { return vec_load(from); }
 static inline void vec_store(void *to, vec v) { memcpy(to, &v, sizeof v); }
 
 static inline vec vec_load_first(const void *from, int count) {

@@ -1,7 +1,25 @@
 /* Moving blocks between the caller's memory and scratch. Nothing outside a row is touched. */
 
+static inline void fetch_early(const char *base, int64_t offset) {
+    __builtin_prefetch(base + offset, 0, 2);
+}
+
+/* Rows of one cache line. */
+static void copy_lines(sw_rows b) {
+    for (; b.rows--; b.from += b.from_pitch, b.to += b.to_pitch) {
+        fetch_early(b.from, b.from_ahead);
+        fetch_early(b.to, b.to_ahead);
+        UNROLLED for (int64_t i = 0; i < SW_LINE_BYTES; i += VECTOR_BYTES)
+            vec_store(b.to + i, vec_load(b.from + i));
+    }
+}
+
 static void copy_rows(const sw_rows *block) {
     const sw_rows b = *block;
+    if (b.columns == SW_LINE_FLOATS) {
+        copy_lines(b);
+        return;
+    }
     int64_t whole = b.columns / LANES * VECTOR_BYTES;
     int rest = (int)(b.columns % LANES);
     for (int64_t row = 0; row < b.rows; row++) {
@@ -66,6 +84,12 @@ static void transpose(const sw_rows *block) {
             const char *from = b.from + column * b.from_pitch + row * 4;
             int rows = (int)sw_min(b.rows - row, LANES);
             int columns = (int)sw_min(b.columns - column, LANES);
+            if (b.from_ahead)
+                UNROLLED for (int i = 0; i < LANES; i++)
+                    fetch_early(from, b.from_ahead + i * b.from_pitch);
+            if (b.to_ahead)
+                UNROLLED for (int i = 0; i < LANES; i++)
+                    fetch_early(to, b.to_ahead + i * b.to_pitch);
             if (rows == LANES && columns == LANES)
                 transpose_square(to, b.to_pitch, from, b.from_pitch, LANES, LANES);
             else transpose_square(to, b.to_pitch, from, b.from_pitch, rows, columns);

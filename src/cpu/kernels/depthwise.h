@@ -10,7 +10,7 @@ TEMPLATE void slide_run(vec sum[MAX_STEPS], const float *x, int64_t x_step, cons
         weight[t] = w_pitch ? vec_load(w + t * w_pitch) : vec_set(w[t]);
     }
     UNROLLED for (int i = 0; i < steps + taps - 1; i++) {
-        vec value = vec_load(x + i * x_step);
+        vec value = vec_load_once(x + i * x_step);
         UNROLLED for (int t = 0; t < taps; t++) {
             if (i - t >= 0 && i - t < steps) sum[i - t] = vec_fma(weight[t], value, sum[i - t]);
         }
@@ -24,6 +24,7 @@ TEMPLATE void slide_steps(const sw_depthwise *job, int64_t first, int steps) {
         vec sum[MAX_STEPS];
         vec bias = !d.bias ? vec_set(0) : d.w_pitch ? vec_load(d.bias + lane) : vec_set(*d.bias);
         UNROLLED for (int s = 0; s < steps; s++) sum[s] = bias;
+
         for (const sw_tap_run *run = d.runs; run < d.runs + d.run_count; run++) {
             const float *x = d.x + first * d.x_step + lane + run->offset;
             switch (run->taps) {

@@ -47,7 +47,8 @@ TEMPLATE void slab_tile(const sw_gemm *g, int64_t row, prefetcher *ahead, int ro
         }
         for (const float *a = slab; a < slab + slab_depth; a++, b += width) {
             vec b_vector[TILE_VECTORS];
-            UNROLLED for (int64_t v = 0; v < vectors; v++) b_vector[v] = vec_load(b + v * LANES);
+            UNROLLED for (int64_t v = 0; v < vectors; v++) b_vector[v] =
+                vec_load_once(b + v * LANES);
             UNROLLED for (int i = 0; i < SLAB_PREFETCHES; i++, upcoming += step)
                 __builtin_prefetch(upcoming, 0, 2);
             UNROLLED for (int64_t r = 0; r < rows; r++) {
@@ -88,7 +89,8 @@ TEMPLATE void gemm_tile(const sw_gemm *g, int64_t row, int64_t column, prefetche
         const float *b_row = b + (mode == GATHER_B ? offset[k] : k * vectors * LANES);
         int64_t a_index = mode == GATHER_A ? offset[k] : k * SW_TILE_ROWS;
         vec b_vector[TILE_VECTORS];
-        UNROLLED for (int64_t v = 0; v < vectors; v++) b_vector[v] = vec_load(b_row + v * LANES);
+        UNROLLED for (int64_t v = 0; v < vectors; v++) b_vector[v] =
+            vec_load_once(b_row + v * LANES);
         __builtin_prefetch(upcoming, 0, 2);
         upcoming += upcoming_step;
         UNROLLED for (int r = 0; r < rows; r++) {

@@ -17,7 +17,7 @@ TEMPLATE void winograd_forward(const float *from, int64_t from_step, float *to, 
     (void)outputs, (void)bias;
     const int64_t pairs = size / 2 - 1;
     vec d[2 * MOST_PAIRS + 2];
-    UNROLLED for (int i = 0; i < size; i++) d[i] = vec_load(from + i * from_step);
+    UNROLLED for (int i = 0; i < size; i++) d[i] = vec_load_once(from + i * from_step);
     vec_store(to, monic_sum(d, constants, pairs));
     UNROLLED for (int64_t j = 0; j < pairs; j++) {
         const float *pair = constants + (j + 1) * pairs;

@@ -12,13 +12,20 @@
 #include "cpu/window.h"
 
 /* The window should stay in the L1 cache. */
-enum { PLANAR_PIXELS = 4096, WIDEST_ROW = 256, BLOCK_CHANNELS = 256, BLOCK_FLOATS = 48 << 10 };
+enum {
+    PLANAR_PIXELS = 4096,
+    WIDEST_ROW = 256,
+    BLOCK_CHANNELS = 256,
+    BLOCK_FLOATS = 48 << 10,
+    WINDOWS_IN_A_TASK = 8
+};
 
 typedef struct {
     bool channels_last;
     int slide;                /* the axis along which the kernel slides */
     int64_t granule, w_pitch; /* channels in a unit of the grid; floats from tap to tap, or 0 */
     int64_t run_count;
+    int64_t window_channels;
     sw_grid grid;
     sw_window window;
     int64_t window_at, sums_at, spare_at, bias_at;
@@ -82,13 +89,15 @@ static void cut_blocks(depthwise *d, const sw_plan *plan) {
     } else {
         int64_t pixels = PLANAR_PIXELS / shrink;
         d->grid = sw_grid_cut(extent, 1, pixels, extent[SW_H] > 1 ? WIDEST_ROW : pixels,
-                              pixels / conv->pixels);
+                              sw_max(pixels / conv->pixels, 1) * WINDOWS_IN_A_TASK);
     }
     sw_grid_balance(&d->grid, plan->executor.threads, !d->channels_last);
     sw_strip_rule across = d->channels_last ? SW_AS_IT_LIES : SW_BY_PHASE;
     sw_strip_rule rules[] = {SW_AS_IT_LIES, SW_AS_IT_LIES, SW_AS_IT_LIES, across};
-    d->window = sw_window_shape(conv->axis, rules, d->grid.largest,
-                                d->grid.largest[SW_C] * d->granule, d->channels_last);
+    d->window_channels = d->channels_last ? d->grid.largest[SW_C] * d->granule
+                                          : sw_ceil_div(d->grid.largest[SW_C], WINDOWS_IN_A_TASK);
+    d->window =
+        sw_window_shape(conv->axis, rules, d->grid.largest, d->window_channels, d->channels_last);
 }
 
 static sw_status plan_depthwise(sw_plan *plan, sw_error *error) {
@@ -106,7 +115,7 @@ static sw_status plan_depthwise(sw_plan *plan, sw_error *error) {
         return SW_FAIL(error, SW_UNSUPPORTED, "the kernel is too large for a window in scratch");
 
     const int64_t *block = shape.grid.largest;
-    int64_t channels = block[SW_C] * shape.granule;
+    int64_t channels = shape.window_channels;
     int64_t sums = block[SW_W] * (shape.channels_last ? channels : block[SW_H]);
     shape.window_at = sw_reserve(plan, shape.window.floats);
     shape.sums_at = sw_reserve(plan, sums);
@@ -166,14 +175,13 @@ static void slide(const sw_job *job, float *scratch, sw_depthwise *call, const i
     sw_emit(job, first, count, scratch + d->sums_at, &strides, scratch + d->spare_at);
 }
 
-static void run_depthwise(const sw_job *job, float *scratch, int64_t task) {
+static void run_window(const sw_job *job, float *scratch, sw_block block, bool again) {
     const sw_conv *conv = &job->plan->conv;
     const depthwise *d = job->plan->state;
-    sw_block block = sw_grid_block(&d->grid, task);
-    block.first[SW_C] *= d->granule;
-    block.count[SW_C] = sw_min(block.count[SW_C] * d->granule, conv->groups - block.first[SW_C]);
+
     float *window = scratch + d->window_at;
-    sw_window_fill(&d->window, job->plan->kernels, conv, job->x, block.first, block.count, window);
+    sw_window_fill(&d->window, job->plan->kernels, conv, job->x, block.first, block.count, again,
+                   window);
     block.first[SW_C] *= conv->out_channels;
     block.count[SW_C] *= conv->out_channels;
     const float *bias =
@@ -201,6 +209,18 @@ static void run_depthwise(const sw_job *job, float *scratch, int64_t task) {
         call.bias = bias ? bias + at[SW_C] : NULL;
         slide(job, scratch, &call, first, count);
     } while (sw_next_index(at, calls, SW_BOX_AXES));
+}
+
+static void run_depthwise(const sw_job *job, float *scratch, int64_t task) {
+    const depthwise *d = job->plan->state;
+    sw_block block = sw_grid_block(&d->grid, task);
+    const int64_t first = block.first[SW_C] * d->granule;
+    const int64_t end = sw_min(first + block.count[SW_C] * d->granule, job->plan->conv.groups);
+    for (int64_t channel = first; channel < end; channel += d->window_channels) {
+        block.first[SW_C] = channel;
+        block.count[SW_C] = sw_min(d->window_channels, end - channel);
+        run_window(job, scratch, block, channel > first);
+    }
 }
 
 const sw_solver sw_depthwise_solver = {.name = "depthwise",

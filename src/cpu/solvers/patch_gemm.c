@@ -119,7 +119,7 @@ void sw_patch_gemm_run(const sw_job *job, float *scratch, int64_t task) {
         int64_t channels = sw_min(p->chunk, conv->in_channels - channel);
         step.first[SW_C] = block.group * conv->in_channels + channel;
         step.count[SW_C] = channels;
-        sw_window_fill(&p->window, plan->kernels, conv, job->x, step.first, step.count,
+        sw_window_fill(&p->window, plan->kernels, conv, job->x, step.first, step.count, channel > 0,
                        scratch + p->window_at);
         step.last_chunk = channel + channels == conv->in_channels;
         step.gemm.depth = channels * conv->taps;

@@ -1,14 +1,11 @@
 /* Cutting the tiles into blocks, and what that will cost. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "cpu/box.h"
 #include "cpu/cost.h"
 #include "cpu/tiled/tiled.h"
 
-#define KNOB(name, value) (getenv(name) ? atoi(getenv(name)) : (value))
-
-enum { WIDEST_STEP = 16, WIDEST_FILTER = 1024, WINDOW_LINES = 420, FEWEST_COLUMNS = 48 };
+enum { WIDEST_STEP = 16, WIDEST_FILTER = 1024, WINDOW_LINES = 2200, FEWEST_COLUMNS = 48 };
 enum { MOST_BLOCK_BYTES = 5 << 20, FEWEST_TO_SHARE = 24 };
 
 static void shape_window(sw_tiled *t, const sw_conv *conv) {
@@ -18,8 +15,7 @@ static void shape_window(sw_tiled *t, const sw_conv *conv) {
         a->in_step <= WIDEST_STEP && sw_times(axis->taps, axis->dilation) <= WIDEST_FILTER;
     t->interleaved = t->segment_tiles = t->whole_rows ? a->out_step : 1;
     if (t->whole_rows) {
-        int64_t columns =
-            sw_max(KNOB("WL", WINDOW_LINES) / (t->points / a->transform.points), FEWEST_COLUMNS);
+        int64_t columns = sw_max(WINDOW_LINES / (t->points / a->transform.points), FEWEST_COLUMNS);
         t->segment_tiles *= sw_clamp(columns / (a->transform.outputs * a->in_step), 1,
                                      sw_ceil_div(a->tiles, t->interleaved));
     }
@@ -38,9 +34,9 @@ static double weight_bytes(const sw_plan *plan) {
 static int64_t block_tiles(const sw_plan *plan, const sw_tiled *t) {
     int64_t tile_bytes =
         t->points * (t->parts * t->slabs + band_slabs(&plan->conv)) * SW_LINE_BYTES;
-    int64_t wanted = weight_bytes(plan) > 8e6 ? 96 : weight_bytes(plan) > 1e6 ? 48 : 24;
+    int64_t wanted = weight_bytes(plan) > 8e6 ? 96 : weight_bytes(plan) > 1e6 ? 72 : 48;
     wanted = sw_max(wanted, (256 << 10) / tile_bytes);
-    wanted = KNOB("BT", (int)wanted);
+
     return sw_max(sw_min(wanted, MOST_BLOCK_BYTES / tile_bytes), t->interleaved);
 }
 

@@ -5,7 +5,7 @@
 #include "cpu/tiled/tiled.h"
 
 /* RMS error over the output's RMS, on independent data: the most allowed, and one rounding's. */
-#define MOST_ERROR 4.6e-6
+#define MOST_ERROR 4.3e-6
 #define ROUNDING 2.6e-8
 #define ROUNDINGS_IN_TRANSFORMS 10.0
 
@@ -69,7 +69,8 @@ static void shape_axes(sw_tiled *t, const sw_conv *conv, const sw_transform_kind
             t->points *= axis->transform.points;
             t->parts *= axis->parts;
             t->tiles *= axis->tiles;
-            gain *= axis->transform.gain;
+            /* The shortest phase of the stride has the least signal to set against the rounding. */
+            gain *= sw_transform_gain(&axis->transform, conv->axis[a].taps / axis->phases);
         }
         if (t->points <= MOST_POINTS && choose_chunk(t, gain)) return;
     }

@@ -54,19 +54,28 @@ static void winograd_matrix(const sw_transform *t, double *matrix) {
     }
 }
 
-static double winograd_gain(const sw_transform *t) {
+/* The variance that a part with only so many taps sends back, over that of one term of a sum. */
+static double winograd_variance(const sw_transform *t, int64_t taps) {
     double matrix[MOST_POINTS * MOST_POINTS] = {0}, variance = 0;
     winograd_matrix(t, matrix);
     for (int64_t point = 0; point < t->points; point++) {
         double c[MOST_POINTS], data = 0, filter = 0, back = point == t->size - 1;
         others_polynomial(t, point, c);
         for (int i = 0; i < MOST_POINTS; i++) data += c[i] * c[i];
-        for (int64_t k = 0; k < t->taps; k++) filter += power(matrix[point * t->taps + k], 2);
+        for (int64_t k = 0; k < taps; k++) filter += power(matrix[point * t->taps + k], 2);
         for (int64_t i = 0; i < t->outputs && point < t->size - 1; i++)
             back += power(point_at(t, point), 2 * i);
         variance += data * filter * back;
     }
-    return sqrt(variance / (double)(t->taps * t->outputs));
+    return variance / (double)t->outputs;
+}
+
+double sw_transform_gain(const sw_transform *t, int64_t taps) {
+    if (t->kind == SW_IDENTITY || sw_is_fft(t->kind)) return t->kind ? ROOT_TWO : 1;
+    int64_t whole_parts = taps / t->taps;
+    return sqrt(((double)whole_parts * winograd_variance(t, t->taps) +
+                 winograd_variance(t, taps % t->taps)) /
+                (double)taps);
 }
 
 /* Forward: the even coefficients for point 0; then for each pair its a, and its even coefficients
@@ -86,20 +95,15 @@ static void winograd_constants(sw_transform *t) {
 
 sw_transform sw_transform_of(sw_transform_kind kind, int64_t taps) {
     const int64_t size = kinds[kind].size;
-    sw_transform t = {.kind = kind,
-                      .size = size,
-                      .points = size,
-                      .taps = taps,
-                      .outputs = size - taps + 1,
-                      .gain = 1};
+    sw_transform t = {
+        .kind = kind, .size = size, .points = size, .taps = taps, .outputs = size - taps + 1};
     if (sw_is_fft(kind)) {
         t.points = 3 * size / 2 - 1;
-        t.gain = ROOT_TWO;
+
         for (int64_t i = 0; i < size / 4; i++)
             t.forward[i] = t.inverse[i] = (float)cos(TURN * (double)i / (double)size);
     } else if (kind != SW_IDENTITY) {
         winograd_constants(&t);
-        t.gain = winograd_gain(&t);
     }
     return t;
 }
