@@ -43,9 +43,20 @@ double sw_window_cycles(const sw_plan *plan, const sw_window *window) {
            (double)window->floats * move_cycles(plan, &conv->x, window->channels_last, run, step);
 }
 
+double sw_read_cycles(const sw_plan *plan, bool channels_last) {
+    const sw_conv *conv = &plan->conv;
+    int64_t channels = conv->groups * conv->in_channels;
+    double floats = (double)channels;
+    for (int a = 0; a < SW_AXES; a++) floats *= (double)conv->axis[a].in;
+    return floats * move_cycles(plan, &conv->x, channels_last,
+                                channels_last ? channels : conv->axis[SW_W].in,
+                                channels_last ? 1 : conv->axis[SW_W].stride);
+}
+
 double sw_emit_cycles(const sw_plan *plan, bool channels_last) {
     const sw_conv *conv = &plan->conv;
-    int64_t run = channels_last ? conv->out_channels : conv->axis[SW_W].out;
+    int64_t channels = conv->out_channels * (conv->in_channels == 1 ? conv->groups : 1);
+    int64_t run = channels_last ? channels : conv->axis[SW_W].out;
     if (!channels_last && sw_is_channels_last(&conv->y)) run = sw_min(run, SW_TILE_ROWS);
     return (double)conv->pixels * (double)(conv->groups * conv->out_channels) *
            move_cycles(plan, &conv->y, channels_last, run, 1);

@@ -16,6 +16,9 @@ double sw_fetch_cycles(double bytes);
 /* Filling a window once. */
 double sw_window_cycles(const sw_plan *plan, const sw_window *window);
 
+/* Copying all of x once, with the lanes along channels or along pixels. */
+double sw_read_cycles(const sw_plan *plan, bool channels_last);
+
 /* Storing all of y from sums whose lanes run along channels, or along pixels. */
 double sw_emit_cycles(const sw_plan *plan, bool channels_last);
 

@@ -1,15 +1,28 @@
 /* The table of solvers. */
 #include "plan/solver.h"
 
-extern const sw_solver sw_naive, sw_direct, sw_depthwise_solver, sw_im2col_gemm, sw_implicit_gemm;
-extern const sw_solver sw_winograd[5], sw_fft[4];
+extern const sw_solver sw_naive, sw_direct, sw_im2col_gemm, sw_implicit_gemm;
+extern const sw_solver sw_depthwise_solvers[2], sw_winograd[5], sw_fft[4];
 extern const sw_solver sw_naive_im2col, sw_direct_im2col;
 
 static const sw_solver *const solvers[] = {
-    &sw_naive,         &sw_direct,      &sw_depthwise_solver, &sw_im2col_gemm,
-    &sw_implicit_gemm, &sw_winograd[0], &sw_winograd[1],      &sw_winograd[2],
-    &sw_winograd[3],   &sw_winograd[4], &sw_fft[0],           &sw_fft[1],
-    &sw_fft[2],        &sw_fft[3],      &sw_naive_im2col,     &sw_direct_im2col,
+    &sw_naive,
+    &sw_direct,
+    &sw_depthwise_solvers[0],
+    &sw_depthwise_solvers[1],
+    &sw_im2col_gemm,
+    &sw_implicit_gemm,
+    &sw_winograd[0],
+    &sw_winograd[1],
+    &sw_winograd[2],
+    &sw_winograd[3],
+    &sw_winograd[4],
+    &sw_fft[0],
+    &sw_fft[1],
+    &sw_fft[2],
+    &sw_fft[3],
+    &sw_naive_im2col,
+    &sw_direct_im2col,
 };
 
 const sw_solver *sw_solver_at(sw_op op, int index) {

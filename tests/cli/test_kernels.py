@@ -1,8 +1,29 @@
 """Our kernels against the oracle, and the oracle against oneDNN."""
 
+import random
+
 from tool import CORPUS, FULL, ROOT, ToolTest, needs_corpus, needs_onednn, sample
 
 INSTRUCTION_SETS = ("generic", "avx2", "avx512")
+
+
+def wide_case(draw):
+    """Larger than the suite's cases, so that blocks, bands and chunks have tails."""
+    rank, groups = draw.choice((1, 2, 2, 3)), draw.choice((1, 1, 2))
+    longest, widest = {1: (40, 900), 2: (7, 50), 3: (3, 12)}[rank]
+    kernel = [draw.randint(1, longest) for _ in range(rank)]
+    stride = [draw.choice((1, 1, 1, 2, 3)) for _ in kernel]
+    dilation = [draw.choice((1, 1, 1, 2, 3, 17 if rank < 3 else 1)) for _ in kernel]
+    extent = [(k - 1) * d + draw.randint(1, widest) for k, d in zip(kernel, dilation)]
+    inputs, outputs = (draw.choice((3, 17, 32, 70, 150)) for _ in range(2))
+    pads = ",".join(f"{draw.randint(0, k)}:{draw.randint(0, k)}" for k in kernel)
+    layouts = [draw.choice(("nchw", "nhwc")) for _ in range(2)]
+    return (
+        f"conv x=f32{[draw.randint(1, 2), inputs * groups, *extent]}:{layouts[0]} "
+        f"w=f32{[outputs * groups, inputs, *kernel]} y=f32:{layouts[1]} groups={groups} pad={pads} "
+        f"stride={','.join(map(str, stride))} dilation={','.join(map(str, dilation))} "
+        f"threads={draw.randint(1, 5)} " + draw.choice(("", "bias=f32", "bias=f32 residual=y"))
+    )
 
 
 class Kernels(ToolTest):
@@ -18,6 +39,14 @@ class Kernels(ToolTest):
             with self.subTest(seed=seed):
                 count = 40000 if FULL else 1500
                 self.assert_all_pass("test", "-b", f"cpu:{isa}", "--random", count, "--seed", seed)
+
+    def test_transforms_on_many_tiles_and_channels(self):
+        draw = random.Random(1)
+        cases = "\n".join(wide_case(draw) for _ in range(600 if FULL else 40))
+        for isa in INSTRUCTION_SETS:
+            words = ("test", "-b", f"cpu:{isa}", "-f", "-")
+            results = self.assert_all_pass(*words, stdin=cases)
+            self.assertLessEqual({"winograd-8", "fft-32", "fft-64"}, {r["solver"] for r in results})
 
     def test_spans_past_32_bits(self):
         self.assert_all_pass("test", "--suite", "full", "-p", r":\[([0-9]+,)*[0-9]{10}")

@@ -1,5 +1,6 @@
-/* One input channel to a group. Planar data puts the lanes along a row and slides down the rows;
- * channels-last data puts them across channels and slides along a row.
+/* One input channel to a group. The planar variant puts the lanes along a row and slides down the
+ * rows. The other puts them across channels and slides along a row, which suits channels-last data
+ * and narrow images.
  *
  * Packed weights are in run order: [channel][tap] when planar, else [tap][channel]. */
 #include <string.h>
@@ -100,13 +101,27 @@ static void cut_blocks(depthwise *d, const sw_plan *plan) {
         sw_window_shape(conv->axis, rules, d->grid.largest, d->window_channels, d->channels_last);
 }
 
+static double estimate(const sw_plan *plan, bool channels_last) {
+    const sw_conv *conv = &plan->conv;
+    int64_t channels = conv->groups * conv->out_channels, columns = conv->axis[SW_W].out;
+    int64_t width = channels_last ? channels : columns;
+    double outputs = (double)conv->pixels * (double)channels;
+    double vectors = outputs / (double)width * (double)sw_ceil_div(width, plan->kernels->lanes);
+    double calls =
+        outputs / (double)columns /
+        (double)(channels_last ? sw_min(channels, BLOCK_CHANNELS) : conv->axis[SW_H].out);
+    return vectors * (0.6 * (double)conv->taps + 2) + calls * SW_CALL_CYCLES +
+           sw_read_cycles(plan, channels_last) + sw_emit_cycles(plan, channels_last);
+}
+
 static sw_status plan_depthwise(sw_plan *plan, sw_error *error) {
     const sw_conv *conv = &plan->conv;
     if (conv->in_channels != 1)
         return SW_FAIL(error, SW_UNSUPPORTED, "a group has more than one input channel");
     int64_t lanes = plan->kernels->lanes, outputs = conv->groups * conv->out_channels;
-    depthwise shape = {.channels_last = conv->out_channels == 1 && conv->groups >= lanes / 2 &&
-                                        sw_is_channels_last(&conv->x)};
+    depthwise shape = {.channels_last = *(const bool *)plan->runner->variant};
+    if (shape.channels_last && conv->out_channels != 1)
+        return SW_FAIL(error, SW_UNSUPPORTED, "a group has more than one output channel");
     shape.slide = shape.channels_last ? SW_W : SW_H;
     shape.granule = shape.channels_last ? lanes : 1;
     shape.w_pitch = shape.channels_last ? sw_round_up(outputs, lanes) : 0;
@@ -128,10 +143,7 @@ static sw_status plan_depthwise(sw_plan *plan, sw_error *error) {
     int64_t order[] = {shape.channels_last, slide->dilation == 1 ? slide->stride : 1};
     plan->format = sw_hash_numbers(SW_HASH_START, order, 2);
 
-    int64_t width = shape.channels_last ? outputs : conv->axis[SW_W].out;
-    double vectors =
-        (double)conv->pixels * (double)outputs / (double)width * (double)sw_ceil_div(width, lanes);
-    plan->cycles = vectors * (0.6 * (double)conv->taps + 4) + SW_CALL_CYCLES;
+    plan->cycles = estimate(plan, shape.channels_last);
 
     depthwise *d = sw_allocate_state(plan, sizeof *d, conv->taps * (int64_t)sizeof *d->runs, error);
     if (!d) return SW_OUT_OF_MEMORY;
@@ -155,6 +167,20 @@ static void pack_depthwise(const sw_plan *plan, const char *w, float *packed, in
     } while (next_tap(conv, d->slide, &at));
 }
 
+/* One row would be one chain of sums at a time, so its vectors stand in for the steps. */
+static void fold_row(const sw_kernels *kernels, sw_depthwise call) {
+    int64_t rest = call.width % kernels->lanes, whole = call.width - rest;
+    call.steps = whole / kernels->lanes;
+    call.width = call.x_step = kernels->lanes;
+    call.y_step = call.width * 4;
+    if (whole) kernels->depthwise(&call);
+    call.steps = 1;
+    call.width = rest;
+    call.x += whole;
+    call.y += whole * 4;
+    if (rest) kernels->depthwise(&call);
+}
+
 /* Computes the part of a block that one call of the kernel covers: a plane of one channel, or a row
  * of many. */
 static void slide(const sw_job *job, float *scratch, sw_depthwise *call, const int64_t *first,
@@ -167,7 +193,9 @@ static void slide(const sw_job *job, float *scratch, sw_depthwise *call, const i
     call->width = count[across];
     call->y = directly ? sw_output_address(job, first) : (char *)(scratch + d->sums_at);
     call->y_step = directly ? plan->conv.y.stride[d->slide] : call->width * 4;
-    plan->kernels->depthwise(call);
+    if (!d->channels_last && call->steps == 1 && plan->conv.axis[SW_H].taps == 1)
+        fold_row(plan->kernels, *call);
+    else plan->kernels->depthwise(call);
     if (directly) return;
     sw_strides strides = {.type = SW_F32};
     strides.stride[across] = 4;
@@ -223,8 +251,8 @@ static void run_depthwise(const sw_job *job, float *scratch, int64_t task) {
     }
 }
 
-const sw_solver sw_depthwise_solver = {.name = "depthwise",
-                                       .op = SW_OP_CONV,
-                                       .plan = plan_depthwise,
-                                       .pack = pack_depthwise,
-                                       .run = run_depthwise};
+const sw_solver sw_depthwise_solvers[] = {
+    {"depthwise-planar", SW_OP_CONV, false, &(const bool){false}, plan_depthwise, pack_depthwise,
+     run_depthwise},
+    {"depthwise-channels", SW_OP_CONV, false, &(const bool){true}, plan_depthwise, pack_depthwise,
+     run_depthwise}};
