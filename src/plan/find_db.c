@@ -73,16 +73,18 @@ static const sw_solver *solver_in(const char *line, const record *key, sw_op op)
 }
 
 /* Bytes outside ASCII are dropped, which reads through byte-order marks and UTF-16. */
-static const sw_solver *look_up(const char *path, const record *key, sw_op op) {
-    FILE *file = *path ? fopen(path, "rb") : NULL;
+const sw_solver *sw_recall(const sw_context *context, const sw_conv *conv, bool prepacked,
+                           size_t workspace_limit) {
+    FILE *file = *context->find_db ? fopen(context->find_db, "rb") : NULL;
     if (!file) return NULL;
+    const record key = key_of(context, conv, prepacked, workspace_limit);
     const sw_solver *latest = NULL;
     char bytes[4096], line[LONGEST_RECORD];
     size_t length = 0;
     for (size_t count; (count = fread(bytes, 1, sizeof bytes, file));)
         for (const char *c = bytes; c < bytes + count; c++) {
             line[length] = 0;
-            const sw_solver *solver = *c == ';' ? solver_in(line, key, op) : NULL;
+            const sw_solver *solver = *c == ';' ? solver_in(line, &key, conv->op) : NULL;
             if (solver) latest = solver;
             if (*c == ';' || *c == '\n' || *c == '\r') length = 0;
             else if (*c >= ' ' && *c <= '~' && length + 1 < sizeof line) line[length++] = *c;
@@ -91,19 +93,14 @@ static const sw_solver *look_up(const char *path, const record *key, sw_op op) {
     return latest;
 }
 
-const sw_solver *sw_recall(const sw_context *context, const sw_conv *conv,
-                           const sw_plan_options *options) {
-    record key = key_of(context, conv, options->prepacked, options->workspace_limit);
-    return look_up(context->find_db, &key, conv->op);
-}
-
 sw_status sw_plan_remember(const sw_context *context, const sw_plan *plan, sw_error *error) {
     if (!context || !plan)
         return SW_FAIL(error, SW_INVALID, "%s is NULL", plan ? "context" : "plan");
     if (!*context->find_db) return SW_FAIL(error, SW_UNSUPPORTED, "the context has no find_db");
     record key = key_of(context, &plan->conv, plan->prepacked, plan->workspace_limit),
            line = {.length = 0};
-    if (look_up(context->find_db, &key, plan->conv.op) == plan->solver) return SW_OK;
+    if (sw_recall(context, &plan->conv, plan->prepacked, plan->workspace_limit) == plan->solver)
+        return SW_OK;
     /* The line break comes first, to end whatever a killed writer left. */
     add(&line, "\n%s%s;", key.text, plan->solver->name);
     char path[sizeof context->find_db];

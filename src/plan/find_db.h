@@ -5,7 +5,7 @@
 #include "plan/solver.h"
 
 /* NULL if there is no record, or no file. */
-const sw_solver *sw_recall(const sw_context *context, const sw_conv *conv,
-                           const sw_plan_options *options);
+const sw_solver *sw_recall(const sw_context *context, const sw_conv *conv, bool prepacked,
+                           size_t workspace_limit);
 
 #endif

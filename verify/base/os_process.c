@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
@@ -13,6 +14,8 @@
 #include <unistd.h>
 
 #include "base/os.h"
+
+#define SECONDS_AWAKE 300e-6
 
 enum { FIRST_PRIVATE_FILE = 32, POLL_MILLISECONDS = 50, KEPT_OUTPUT = 8192 };
 
@@ -97,8 +100,16 @@ bool os_send(int channel, const void *bytes, size_t count) {
     return true;
 }
 
+/* Most answers come sooner than a sleeping core can be woken. */
+static void wait_awake(int channel) {
+    struct pollfd waiting = {.fd = channel, .events = POLLIN};
+    double end = os_seconds() + SECONDS_AWAKE;
+    while (!poll(&waiting, 1, 0) && os_seconds() < end) sched_yield();
+}
+
 os_outcome os_receive(int channel, void *bytes, size_t count, double seconds) {
     double deadline = os_seconds() + seconds;
+    wait_awake(channel);
     for (size_t received = 0; received < count;) {
         if (os_interrupted()) return OS_INTERRUPTED;
         struct pollfd waiting = {.fd = channel, .events = POLLIN};

@@ -8,10 +8,9 @@ extern const sw_kernels sw_kernels_generic, sw_kernels_avx2, sw_kernels_avx512;
 #ifdef __x86_64__
 #include <cpuid.h>
 
+/* Every CPU with these has F16C too. Asking would cost a trap into the hypervisor. */
 static bool has_avx2(void) {
-    unsigned a, b, c, d;
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-           __get_cpuid(1, &a, &b, &c, &d) && (c & bit_F16C);
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 }
 #endif
 
