@@ -1,3 +1,9 @@
+add_executable(views views.c)
+target_link_libraries(views PRIVATE stridewise_static verifier)
+
+if(NOT EXISTS ${SW_PEERS}/ncnn.installed)
+    return()
+endif()
 file(GLOB packages ${SW_PEERS}/venv/lib/python*/site-packages)
 set(Python3_EXECUTABLE ${SW_PEERS}/venv/bin/python)
 find_package(Python3 COMPONENTS Interpreter Development.Embed)

@@ -1,0 +1,122 @@
+/* What a view costs. Times each f32 layer of a file packed, with padded rows and at an offset, run
+ * by run in turn, and gives the median ratio of the times. Usage: views FILE [THREADS] */
+#include <stdlib.h>
+#include <stridewise/stridewise.h>
+
+#include "base/os.h"
+#include "cases/scan.h"
+
+#define SECONDS_A_LAYER 1.5
+
+enum { PACKED, PADDED, OFFSET, VIEWS };
+enum { SPARE_IN_A_ROW = 3, FEWEST_ROUNDS = 15, MOST_ROUNDS = 2000 };
+
+typedef struct {
+    sw_plan *plan;
+    sw_buffers buffers;
+    void *packed;
+} view;
+
+static sw_layout layout_of(const swb_tensor *t, int64_t spare) {
+    swb_tensor wide = *t;
+    wide.extent[t->rank - 1] += spare;
+    sw_layout layout = sw_layout_packed(SW_F32, t->rank, wide.extent);
+    layout.extent[t->rank - 1] -= spare;
+    return layout;
+}
+
+static void *aligned(size_t bytes) { return aligned_alloc(64, bytes / 64 * 64 + 128); }
+
+static float *seeded(const swb_tensor *t) {
+    int64_t count = tensor_rows(t) * (tensor_row_length(t) + SPARE_IN_A_ROW);
+    float *values = aligned((size_t)count * sizeof *values);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = (float)(random_at(0, (uint64_t)i) >> 40) * 0x1p-24F;
+    return values;
+}
+
+static view prepare(const sw_context *context, const swb_problem *p, float *const *data, int kind) {
+    int64_t spare = kind == PADDED ? SPARE_IN_A_ROW : 0;
+    sw_layout x = layout_of(&p->operand[SWB_X], spare), w = layout_of(&p->operand[SWB_W], 0),
+              y = layout_of(&p->operand[SWB_Y], spare);
+    sw_problem problem = {.size = sizeof problem, .x = &x, .w = &w, .y = &y, .groups = p->groups};
+    for (int a = 0; a < spatial_rank(p); a++) {
+        problem.stride[a] = p->stride[a];
+        problem.dilation[a] = p->dilation[a];
+        problem.pad_before[a] = p->pad_before[a];
+        problem.pad_after[a] = p->pad_after[a];
+    }
+    view v;
+    sw_error error = {.size = sizeof error};
+    if (sw_plan_create(context, &problem,
+                       &(sw_plan_options){.size = sizeof(sw_plan_options), .prepacked = 1}, &v.plan,
+                       &error)) {
+        fprintf(stderr, "views: %s\n", error.message);
+        exit(2);
+    }
+    v.packed = aligned(sw_plan_packed_size(v.plan));
+    sw_plan_pack(v.plan, data[SWB_W], v.packed, sw_plan_packed_size(v.plan), NULL);
+    v.buffers = (sw_buffers){.size = sizeof v.buffers,
+                             .x = data[SWB_X] + (kind == OFFSET),
+                             .y = data[SWB_Y] + (kind == OFFSET),
+                             .packed_weights = v.packed,
+                             .workspace = aligned(sw_plan_workspace_size(v.plan)),
+                             .workspace_size = sw_plan_workspace_size(v.plan)};
+    return v;
+}
+
+static double time_warm(const view *v) {
+    sw_plan_run(v->plan, &v->buffers, NULL);
+    double start = os_seconds();
+    sw_plan_run(v->plan, &v->buffers, NULL);
+    return os_seconds() - start;
+}
+
+static int ascending(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static void time_layer(const sw_context *context, const test_case *c) {
+    static double ratios[VIEWS][MOST_ROUNDS];
+    float *data[SWB_Y + 1];
+    view views[VIEWS];
+    for (int o = SWB_X; o <= SWB_Y; o++) data[o] = seeded(&c->now.problem.operand[o]);
+    for (int i = 0; i < VIEWS; i++) views[i] = prepare(context, &c->now.problem, data, i);
+    size_t rounds = 0;
+    for (double end = os_seconds() + SECONDS_A_LAYER;
+         rounds < FEWEST_ROUNDS || (rounds < MOST_ROUNDS && os_seconds() < end); rounds++) {
+        double packed = time_warm(&views[PACKED]);
+        for (int i = PADDED; i < VIEWS; i++) ratios[i][rounds] = time_warm(&views[i]) / packed;
+    }
+    for (int i = 0; i < VIEWS; i++) {
+        qsort(ratios[i], rounds, sizeof(double), ascending);
+        sw_plan_destroy(views[i].plan);
+        free(views[i].packed);
+        free(views[i].buffers.workspace);
+    }
+    printf("%-24s padded rows %.2f   offset %.2f\n", c->name ? c->name : "",
+           ratios[PADDED][rounds / 2], ratios[OFFSET][rounds / 2]);
+    for (int o = SWB_X; o <= SWB_Y; o++) free(data[o]);
+}
+
+int main(int count, char **words) {
+    harvest h = {0};
+    text error = {0};
+    int64_t threads = 1;
+    sw_context *context;
+    if (count < 2 || (count > 2 && !parse_integer(words[2], &threads)) ||
+        !scan_file(words[1], &h, &error) ||
+        sw_context_create(&(sw_context_options){.size = sizeof(sw_context_options),
+                                                .threads = (int)threads,
+                                                .find_db = ""},
+                          &context, NULL)) {
+        fprintf(stderr, "views: %s\n",
+                error.length ? text_string(&error) : "usage: views FILE [THREADS]");
+        return 2;
+    }
+    for (int64_t i = 0; i < h.cases.count; i++)
+        if (h.cases.items[i].now.problem.op == SWB_CONV) time_layer(context, &h.cases.items[i]);
+    sw_context_destroy(context);
+    free_harvest(&h);
+    return 0;
+}
