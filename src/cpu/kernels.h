@@ -35,6 +35,9 @@ typedef struct {
     char *c;
     int64_t c_pitch;
     bool accumulate;
+    /* gather_b only, if `period` is not 0, and then without `accumulate`. Of each `period` columns
+     * the first `kept`, a vector or more, are stored, `c_fold` bytes after the ones before. */
+    int64_t period, kept, c_fold;
     /* Fetched into cache meanwhile, a little with each k: the weights of the next call. */
     const void *upcoming;
     int64_t upcoming_bytes;

@@ -59,6 +59,11 @@ static inline void vec_store_f16(char *to, vec v) {
     _mm_storeu_si128((void *)to, _mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
 }
 
+static inline vec vec_from_lane(vec v, int first) {
+    __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    return _mm256_permutevar8x32_ps(v, _mm256_add_epi32(lanes, _mm256_set1_epi32(first)));
+}
+
 static inline vec vec_evens(vec a, vec b) {
     return (vec)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(a, b, 0x88), 0xd8);
 }

@@ -10,6 +10,9 @@ typedef float vec __attribute__((vector_size(16)));
 
 static inline vec vec_set(float value) { return (vec){value, value, value, value}; }
 static inline vec vec_fma(vec a, vec b, vec c) { return a * b + c; }
+static inline vec vec_from_lane(vec v, int first) {
+    return (vec){v[first], v[(first + 1) % LANES], v[(first + 2) % LANES], 0};
+}
 static inline vec vec_evens(vec a, vec b) { return (vec){a[0], a[2], b[0], b[2]}; }
 
 static inline vec vec_load(const void *from) {

@@ -11,6 +11,26 @@ typedef struct {
     int64_t step;
 } prefetcher;
 
+TEMPLATE void store_folded(const sw_gemm *g, vec sum[SW_TILE_ROWS][TILE_VECTORS], int64_t column,
+                           int rows, int vectors) {
+    const int64_t pitch = g->c_pitch, period = g->period, kept = g->kept, fold = g->c_fold,
+                  end = g->columns;
+    char *c = g->c + column / period * fold;
+    int64_t at = column % period;
+    UNROLLED for (int v = 0; v < vectors; v++, column += LANES, at += LANES) {
+        int here = (int)sw_min(kept - at, LANES), next = (int)sw_min(period - at, LANES);
+        if (here > 0)
+            UNROLLED for (int r = 0; r < rows; r++)
+                vec_store_first(c + r * pitch + at * 4, sum[r][v], here);
+        if (at + LANES < period || column + next >= end) continue;
+        c += fold;
+        at -= period;
+        if (next < LANES)
+            UNROLLED for (int r = 0; r < rows; r++)
+                vec_store_first(c + r * pitch, vec_from_lane(sum[r][v], next), LANES - next);
+    }
+}
+
 TEMPLATE void gemm_store(const sw_gemm *g, vec sum[SW_TILE_ROWS][TILE_VECTORS], int64_t row,
                          int64_t column, int mode, int rows, int vectors) {
     int64_t pitch = g->c_pitch;
@@ -26,6 +46,10 @@ TEMPLATE void gemm_store(const sw_gemm *g, vec sum[SW_TILE_ROWS][TILE_VECTORS], 
         UNROLLED for (int r = 0; r < rows; r++) UNROLLED for (int64_t v = 0; v < vectors; v++) {
             sum[r][v] += mode == GATHER_B ? vec_set(bias[r]) : vec_load(bias + v * LANES);
         }
+    }
+    if (mode == GATHER_B && g->period) {
+        store_folded(g, sum, column, rows, vectors);
+        return;
     }
     UNROLLED for (int r = 0; r < rows; r++) UNROLLED for (int v = 0; v < vectors; v++) {
         char *at = c + r * pitch + v * VECTOR_BYTES;

@@ -24,9 +24,14 @@ static bool lies_like_y(const sw_conv *conv, const sw_window *window, const int6
 static void multiply(const sw_job *job, sw_patch_step *step) {
     const sw_plan *plan = job->plan;
     const sw_patch_gemm *p = plan->state;
-    bool directly = p->chunks == 1 && sw_can_store_directly(&plan->conv, SW_W) &&
-                    lies_like_y(&plan->conv, &p->window, step->count);
+    const int64_t *count = step->count;
+    bool flat = lies_like_y(&plan->conv, &p->window, count);
+    bool folded = count[SW_N] * count[SW_D] == 1 && count[SW_W] >= plan->kernels->lanes;
+    bool directly = p->chunks == 1 && sw_can_store_directly(&plan->conv, SW_W) && (flat || folded);
     sw_gemm *gemm = &step->gemm;
+    gemm->period = directly && !flat ? p->window.axis[SW_H].pitch : 0;
+    gemm->kept = count[SW_W];
+    gemm->c_fold = plan->conv.y.stride[SW_H];
     gemm->a = step->weights;
     gemm->b = step->window;
     gemm->rows = step->count[SW_C];
