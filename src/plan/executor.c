@@ -1,4 +1,5 @@
-/* Sharing tasks among workers. Each takes the next free one, so a slow core holds nobody up. */
+/* Sharing tasks among workers. Each begins on its own share, so that from run to run the same data
+ * stays in the same core's cache. Then it helps the others, so a slow core holds nobody up. */
 #include <stdatomic.h>
 
 #include "plan/solver.h"
@@ -7,27 +8,40 @@
 #include <omp.h>
 #endif
 
+enum { MOST_SHARES = 64 };
+
 typedef struct {
-    _Atomic int64_t next;
-    int64_t tasks;
+    _Alignas(SW_LINE_BYTES) _Atomic int64_t next;
+    int64_t end;
+} share;
+
+typedef struct {
+    share *shares;
+    int share_count;
     void (*task)(const void *, int, int64_t);
     const void *argument;
 } queue;
 
 static void drain(void *argument, int worker) {
-    queue *q = argument;
-    for (;;) {
-        int64_t index = atomic_fetch_add_explicit(&q->next, 1, memory_order_relaxed);
-        if (index >= q->tasks) return;
-        q->task(q->argument, worker, index);
+    const queue *q = argument;
+    for (int i = 0; i < q->share_count; i++) {
+        share *s = &q->shares[(worker + i) % q->share_count];
+        for (int64_t index;
+             (index = atomic_fetch_add_explicit(&s->next, 1, memory_order_relaxed)) < s->end;)
+            q->task(q->argument, worker, index);
     }
 }
 
 void sw_execute(const sw_executor *executor, int workers, int64_t tasks,
                 void (*task)(const void *argument, int worker, int64_t index),
                 const void *argument) {
-    queue q = {.tasks = tasks, .task = task, .argument = argument};
     workers = (int)sw_min(workers, tasks);
+    share shares[MOST_SHARES];
+    queue q = {shares, (int)sw_min(workers, MOST_SHARES), task, argument};
+    for (int i = 0; i < q.share_count; i++) {
+        atomic_init(&shares[i].next, sw_part_start(tasks, q.share_count, i));
+        shares[i].end = sw_part_start(tasks, q.share_count, i + 1);
+    }
     if (workers <= 1) {
         for (int64_t index = 0; index < tasks; index++) task(argument, 0, index);
     } else if (executor->parallel_for) {
