@@ -81,6 +81,16 @@ class Cases(ToolTest):
         self.tool("test", OURS, "--max-memory", "1K", status=3)
 
     def test_every_command_has_help_with_examples(self):
-        commands = ("test", "bench", "support", "find", "run", "judge", "backends", "report", "conv")
+        commands = (
+            "test",
+            "bench",
+            "support",
+            "find",
+            "run",
+            "judge",
+            "backends",
+            "report",
+            "conv",
+        )
         for command in commands:
             self.assertIn(f"  stridewise {command} ", self.tool(command, "--help").stdout)

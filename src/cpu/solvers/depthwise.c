@@ -110,8 +110,10 @@ static double estimate(const sw_plan *plan, bool channels_last) {
     double calls =
         outputs / (double)columns /
         (double)(channels_last ? sw_min(channels, BLOCK_CHANNELS) : conv->axis[SW_H].out);
+    /* Changing the order of the data costs more here than beside a GEMM, which hides some of it. */
+    double moving = sw_is_channels_last(&conv->x) == channels_last ? 1 : 1.3;
     return vectors * (0.6 * (double)conv->taps + 2) + calls * SW_CALL_CYCLES +
-           sw_read_cycles(plan, channels_last) + sw_emit_cycles(plan, channels_last);
+           moving * (sw_read_cycles(plan, channels_last) + sw_emit_cycles(plan, channels_last));
 }
 
 static sw_status plan_depthwise(sw_plan *plan, sw_error *error) {

@@ -7,7 +7,7 @@
 #include "cpu/epilogue.h"
 #include "cpu/solvers/patch_gemm.h"
 
-enum { BLOCK_PIXELS = 512 };
+enum { BLOCK_PIXELS = 1536 };
 
 static int64_t long_row(const sw_window *window, const int64_t count[SW_AXES]) {
     int64_t length = 1;
