@@ -4,6 +4,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_backend_module(faulty faulty/faulty.c faulty/kernel.c)
 target_include_directories(faulty PRIVATE ../verify)
 target_link_libraries(faulty PRIVATE m)
+target_compile_options(faulty PRIVATE -O3)
 
 file(GLOB sources CONFIGURE_DEPENDS library/test_*.c verify/test_*.c)
 foreach(source ${sources})

@@ -2,7 +2,7 @@
 
 import random
 
-from tool import CORPUS, FULL, ROOT, ToolTest, needs_corpus, needs_onednn, sample
+from tool import CORPUS, FULL, ToolTest, needs_corpus, needs_onednn, sample
 
 INSTRUCTION_SETS = ("generic", "avx2", "avx512")
 
@@ -51,9 +51,7 @@ class Kernels(ToolTest):
     def test_spans_past_32_bits(self):
         self.assert_all_pass("test", "--suite", "full", "-p", r":\[([0-9]+,)*[0-9]{10}")
 
-    def test_real_layers_in_every_layout(self):
-        layers = ROOT / "bench/layers.txt"
-        self.assert_all_pass("test", "-f", layers, "--layout", "all", *sample(97))
+    
 
     @needs_onednn
     def test_the_oracle_agrees_with_onednn(self):

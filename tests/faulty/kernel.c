@@ -18,25 +18,29 @@ static char *address(const task *t, swb_operand o, const int64_t *index) {
     return t->buffers->data[o] + (tensor->offset + offset);
 }
 
-static double keep_bits(double value, int bits) {
+static inline double keep_bits(double value, int bits) {
     return bits ? round_to((number_format){bits, 0x1p-126, INFINITY}, value) : value;
 }
 
-static double load(const task *t, swb_operand o, const int64_t *index) {
+static inline double load_from(const task *t, swb_operand o, const char *from) {
     swb_type type = t->p->operand[o].type;
-    double value = read_number(type, address(t, o, index));
+    double value = read_number(type, from);
     if (t->f->flushes_subnormals && o == SWB_W && fabs(value) < format_of(type).smallest_normal)
         return 0;
     return keep_bits(value, t->f->operand_bits);
 }
 
-static double accumulate(const task *t, double sum, double term) {
+static double load(const task *t, swb_operand o, const int64_t *index) {
+    return load_from(t, o, address(t, o, index));
+}
+
+static inline double accumulate(const task *t, double sum, double term) {
     sum = keep_bits(sum + term, t->f->sum_bits);
     return t->f->sums_overflow && fabs(sum) > 65504 ? sum * INFINITY : sum;
 }
 
-/* What tap number `tap` of an output reads. Fills in the tap's place in w. */
-static double tap_input(const task *t, int64_t *x, int64_t *w, const int64_t *out, int64_t tap) {
+/* Fills in where tap number `tap` of an output lies in x and w. False if it is to count as zero. */
+static bool locate_tap(const task *t, int64_t *x, int64_t *w, const int64_t *out, int64_t tap) {
     const swb_problem *p = t->p;
     const swb_tensor *input = &p->operand[SWB_X];
     bool inside = true;
@@ -47,7 +51,7 @@ static double tap_input(const task *t, int64_t *x, int64_t *w, const int64_t *ou
         if (columns && padding && t->f->padding_is_edge) x[a] = x[a] < 0 ? 0 : input->extent[a] - 1;
         else if (padding && !(columns && t->f->padding_is_memory)) inside = false;
     }
-    return inside ? load(t, SWB_X, x) : 0;
+    return inside;
 }
 
 static int64_t tap_count(const swb_problem *p) {
@@ -63,11 +67,14 @@ static double convolve(const task *t, const int64_t *out, bool short_sum) {
     int64_t group = t->f->one_group ? 0 : out[1] / (p->operand[SWB_W].extent[0] / p->groups);
     int64_t summed = block && channels > block ? channels / block * block : channels;
     double sum = 0;
-    for (int64_t k = 0; k < summed * taps - short_sum; k++) {
-        int64_t x[SWB_MAX_RANK] = {out[0], group * channels + k / taps};
-        int64_t w[SWB_MAX_RANK] = {out[1], k / taps};
-        double input = tap_input(t, x, w, out + 2, k % taps);
-        sum = accumulate(t, sum, input * load(t, SWB_W, w));
+    for (int64_t tap = 0; tap < taps; tap++) {
+        int64_t x[SWB_MAX_RANK] = {out[0], group * channels}, w[SWB_MAX_RANK] = {out[1]};
+        if (!locate_tap(t, x, w, out + 2, tap)) continue;
+        const char *input = address(t, SWB_X, x), *weight = address(t, SWB_W, w);
+        for (int64_t c = 0; c < summed - short_sum; c++)
+            sum = accumulate(t, sum,
+                             load_from(t, SWB_X, input + c * p->operand[SWB_X].stride[1]) *
+                                 load_from(t, SWB_W, weight + c * p->operand[SWB_W].stride[1]));
     }
     return sum;
 }
@@ -75,7 +82,7 @@ static double convolve(const task *t, const int64_t *out, bool short_sum) {
 static double unfold(const task *t, const int64_t *out) {
     int64_t column = out[t->p->operand[SWB_Y].rank - 1], taps = tap_count(t->p);
     int64_t x[SWB_MAX_RANK] = {out[0], column / taps}, w[SWB_MAX_RANK];
-    return tap_input(t, x, w, out + 1, column % taps);
+    return locate_tap(t, x, w, out + 1, column % taps) ? load(t, SWB_X, x) : 0;
 }
 
 static double multiply(const task *t, const int64_t *out) {

@@ -20,7 +20,7 @@ typedef struct {
     int64_t channel_block;              /* channels after the last whole block are left out */
     int64_t column_block;               /* and so are columns of y */
     int64_t most_images, most_channels; /* of y */
-    int64_t short_sum;                  /* this output, counted from 1, lacks its last term */
+    int64_t short_sum;                  /* this output, counted from 1, lacks its last channel */
 } flaws;
 
 void compute(const swb_problem *p, const swb_buffers *buffers, const flaws *f);
