@@ -109,7 +109,7 @@ static bool take_size(const char *value, double *bytes, text *error) {
     if (unit) *bytes = ldexp(*bytes, 10 * (int)(unit - units + 1));
     return (*bytes > 0 && isfinite(*bytes) &&
             index_of(end + (unit != NULL), (const char *[]){"", "B", "iB"}, 3) >= 0) ||
-           FAIL(error, "'%s' is not a size such as 512M or 2G", value);
+           FAIL(error, "'%s' is not a size above zero, such as 512M or 2G", value);
 }
 
 static bool take_shard(const char *value, options *o, text *error) {

@@ -1,5 +1,6 @@
 /* `run` and `judge`: one case, on data from files. */
 #include <stdlib.h>
+#include <strings.h>
 
 #include "arrays/operand_files.h"
 #include "base/files.h"
@@ -11,6 +12,10 @@ static bool select_one_case(const options *o, test_case *c, text *error) {
     if (!o->arguments.count && !o->files.count)
         return FAIL(error, "%s needs a case (see `stridewise %s --help`)", name, name);
     if (!o->paths[SWB_Y]) return FAIL(error, "%s needs --y FILE", name);
+    if (o->drive.solver && !strcasecmp(o->drive.solver, "all"))
+        return FAIL(error, "%s gives one output, so --solver cannot be all", name);
+    if (o->layout && !strcasecmp(o->layout, "all"))
+        return FAIL(error, "%s takes one case, so --layout cannot be all", name);
     case_list cases = {0};
     text notes = {0};
     bool good = select_cases(o, &cases, &notes, error);
@@ -35,12 +40,14 @@ static void report_one(reporter *out, result r) {
     report_case(out, &results);
 }
 
-/* Takes the backend's own choice, or else the first solver that accepts. */
+/* Takes the backend's own choice, within a family if one is named, or else the first solver that
+ * accepts. */
 static char *plan_any(worker *w, const call *c, const char *wanted, outcome *o) {
     name_list solvers = choose_solvers(w, c->problem.op, wanted);
     char *chosen = NULL;
-    plan_call(w, c, wanted && !solvers.count ? wanted : NULL, o);
-    for (int i = 0; i < solvers.count && (o->verdict == UNSUPPORTED || (wanted && !i)); i++) {
+    plan_call(w, c, solvers.count == 1 ? solvers.names[0] : wanted, o);
+    if (solvers.count == 1) chosen = copy_string(solvers.names[0]);
+    for (int i = 0; i < solvers.count && o->verdict == UNSUPPORTED; i++) {
         free_outcome(o);
         free(chosen);
         chosen = copy_string(solvers.names[i]);

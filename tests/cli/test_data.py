@@ -1,6 +1,7 @@
 """`run` and `judge`, on arrays as people save them."""
 
 import itertools
+import math
 import random
 import struct
 
@@ -76,6 +77,21 @@ class Data(ToolTest):
         saved = npy(Y_SHAPE, convolve(narrowed(self.x, "e"), narrowed(self.w, "e")))
         self.assertEqual(self.judge(saved), ("imprecise", "low-precision"))
         self.assertEqual(self.judge(saved, "--policy", "f16"), ("pass", None))
+
+    def test_one_wild_input_excuses_only_its_neighbours(self):
+        for wild in (math.nan, math.inf, 1e9):
+            x = narrowed([wild, *self.x[1:]], "f")
+            self.file("x.npy", npy((1, CHANNELS, LENGTH), x))
+            y = convolve(x, self.w)
+            self.assertEqual(self.judge(npy(Y_SHAPE, y)), ("pass", None))
+            for spoilt in (0, math.nan):
+                self.assertEqual(self.judge(npy(Y_SHAPE, [*y[:-1], spoilt]))[0], "wrong")
+            for solver in ("winograd", "fft-16"):
+                self.tool("run", CASE, *self.inputs, "--y", self.folder / "y", "--solver", solver)
+
+    def test_no_policy_excuses_an_output_of_zeros(self):
+        zeros = npy(Y_SHAPE, [0] * len(self.y))
+        self.assertEqual(self.judge(zeros, "--policy", "bf16")[0], "wrong")
 
     def test_a_broken_array_is_named_and_nothing_is_lost(self):
         good = npy((1, CHANNELS, LENGTH), self.x)

@@ -28,11 +28,16 @@ class Find(ToolTest):
     def test_processes_at_once_lose_no_record(self):
         cases = [CASE.format(width) for width in range(10, 18)]
         with ThreadPoolExecutor(len(cases)) as pool:
-            list(pool.map(lambda c: self.tool("find", c, "--solver", "naive", *QUICKLY), cases))
-        self.assertEqual({self.chosen(case) for case in cases}, {"naive"})
+            found = list(pool.map(lambda c: self.results("find", c, *QUICKLY), cases))
+        self.assertEqual([self.chosen(case) for case in cases], [r[0]["solver"] for r in found])
+        self.assertEqual((self.folder / "find-db").read_text().count(";"), len(cases))
+
+    def test_a_find_among_some_solvers_records_nothing(self):
+        self.tool("find", CASE.format(20), "--solver", "naive", *QUICKLY)
+        self.assertFalse((self.folder / "find-db").exists())
 
     def test_a_find_db_that_cannot_be_written_fails_no_run(self):
-        words = ("find", CASE.format(20), "--solver", "direct", *QUICKLY)
+        words = ("find", CASE.format(20), *QUICKLY)
         done = self.tool(*words, STRIDEWISE_FIND_DB=self.file("plain", "") / "db")
         self.assertIn("not remembered", done.stdout)
 

@@ -112,6 +112,7 @@ static bool is_varied(const trial *t, swb_operand o) {
 
 bool read_trial(trial *t, const call *c, const char *const *paths, text *error) {
     begin_trial(t, c, (recipe){.complete = true});
+    t->given = true;
     for (int o = 0; o < OPERAND_COUNT; o++)
         if (o != SWB_Y && !read_input(t, (swb_operand)o, paths[o], error)) return false;
     finish_trial(t);

@@ -24,6 +24,8 @@ static bool explain_overflow(const inquiry *q, diagnosis *d) {
     int operand = inputs[SWB_X] > LARGEST_HALF   ? SWB_X
                   : inputs[SWB_W] > LARGEST_HALF ? SWB_W
                                                  : NO_OPERAND;
+    /* Values so large can overflow f32 itself, on the way through a transform. */
+    if (fmax(inputs[SWB_X], 1) * fmax(inputs[SWB_W], 1) > 0x1p100) return false;
     int64_t infinite = 0;
     for (int64_t index = 0; index < t->expected.stretches && marks; index++) {
         stretch_of_row s = stretch_at(&t->expected, index);

@@ -86,7 +86,8 @@ static void add_reproducer(result *r, worker *w, const test_case *c, const char 
                            const diagnosis *d) {
     test_case small = shrink(w, c, solver, d);
     r->reproducer = case_string(&small);
-    if (!small.earlier_count) r->ggml_reproducer = ggml_case_string(&small.now.problem);
+    if (!small.earlier_count && !small.now.x_scale && !small.now.w_scale && !small.now.fence)
+        r->ggml_reproducer = ggml_case_string(&small.now.problem);
     free_case(&small);
 }
 

@@ -164,7 +164,9 @@ void time_case(const drive_settings *s, const test_case *c, result_list *results
     run_heats(&r);
     run_final(&r);
     if (r.count) qsort(r.contenders, (size_t)r.count, sizeof *r.contenders, by_team_and_time);
-    if (finding_best && r.count && r.contenders->running && !os_interrupted())
+    /* The best of a few is not the best. */
+    bool open_to_all = !s->solver || !strcasecmp(s->solver, "all");
+    if (finding_best && open_to_all && r.count && r.contenders->running && !os_interrupted())
         remember_winner(&r, r.contenders);
     int64_t team_start = 0;
     for (int i = 0; i < r.count; i++) {

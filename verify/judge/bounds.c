@@ -2,10 +2,12 @@
 
 #include <stdlib.h>
 
+#include "judge/nearby.h"
 #include "oracle/number.h"
 
 /* In units of roundoff, against the largest |x| times the filter's 2-norm. */
 #define TRANSFORM_TYPICAL 256.0
+#define NARROW_TRANSFORM_TYPICAL 4.0 /* nobody runs large Winograd tiles on 11 bits */
 #define TRANSFORM_WORST_OVER_TYPICAL 16.0
 #define ACTIVATION_ERROR 1e-6 /* of a library's exp or erf */
 #define ACTIVATION_SLOPE 1.13 /* GELU's steepest */
@@ -26,6 +28,8 @@ static void measure_neighbourhoods(bounds *b, const trial *t) {
     b->channel_outputs = tensor_elements_inside(y, 1);
     b->channels = y->extent[1];
     b->largest_x = allocate(x->extent[0], sizeof(double));
+    /* Our own data is of one size throughout. */
+    if (t->given) b->nearby_x = largest_nearby(t);
     b->filter_norm = allocate(b->channels, sizeof(double));
     int64_t inputs = tensor_elements_inside(x, 0), taps = kernel_volume(p);
     for (int64_t n = 0; n < x->extent[0]; n++)
@@ -44,8 +48,12 @@ static void measure_neighbourhoods(bounds *b, const trial *t) {
 
 double neighbourhood(const bounds *b, int64_t element) {
     if (!b->largest_x) return 0;
-    return b->largest_x[element / b->image_outputs] *
-           b->filter_norm[element / b->channel_outputs % b->channels];
+    int64_t number = element / b->image_outputs;
+    double largest =
+        b->nearby_x ? fmax(b->nearby_x[number * b->channel_outputs + element % b->channel_outputs],
+                           format_of(SWB_F32).smallest_normal)
+                    : b->largest_x[number];
+    return largest * b->filter_norm[element / b->channel_outputs % b->channels];
 }
 
 static void allow_for_operands(bounds *b, const trial *t, swb_precision operands, double terms) {
@@ -89,8 +97,10 @@ bounds bounds_for(const trial *t, arithmetic declared) {
     bool transform = declared.transform && is_convolution(p) && tensor_elements(&p->operand[SWB_Y]);
     bool all_f32 = declared.operands == SWB_AS_F32 && declared.sums == SWB_AS_F32;
     if (transform) {
-        double unit = fmax(roundoff(sums), roundoff(format_of_precision(declared.operands)) / 8);
-        b.typical.per_neighbourhood = (TRANSFORM_TYPICAL + 4 * sqrt(terms)) * unit;
+        double narrowest = fmax(roundoff(sums), roundoff(format_of_precision(declared.operands)));
+        b.typical.per_neighbourhood = TRANSFORM_TYPICAL * roundoff(format_of(SWB_F32)) +
+                                      4 * sqrt(terms) * roundoff(sums) +
+                                      (all_f32 ? 0 : NARROW_TRANSFORM_TYPICAL * narrowest);
         /* Errors line up, rather than average out, where the data repeats itself. */
         b.each.per_neighbourhood = b.typical.per_neighbourhood * TRANSFORM_WORST_OVER_TYPICAL *
                                    (t->varied ? 1 : sqrt(terms));
@@ -111,6 +121,7 @@ bounds bounds_for(const trial *t, arithmetic declared) {
 
 void free_bounds(bounds *b) {
     free(b->largest_x);
+    free(b->nearby_x);
     free(b->filter_norm);
     *b = (bounds){0};
 }
@@ -122,6 +133,10 @@ static bool holds(number_format format, int scale, double growth) {
 bool is_in_range(const call *c, arithmetic declared) {
     if (!c->x_scale && !c->w_scale) return true;
     const number_format operands = format_of_precision(declared.operands);
+    /* A transform's products are far smaller than its outputs, and must not be subnormal. */
+    if (declared.transform &&
+        ldexp(1, c->x_scale + c->w_scale - 16) < format_of(SWB_F32).smallest_normal)
+        return false;
     return holds(operands, c->x_scale, 4) && holds(operands, c->w_scale, 4) &&
            holds(format_of_precision(declared.sums), c->x_scale + c->w_scale,
                  16 * (double)terms_per_output(&c->problem));

@@ -19,8 +19,9 @@ typedef struct {
     limit each, typical; /* for every output, and for the root mean square */
     double exact_below, exact_slack;
     double largest_output, largest_sum;
-    /* Transform methods only: the largest |x| of each image, the 2-norm of each filter. */
-    double *largest_x, *filter_norm;
+    /* Transform methods only: the largest |x| of each image, and for a user's data near each
+     * output; the 2-norm of each filter. */
+    double *largest_x, *nearby_x, *filter_norm;
     int64_t image_outputs, channel_outputs, channels;
 } bounds;
 

@@ -7,14 +7,20 @@ enum { FEWEST_FOR_A_MEAN = 16, MOST_CHECKSUMS_TRACED = 32 };
 
 /* An error under this share of the sum of absolute terms could be bf16's rounding. */
 #define ROUNDING_AT_WORST 0x1p-6
+#define NO_ROUNDING_LEAVES 0.5 /* RMS error over the output's RMS */
+
+static inline double finite_scale(double around, double magnitude) {
+    return isfinite(around) ? around : magnitude;
+}
 
 static inline bool within(const bounds *b, double got, double value, double magnitude,
                           double around) {
     if (got == value) return true;
     if (magnitude < b->exact_below) return fabs(got - value) <= b->exact_slack;
-    double allowed = apply_limit(b->each, value, magnitude, around);
+    double allowed = apply_limit(b->each, value, magnitude, finite_scale(around, magnitude));
     if (fabs(got - value) <= allowed && isfinite(value)) return true;
-    if (!isfinite(around)) return true; /* a transform spreads a NaN in the data */
+    /* A transform spreads a NaN in the data. What it leaves finite must still be right. */
+    if (!isfinite(around) && !isfinite(got)) return true;
     if (!isfinite(value)) return isnan(value) && isnan(got);
     if (magnitude > b->largest_sum) return !isfinite(got);
     return isinf(got) && (got > 0) == (value > 0) && fabs(value) + allowed > b->largest_output;
@@ -78,10 +84,13 @@ comparison compare(const trial *t, const double *got, arithmetic declared) {
         double around = neighbourhood(&b, s.first);
         for (int64_t i = s.first; i < s.first + s.count; i++) {
             double value = e->value[i], magnitude = e->magnitude[i], error = got[i] - value;
+            if (b.nearby_x) around = neighbourhood(&b, i);
+            c.excused += !isfinite(around) && isfinite(value) && !isfinite(got[i]);
             if (!within(&b, got[i], value, magnitude, around))
                 mark(&c, t, i, got[i], value, magnitude);
             if (!isfinite(error)) continue;
-            double typical = apply_limit(b.typical, value, magnitude, around);
+            double typical =
+                apply_limit(b.typical, value, magnitude, finite_scale(around, magnitude));
             errors += error * error;
             allowed += typical * typical;
             values += value * value;
@@ -94,7 +103,7 @@ comparison compare(const trial *t, const double *got, arithmetic declared) {
         c.allowed_error = sqrt(allowed / values);
     }
     if (!c.wrong && t->varied && c.checked >= FEWEST_FOR_A_MEAN && errors > allowed)
-        c.verdict = IMPRECISE;
+        c.verdict = c.error > NO_ROUNDING_LEAVES ? WRONG : IMPRECISE;
     free_bounds(&b);
     return c;
 }

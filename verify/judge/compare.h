@@ -8,7 +8,8 @@
 typedef struct {
     verdict verdict; /* PASS, WRONG or IMPRECISE */
     int64_t checked, wrong;
-    int64_t first; /* the first wrong output, with what it is and should be */
+    int64_t excused; /* outputs that a transform may have spread a NaN onto */
+    int64_t first;   /* the first wrong output, with what it is and should be */
     double got, expected;
     double error, allowed_error; /* root mean squares, over that of the expected output */
     unsigned char *marks;        /* 1 for each wrong output; NULL if there is none */

@@ -17,6 +17,7 @@ typedef struct {
     double *values[OPERAND_COUNT]; /* dense, in logical order; NULL for y */
     image images[OPERAND_COUNT];   /* before the run */
     fill workspace;
+    bool given;  /* the data is a user's */
     bool varied; /* rounding errors can be expected to average out */
     expectation expected;
 } trial;

@@ -230,6 +230,11 @@ static void describe_stray_bytes(text *t, const call *c, const outcome *o) {
 void describe_outcome(text *t, const call *c, const outcome *o) {
     if (o->message.length) text_add(t, "%s", text_string(&o->message));
     if (o->stray.bytes) describe_stray_bytes(t, c, o);
+    if (o->verdict == PASS && o->comparison.excused)
+        text_add(t,
+                 "A NaN or Inf in the data has spread to %s more output%s, as a transform method "
+                 "may; --policy no-transform forbids that.",
+                 grouped(o->comparison.excused).digits, plural(o->comparison.excused));
     if (o->got && o->comparison.verdict != PASS && o->verdict != HARNESS_ERROR) {
         if (o->stray.bytes) text_add(t, " ");
         describe_comparison(t, &o->comparison, &c->problem.operand[SWB_Y]);

@@ -11,7 +11,11 @@
 #define UNROLLED
 #else
 #define TEMPLATE static inline __attribute__((always_inline))
+#ifdef __clang__
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
 #define UNROLLED _Pragma("GCC unroll 64")
+#endif
 #endif
 
 #define VECTOR_BYTES ((int64_t)sizeof(vec))
