@@ -117,13 +117,16 @@ sw_status sw_plan_create(const sw_context *context, const sw_problem *problem,
     sw_context *own = NULL;
     sw_status status = sw_read_struct(&options, sizeof options, given, "options", error);
     if (!status) status = sw_conv_read(&conv, problem, error);
-    if (!status && !context) status = sw_context_create(NULL, &own, error);
-    if (own) context = own;
-    const sw_solver *found = status || options.solver ? NULL
-                                                      : sw_recall(context, &conv, options.prepacked,
-                                                                  options.workspace_limit);
+    if (!status && !context) {
+        status = sw_context_create(NULL, &own, error);
+        context = own;
+    }
+    if (status) return status;
+    const sw_solver *found =
+        options.solver ? NULL
+                       : sw_recall(context, &conv, options.prepacked, options.workspace_limit);
     if (found) sw_plan_with(context, &conv, found, &options, plan, NULL);
-    if (!status && !*plan) status = plan_cheapest(context, &conv, &options, plan, error);
+    if (!*plan) status = plan_cheapest(context, &conv, &options, plan, error);
     sw_context_destroy(own);
     return status;
 }

@@ -51,8 +51,6 @@ class Kernels(ToolTest):
     def test_spans_past_32_bits(self):
         self.assert_all_pass("test", "--suite", "full", "-p", r":\[([0-9]+,)*[0-9]{10}")
 
-    
-
     @needs_onednn
     def test_the_oracle_agrees_with_onednn(self):
         words = ("--random", 1500, "--layout", "nchw", "--solver", "plain")

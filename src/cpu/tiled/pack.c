@@ -8,6 +8,11 @@ typedef struct {
     double column[COLUMNS];
 } row;
 
+/* A part on its way: as given, then with its depth transformed, then its height too. */
+typedef struct {
+    row filter[MOST_TAPS], plane[MOST_TAPS], line[SW_MAX_PART_TAPS];
+} stages;
+
 /* `w` is at the first output channel and the input channel. Taps past the filter's end are zero. */
 static void load_part(const sw_plan *plan, const char *w, int64_t part, int64_t columns,
                       row *filter) {
@@ -47,18 +52,18 @@ static inline void combine(const sw_tiled_axis *a, int64_t point, const row *fro
     }
 }
 
-static void store_points(const sw_tiled *t, const row *filter, int64_t part, float *to,
-                         int64_t pitch, int64_t columns) {
+static void store_points(const sw_tiled *t, stages *s, int64_t part, float *to, int64_t pitch,
+                         int64_t columns) {
     const sw_tiled_axis *d = &t->axis[SW_D], *h = &t->axis[SW_H], *w = &t->axis[SW_W];
     const int32_t *place = t->place + part;
-    row plane[MOST_TAPS], line[SW_MAX_PART_TAPS], point;
+    row point;
     for (int64_t i = 0; i < d->transform.points; i++) {
-        combine(d, i, filter, h->transform.taps * w->transform.taps, plane);
+        combine(d, i, s->filter, h->transform.taps * w->transform.taps, s->plane);
         for (int64_t j = 0; j < h->transform.points; j++) {
-            combine(h, j, plane, w->transform.taps, line);
+            combine(h, j, s->plane, w->transform.taps, s->line);
             for (int64_t k = 0; k < w->transform.points; k++, place += t->parts) {
                 if (*place < 0) continue;
-                combine(w, k, line, 1, &point);
+                combine(w, k, s->line, 1, &point);
                 for (int64_t c = 0; c < columns; c++)
                     to[*place * pitch + c] = (float)point.column[c];
             }
@@ -76,15 +81,15 @@ void sw_tiled_pack(const sw_plan *plan, const char *w, float *packed, int64_t ta
             width = sw_round_up(outputs, plan->kernels->lanes);
     packed += sw_panel_offset(plan, group, output);
     output += group * conv->out_channels;
-    row filter[MOST_TAPS];
+    stages s = {0};
     for (int64_t part = 0; part < t->parts; part++)
         for (int64_t c = slab * t->slab_depth; c < (slab + 1) * t->slab_depth; c++)
             for (int64_t i = 0; i < width; i += COLUMNS) {
                 bool present = c < conv->in_channels && i < outputs;
                 int64_t offset =
                     present ? (output + i) * conv->w.stride[SW_N] + c * conv->w.stride[SW_C] : 0;
-                load_part(plan, w + offset, part, present ? outputs - i : 0, filter);
-                store_points(t, filter, part, packed + c * width + i,
-                             t->slabs * t->slab_depth * width, sw_min(COLUMNS, width - i));
+                load_part(plan, w + offset, part, present ? outputs - i : 0, s.filter);
+                store_points(t, &s, part, packed + c * width + i, t->slabs * t->slab_depth * width,
+                             sw_min(COLUMNS, width - i));
             }
 }
