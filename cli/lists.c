@@ -12,6 +12,8 @@ int run_list(const options *o, text *error) {
     }
     /* Threads that spin between cases would starve the oracle. */
     if (!s->worker.timing) os_default_variable("OMP_WAIT_POLICY", "passive");
+    /* After a pause, unbound threads can wake on one core, or on each other's caches. */
+    if (s->worker.timing) os_default_variable("OMP_PROC_BIND", "spread");
     os_keep_freed_memory();
     case_list cases = {0};
     text notes = {0};

@@ -11,7 +11,7 @@
 const char *const command_names[COMMAND_COUNT] = {"test", "bench", "support",  "find",
                                                   "run",  "judge", "backends", "report"};
 
-enum { MOST_THREADS = 1024, MOST_RANDOM_CASES = 10000000 };
+enum { MOST_THREADS = 1024, MOST_RANDOM_CASES = 10000000, MOST_LANES_BY_DEFAULT = 4 };
 
 enum {
     TIMING = 1 << COMMAND_BENCH | 1 << COMMAND_FIND,
@@ -41,7 +41,7 @@ static const struct { const char *letter, *name, *value; int commands; const cha
     {NULL, "--layout", "NAME", LISTS | DATA, "run the cases as nchw, nhwc, one layout class, or all"},
     {NULL, "--policy", "LIST", LISTS | DATA, "what the arithmetic may do: f16, bf16, tf32, int8, no-transform"},
     {NULL, "--threads", "N", WORKERS, "threads for each kernel (default: every core)"},
-    {"-j", "--jobs", "N", LISTS, "worker processes (default 1); timing always uses one"},
+    {"-j", "--jobs", "N", LISTS, "worker processes (default 1, or up to 4 for a suite on cpu); timing uses one"},
     {NULL, "--seconds", "S", TIMING, "time spent on each case and backend (default 0.3)"},
     {NULL, "--seed", "N", LISTS, "for the data and the generated cases"},
     {NULL, "--shard", "I/N", LISTS, "run part I of N; I is 1 to N, and 0 is the same as N"},
@@ -195,6 +195,10 @@ static bool settle(options *o, text *error) {
     drive_settings *d = &o->drive;
     d->mode = command_names[o->command];
     d->worker.timing = TIMING >> o->command & 1;
+    bool generated = !o->arguments.count && !o->files.count;
+    bool ours = !d->worker.backend ? !d->worker.ggml_folder : starts_with(d->worker.backend, "cpu");
+    if (!d->lanes)
+        d->lanes = generated && ours ? (int)smaller(os_cores(), MOST_LANES_BY_DEFAULT) : 1;
     if (d->worker.timing) d->lanes = 1;
     if (!o->has_threads) d->worker.threads = os_cores();
     if (d->worker.max_memory == 0) d->worker.max_memory = (double)os_memory_bytes() / 2 / d->lanes;
@@ -212,7 +216,7 @@ static bool settle(options *o, text *error) {
 }
 
 bool parse_options(command c, char *const *words, int count, options *o, text *error) {
-    *o = (options){.command = c, .shards = 1, .drive = {.lanes = 1, .seconds = 0.3, .rounds = 3}};
+    *o = (options){.command = c, .shards = 1, .drive = {.seconds = 0.3, .rounds = 3}};
     for (int i = 0; i < count; i++) {
         const char *word = words[i], *value = NULL;
         int id = find_option(word, &value);

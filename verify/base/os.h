@@ -61,6 +61,9 @@ typedef enum { OS_DONE, OS_CLOSED, OS_TIMED_OUT, OS_INTERRUPTED } os_outcome;
 bool os_spawn(os_child *child, char *const *arguments, const os_shared *shared, int shared_count);
 bool os_send(int channel, const void *bytes, size_t count);
 os_outcome os_receive(int channel, void *bytes, size_t count, double seconds); /* 0: no limit */
+/* Waits briefly without sleeping, since most answers come sooner than a core can be woken. Not
+ * while timing, when it would push the kernel's threads off a core. */
+void os_wait_awake(int channel);
 void os_child_forget_output(const os_child *child);
 void os_child_output(const os_child *child, text *output); /* the last few kilobytes */
 void os_child_stop(os_child *child, text *how_it_ended);   /* `how_it_ended` may be NULL */

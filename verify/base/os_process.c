@@ -100,8 +100,7 @@ bool os_send(int channel, const void *bytes, size_t count) {
     return true;
 }
 
-/* Most answers come sooner than a sleeping core can be woken. */
-static void wait_awake(int channel) {
+void os_wait_awake(int channel) {
     struct pollfd waiting = {.fd = channel, .events = POLLIN};
     double end = os_seconds() + SECONDS_AWAKE;
     while (!poll(&waiting, 1, 0) && os_seconds() < end) sched_yield();
@@ -109,7 +108,6 @@ static void wait_awake(int channel) {
 
 os_outcome os_receive(int channel, void *bytes, size_t count, double seconds) {
     double deadline = os_seconds() + seconds;
-    wait_awake(channel);
     for (size_t received = 0; received < count;) {
         if (os_interrupted()) return OS_INTERRUPTED;
         struct pollfd waiting = {.fd = channel, .events = POLLIN};

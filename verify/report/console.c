@@ -35,7 +35,7 @@ static const char *label_of(const result *r) {
 }
 
 static void add_timing(text *out, const result *r, const result *first) {
-    text_add(out, "  %-12s %-16s %10.4f ms", r->backend, r->solver, r->ms);
+    text_add(out, "  %-12s %-18s %10.4f ms", r->backend, r->solver, r->ms);
     if (r->gflops > 0) text_add(out, " %8.1f GFLOP/s", r->gflops);
     if (same_string(r->backend, first->backend))
         text_add(out, " %9.2f MiB workspace", (double)r->workspace / 0x1p20);

@@ -140,8 +140,9 @@ int serve(const swb_backend *backend, const swb_options *options, const char *fa
     answer.status = open_backend(&s, backend, options, failure, &answer.report);
     bool opened = answer.status == SWB_OK;
     request asked;
-    while (os_send(OS_CHANNEL, &answer, sizeof answer) && opened &&
-           os_receive(OS_CHANNEL, &asked, sizeof asked, 0) == OS_DONE) {
+    while (os_send(OS_CHANNEL, &answer, sizeof answer) && opened) {
+        if (!options->timing) os_wait_awake(OS_CHANNEL);
+        if (os_receive(OS_CHANNEL, &asked, sizeof asked, 0) != OS_DONE) break;
         memset(&answer, 0, sizeof answer);
         answer.report.size = sizeof answer.report;
         answer_request(&s, &asked, &answer);

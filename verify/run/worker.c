@@ -115,6 +115,7 @@ verdict worker_ask(worker *w, const request *asked, double seconds, reply *answe
     if (!worker_start(w, message)) return os_interrupted() ? SKIPPED : HARNESS_ERROR;
     if (asked->question == ASK_PLAN) os_child_forget_output(&w->child);
     os_send(w->child.channel, asked, sizeof *asked);
+    if (!w->settings.timing) os_wait_awake(w->child.channel);
     verdict v = await_reply(w, seconds, answer, message);
     /* After an error a device may be in any state. */
     if (v == CRASH) worker_stop(w);
