@@ -62,6 +62,12 @@ class Faults(ToolTest):
         self.assertEqual({(r["fault"], r["operand"]) for r in found}, {("index-overflow", "x")})
         self.assertIn("2^32 bytes", found[0]["message"])
 
+    def test_names_hold_at_the_extremes(self):
+        long_sum = "conv x=f32[1,65537,1,1] w=f32[1,65537,1,1]"
+        self.assertEqual(self.failures_of("columns-in-eights", long_sum)[0]["fault"], "output-tail")
+        tiny = "conv x=f32[1,5,11,11] w=f32[5,1,3,2] groups=5 x-scale=-130 w-scale=30"
+        self.assertEqual(self.failures_of("narrow-operands", tiny)[0]["fault"], "low-precision")
+
     def test_every_solver_is_tested(self):
         found = self.failures_of("barrier-in-a-branch", *sample(13))
         self.assertEqual({(r["solver"], r["fault"]) for r in found}, {("second", "race")})

@@ -1,5 +1,6 @@
 #include "diagnose/inquiry.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -12,6 +13,8 @@ bool open_inquiry(inquiry *q, worker *w, const char *solver, const call *c) {
         outcome reals = {.report = q->seen.report}, exact = q->seen;
         run_trial(w, real_trial(&q->trials), &reals);
         bool tells_more = reals.got && reals.verdict != PASS;
+        /* On a very long sum, rounding's bound can hide the finite poison where a NaN showed. */
+        if (!reals.comparison.wrong && !isfinite(exact.comparison.got)) tells_more = false;
         if (tells_more) q->seen = reals;
         free_outcome(tells_more ? &exact : &reals);
     }

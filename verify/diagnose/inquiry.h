@@ -48,6 +48,7 @@ bool explain_alignment(const inquiry *q, diagnosis *d);
 /* precision.c */
 bool explain_range(const inquiry *q, diagnosis *d);
 bool explain_precision(const inquiry *q, diagnosis *d);
+bool explain_small_values(const inquiry *q, diagnosis *d);
 
 /* rivals.c */
 bool explain_by_rivals(const inquiry *q, diagnosis *d);

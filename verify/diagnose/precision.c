@@ -207,6 +207,20 @@ static bool infer_precision(const inquiry *q, diagnosis *d) {
     return conclude_precision(d, "");
 }
 
+/* Near the subnormals, a narrow format keeps so few bits that its rounding looks like a fault. */
+bool explain_small_values(const inquiry *q, diagnosis *d) {
+    call unscaled = q->call;
+    unscaled.x_scale = unscaled.w_scale = 0;
+    double error = q->seen.comparison.error;
+    if (!q->worker || q->call.x_scale + q->call.w_scale >= 0 || error == 0 || error > 0.05)
+        return false;
+    diagnosis plain = diagnose_call(q->worker, &unscaled, q->solver);
+    bool found = plain.fault == LOW_PRECISION;
+    free_diagnosis(found ? d : &plain);
+    if (found) *d = plain;
+    return found;
+}
+
 bool explain_precision(const inquiry *q, diagnosis *d) {
     if (q->seen.verdict != IMPRECISE) return false;
     return q->worker ? measure_precision(q, d) : infer_precision(q, d);
