@@ -163,7 +163,15 @@ static bool measure_precision(const inquiry *q, diagnosis *d) {
     if (try_recipe(q, &q->call, (recipe){.bits = {1, 1}}) != PASS) return blame_the_sums(q, d);
     int x = operand_bits(q, SWB_X),
         w = has_weights(&q->call.problem) ? operand_bits(q, SWB_W) : F32_BITS;
-    if (x == F32_BITS && w == F32_BITS) return blame_the_sums(q, d);
+    if (x == F32_BITS && w == F32_BITS) {
+        if (output_bits(&q->seen) < format_of(q->call.problem.operand[SWB_Y].type).bits - 2)
+            return blame_the_sums(q, d);
+        conclude(d, LOW_PRECISION, NO_OPERAND,
+                 "The output is good to about %.0f bits. This case cannot tell whether the "
+                 "operands or the sums lose the rest.",
+                 -log2(fmax(q->seen.comparison.error, 0x1p-24)));
+        return conclude_precision(d, "");
+    }
     bool both = x < F32_BITS && w < F32_BITS;
     int bits = (int)smaller(x, w);
     conclude(d, LOW_PRECISION, NO_OPERAND,
