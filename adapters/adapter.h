@@ -8,7 +8,9 @@
 #define ANSWER(report, status, ...) (snprintf((report)->message, SWB_TEXT, __VA_ARGS__), (status))
 #define DECLINE(report, ...) ANSWER(report, SWB_UNSUPPORTED, __VA_ARGS__)
 
-static inline int64_t element_size(swb_type type) { return type == SWB_F32 ? 4 : 2; }
+static inline int64_t element_size(swb_type type) {
+    return type == SWB_F32 || type == SWB_I32 ? 4 : type == SWB_I8 || type == SWB_U8 ? 1 : 2;
+}
 
 static inline char *origin_of(const swb_problem *p, const swb_buffers *b, swb_operand o) {
     return p->operand[o].rank ? b->data[o] + p->operand[o].offset : NULL;

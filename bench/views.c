@@ -105,7 +105,7 @@ int main(int count, char **words) {
     int64_t threads = 1;
     sw_context *context;
     if (count < 2 || (count > 2 && !parse_integer(words[2], &threads)) ||
-        !scan_file(words[1], &h, &error) ||
+        !scan_file(words[1], NULL, &h, &error) ||
         sw_context_create(&(sw_context_options){.size = sizeof(sw_context_options),
                                                 .threads = (int)threads,
                                                 .find_db = ""},

@@ -44,19 +44,21 @@ void print_overview(FILE *stream) {
     for (int c = 0; c < COMMAND_COUNT; c++)
         fprintf(stream, "  %-9s %s\n", command_names[c], pages[c].summary);
     fprintf(stream, "  %-9s %s\n", "conv",
-            "take MIOpenDriver's flags and print its lines; also convfp16, convbfp16");
+            "take MIOpenDriver's flags and print its lines; also convfp16, convbfp16, convint8");
     fprintf(stream, "\n%s\nExamples:\n%s\n`stridewise COMMAND --help` lists a command's options.\n",
             cases_and_statuses, pages[COMMAND_TEST].examples);
 }
 
 void print_miopen_help(void) {
-    puts("Usage: stridewise conv|convfp16|convbfp16 FLAG VALUE...\n"
-         "  run MIOpenDriver's forward convolution on our solvers; a failure gives status 1\n\n"
+    puts("Usage: stridewise conv|convfp16|convbfp16|convint8 FLAG VALUE...\n"
+         "  run MIOpenDriver's convolution on our solvers; a failure gives status 1\n\n"
          "The flags are MIOpenDriver's. The usual ones:\n"
          "  -n -c -k         images, input channels, output channels\n"
          "  -H -W, -y -x     input and filter size\n"
          "  -p -q, -u -v     padding and stride; -l -j dilation; -g groups; -b 1 bias\n"
-         "  -t 1, -V 0       print times; do not verify by MIOpen's measure\n"
+         "  -F MASK          1 forward, 2 backward data, 4 backward weights; 0 is all\n"
+         "  -m trans         a transposed convolution\n"
+         "  -t 1, -V 0        print times; do not verify by MIOpen's measure\n"
          "  -S SOLVER        one of ours, or MIOpen's id: 34 fft, 84 winograd, 54 implicit-gemm,\n"
          "                   11 direct, 91 im2col-gemm, 85 naive; 0 lists all and takes the "
          "fastest\n\n"

@@ -4,8 +4,7 @@
 
 int run_list(const options *o, text *error) {
     const drive_settings *s = &o->drive;
-    if (s->worker.timing && !o->arguments.count && !o->files.count && !o->ops.count && !o->suite &&
-        !o->random_cases) {
+    if (s->worker.timing && !o->names_cases && !o->ops.count && !o->suite && !o->random_cases) {
         text_add(error, "%s needs a case, or -f FILE (see `stridewise %s --help`)", s->mode,
                  s->mode);
         return EXIT_BAD_USAGE;
@@ -66,10 +65,9 @@ static void replay(result_list *all, reporter *out) {
 int merge_reports(const options *o, text *error) {
     result_list all = {0};
     reporter out;
-    bool good =
-        o->arguments.count || FAIL(error, "report needs one or more files of --output jsonl");
-    for (int i = 0; i < o->arguments.count && good; i++)
-        good = read_jsonl(o->arguments.items[i], &all, error);
+    bool good = o->source_count || FAIL(error, "report needs one or more files of --output jsonl");
+    for (int i = 0; i < o->source_count && good; i++)
+        good = read_jsonl(o->sources[i].value, &all, error);
     good = good && open_reporter(&out, &o->report, error);
     if (good) replay(&all, &out);
     free_results(&all);

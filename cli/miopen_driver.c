@@ -4,176 +4,198 @@
 
 #include "commands.h"
 #include "miopen_measure.h"
+#include "miopen_solvers.h"
 
-/* MIOpen's nearest solver for each family of ours, and its other ids of that kind. */
 static const struct {
-    const char *family, *name, *other_ids;
-    int id, algorithm;
-} families[] = {
-    {"naive", "ConvDirectNaiveConvFwd", "86-87", 85, 1},
-    {"direct", "ConvOclDirectFwd", "1-3,5-9,13,16-25", 11, 1},
-    {"depthwise", "", "", 11, 1},
-    {"im2col-gemm", "GemmFwdRest", "88-90,95-97,101-102", 91, 0},
-    {"implicit-gemm", "ConvHipImplicitGemmV4R4Fwd",
-     "26,31,55-57,60-66,72-74,80-83,98-100,103-105,107-108,110,114,127-129,137-138,140-141,149-151,"
-     "155-156",
-     54, 5},
-    {"winograd", "ConvBinWinogradRxSf2x3g1", "14-15,35,37-49,53,67-71,75-79,139", 84, 3},
-    {"fft", "fft", "", 34, 2},
-};
+    const char *title, *output, *stats;
+} wording[DIRECTIONS] = {{"Forward", "Forward Convolution", "fwd"},
+                         {"Backward Data", "Backward Convolution Data", "bwdd"},
+                         {"Backward Weights", "Backward Convolution Weights", "bwdw"},
+                         {"Backward Bias", "Backward Convolution Bias", NULL}};
 
-static bool is_listed(const char *ranges, int64_t id) {
-    for (int64_t low, high; scan_integer(&ranges, &low); ranges += *ranges == ',') {
-        high = low;
-        if (*ranges == '-') ranges++, scan_integer(&ranges, &high);
-        if (id >= low && id <= high) return true;
-    }
-    return false;
-}
+/* One direction of a command. */
+typedef struct {
+    const miopen_command *command;
+    direction direction;
+    drive_settings settings;
+    const char *wanted;
+    trial data;
+    result_list timed;
+    const result *chosen;
+    double finding_ms;
+} pass;
 
-static int family_of(const char *solver) {
-    int i = COUNT_OF(families) - 1;
-    while (i && !starts_with(solver, families[i].family)) i--;
-    return i;
-}
-
-/* Our name for -S, or NULL for the fastest. */
-static bool wanted_solver(const char *given, const char **wanted, text *error) {
-    int64_t id = 0;
-    bool numeric = parse_integer(given, &id);
-    *wanted = numeric ? NULL : given;
-    for (int i = COUNT_OF(families) - 1; i >= 0; i--)
-        if (numeric ? id == families[i].id || is_listed(families[i].other_ids, id)
-                    : same_string(given, families[i].name))
-            *wanted = families[i].family;
-    return *wanted || id <= 0 ||
-           FAIL(error, "-S %s is not the id of one of MIOpen's convolution solvers", given);
-}
-
-static void print_solutions(const result_list *timed) {
+static void print_solutions(const pass *p) {
+    const result_list *timed = &p->timed;
     int count = 0;
     for (int64_t i = 0; i < timed->count; i++) count += timed->items[i].ms > 0;
-    printf("Forward Conv solutions available: %d\n", count);
+    printf("%s Conv solutions available: %d\n", wording[p->direction].title, count);
     for (const result *r = timed->items; r < timed->items + timed->count; r++)
         if (r->ms > 0)
             printf("- id: %d algo: %d, time: %g ms, ws: %" PRId64 ", name: %s\n",
-                   families[family_of(r->solver)].id, families[family_of(r->solver)].algorithm,
-                   r->ms, r->workspace, r->solver);
+                   nearest_miopen_solver(r->solver)->id,
+                   nearest_miopen_solver(r->solver)->algorithm, r->ms, r->workspace, r->solver);
 }
 
-static void print_stats(const swb_problem *p, double ms) {
+static void print_numbers(const int64_t *numbers, int count) {
+    for (int i = 0; i < count; i++) printf(", %" PRId64, numbers[i]);
+}
+
+/* The backward lines keep the driver's odd order and byte counts, since scripts read them. */
+static void print_stats(const swb_problem *p, direction d, double ms) {
     const swb_tensor *x = &p->operand[SWB_X], *w = &p->operand[SWB_W], *y = &p->operand[SWB_Y];
     const int rank = spatial_rank(p);
-    double read = (double)(type_bytes(x->type) * (tensor_elements(x) + tensor_elements(w)));
-    double written = (double)(type_bytes(y->type) * tensor_elements(y)),
-           operations = operation_count(p);
+    const int64_t inputs =
+        d == FORWARD ? tensor_elements(x) : x->extent[0] * x->extent[1] * y->extent[1];
+    double read = (double)(type_bytes(x->type) * (inputs + tensor_elements(w)));
+    double written = (double)(type_bytes(y->type) * tensor_elements(y));
+    double operations = 2 * (double)tensor_elements(y) * (double)terms_per_output(p);
+    if (d == BACKWARD_WEIGHTS) read = written = 0;
     printf("stats: name, n, c, %s, k, flopCnt, bytesRead, bytesWritten, GFLOPs, GB/s, timeMs\n",
            rank == 3 ? "do, ho, wo, z, y, x" : "ho, wo, x, y");
-    printf("stats: fwd-conv");
+    printf("stats: %s-conv", wording[d].stats);
     for (int a = 0; a < rank; a++) printf("%s%" PRId64, a ? "x" : "", p->kernel[a]);
-    printf("u%" PRId64 ", %" PRId64 ", %" PRId64, p->stride[0], x->extent[0], x->extent[1]);
-    for (int i = 0; i < 2 * rank; i++)
-        printf(", %" PRId64, i < rank ? y->extent[2 + i] : p->kernel[i - rank]);
-    printf(", %" PRId64 ",  %.0f, %.0f, %.0f, %.0f, %.0f, %f\n", y->extent[1], operations, read,
-           written, operations / ms / 1e6, (read + written) / ms / 1e6, ms);
+    printf("u%" PRId64, p->stride[0]);
+    print_numbers(x->extent, 2);
+    if (d != BACKWARD_DATA) print_numbers(y->extent + 2, rank);
+    print_numbers(p->kernel, rank);
+    print_numbers(y->extent + 1, d == BACKWARD_DATA ? 1 + rank : 1);
+    printf(",  %.0f, %.0f, %.0f, %.0f, %.0f, %f\n", operations, read, written,
+           operations / ms / 1e6, (read + written) / ms / 1e6, ms);
 }
 
-static void print_times(const miopen_command *m, const result *r, double finding_ms) {
-    const int f = family_of(r->solver);
-    if (m->wall)
-        printf(
-            "Wall-clock Time Forward Conv. Elapsed: %g ms, Auxiliary API calls: %g ms (GWSS: 0)\n",
-            r->ms, finding_ms);
-    printf("MIOpen Forward Conv. Algorithm: %d, Solution: %d/%s\n", families[f].algorithm,
-           families[f].id, r->solver);
-    printf("GPU Kernel Time Forward Conv. Elapsed: %f ms (average)\n", r->ms);
-    print_stats(&m->problem, r->ms);
+static void print_times(const pass *p) {
+    const result *r = p->chosen;
+    const miopen_solver *theirs = nearest_miopen_solver(r->solver);
+    const char *title = wording[p->direction].title;
+    if (p->command->wall)
+        printf("Wall-clock Time %s Conv. Elapsed: %g ms, Auxiliary API calls: %g ms (GWSS: 0)\n",
+               title, r->ms, p->finding_ms);
+    printf("MIOpen %s Conv. Algorithm: %d, Solution: %d/%s\n", title, theirs->algorithm, theirs->id,
+           r->solver);
+    printf("GPU Kernel Time %s Conv. Elapsed: %f ms (average)\n", title, r->ms);
+    print_stats(&p->command->problem, p->direction, r->ms);
 }
 
-/* Every solver by both measures; then MIOpenDriver's own line, for the chosen one. */
-static bool verify_all(const drive_settings *s, const trial *data, const result_list *timed,
-                       const result *chosen) {
-    bool all_good = true, chosen_good = false;
-    double chosen_error = 0, chosen_limit = 0;
-    for (const result *r = timed->items; r < timed->items + timed->count; r++) {
+static void print_verdict(direction d, double error, double allowed) {
+    if (!(error <= allowed)) printf("%s FAILED: %g > %g\n", wording[d].output, error, allowed);
+    else if (d == BACKWARD_BIAS)
+        printf("%s Verifies OK on CPU reference (%g)\n", wording[d].output, error);
+    else printf("%s Verifies OK on CPU reference (%g < %g)\n", wording[d].output, error, allowed);
+}
+
+/* Every solver by both measures; then MIOpenDriver's own lines, for the chosen one. */
+static bool verify_all(const pass *p) {
+    const swb_problem *forward = &p->command->problem;
+    const bool with_bias = has_bias_gradient(&p->data.call.problem),
+               bias_only = p->direction == BACKWARD_BIAS;
+    const double bias_limit = miopen_limit(forward, BACKWARD_BIAS, false);
+    miopen_errors chosen = {0};
+    double chosen_limit = 0;
+    bool all_good = true;
+    for (const result *r = p->timed.items; r < p->timed.items + p->timed.count; r++) {
         if (r->ms == 0) continue;
-        double error = miopen_error(&s->worker, data, r->solver);
-        double allowed = miopen_limit(data->call.problem.operand[SWB_Y].type,
-                                      families[family_of(r->solver)].algorithm == 5);
+        const miopen_errors errors = measure_errors(&p->settings.worker, &p->data, r->solver);
+        double error = errors.y,
+               allowed = miopen_limit(forward, p->direction,
+                                      nearest_miopen_solver(r->solver)->algorithm ==
+                                          MIOPEN_IMPLICIT_GEMM);
+        if (r == p->chosen) {
+            chosen = errors;
+            chosen_limit = allowed;
+        }
+        if (bias_only || (with_bias && !(errors.bias <= bias_limit))) {
+            error = errors.bias;
+            allowed = bias_limit;
+        }
         bool good = error <= allowed;
         printf(
             "Stridewise: %s passes the oracle's checks (RMS error %.2g), %s MIOpen's (%g %s %g)\n",
             r->solver, r->error, good ? "and" : "but not", error, good ? "<" : ">", allowed);
         all_good &= good;
-        if (r != chosen) continue;
-        chosen_good = good;
-        chosen_error = error;
-        chosen_limit = allowed;
     }
-    if (chosen && chosen_good)
-        printf("Forward Convolution Verifies OK on CPU reference (%g < %g)\n", chosen_error,
-               chosen_limit);
-    else if (chosen) printf("Forward Convolution FAILED: %g > %g\n", chosen_error, chosen_limit);
+    if (p->chosen && !bias_only) print_verdict(p->direction, chosen.y, chosen_limit);
+    if (p->chosen && with_bias) print_verdict(BACKWARD_BIAS, chosen.bias, bias_limit);
     return all_good;
 }
 
-static int report_race(const miopen_command *m, const drive_settings *s, const char *wanted,
-                       const trial *data, const result_list *timed, double finding_ms,
-                       text *error) {
-    const result *chosen = NULL;
+static int report_race(pass *p, text *error) {
+    const miopen_command *m = p->command;
+    const bool is_timed = p->direction != BACKWARD_BIAS;
     bool failed = false;
-    if (m->solution[0] != '-') print_solutions(timed);
-    for (const result *r = timed->items; r < timed->items + timed->count; r++) {
-        if (!chosen && r->ms > 0 && is_wanted_solver(r->solver, wanted)) chosen = r;
+    if (m->solution[0] != '-' && is_timed) print_solutions(p);
+    for (const result *r = p->timed.items; r < p->timed.items + p->timed.count; r++) {
+        if (!p->chosen && r->ms > 0 && is_wanted_solver(r->solver, p->wanted)) p->chosen = r;
         if (!is_failure(r->verdict)) continue;
         failed = true;
-        printf("Forward Convolution FAILED: %s is %s: %s\n", r->solver, verdict_names[r->verdict],
-               r->message);
+        printf("%s FAILED: %s is %s: %s\n", wording[p->direction].output, r->solver,
+               verdict_names[r->verdict], r->message);
     }
-    if (chosen && m->time) print_times(m, chosen, finding_ms);
-    if (m->verify == 1) failed |= !verify_all(s, data, timed, chosen);
-    if (chosen && m->dump && !dump_buffers(&s->worker, data, chosen->solver, error))
+    if (p->chosen && m->time && is_timed) print_times(p);
+    if (m->verify == 1) failed |= !verify_all(p);
+    if (p->chosen && m->dump &&
+        !dump_buffers(&p->settings.worker, m, p->direction, &p->data, p->chosen->solver, error))
         return EXIT_BAD_USAGE;
-    if (!chosen && !failed)
-        text_add(error, "no solver%s%s applies to this problem", wanted ? " named " : "",
-                 wanted ? wanted : "");
-    return failed ? EXIT_FAILED : chosen ? EXIT_PASSED : EXIT_NOTHING_CHECKED;
+    if (!p->chosen && !failed)
+        text_add(error, "no solver%s%s applies to this problem", p->wanted ? " named " : "",
+                 p->wanted ? p->wanted : "");
+    return failed ? EXIT_FAILED : p->chosen ? EXIT_PASSED : EXIT_NOTHING_CHECKED;
 }
 
-static bool can_run(const miopen_command *m, const drive_settings *s, text *error) {
-    if (m->foreign) return FAIL(error, "%s is not supported", m->foreign);
-    if (!(m->directions & 1)) return FAIL(error, "only the forward direction (-F 1) is supported");
+static bool can_run(const call *c, const drive_settings *s, text *error) {
     worker w = {.settings = s->worker};
     outcome o;
-    plan_call(&w, &(call){.problem = m->problem}, NULL, &o);
+    plan_call(&w, c, NULL, &o);
     bool good = o.verdict == PASS || FAIL(error, "%s", text_string(&o.message));
     free_outcome(&o);
     worker_destroy(&w);
     return good;
 }
 
-static int drive(const miopen_command *m, drive_settings s, text *error) {
-    const test_case c = {.now.problem = m->problem};
-    reporter notes = {.options.format = JSONL};
-    const char *wanted;
-    if (!wanted_solver(m->solution, &wanted, error)) return EXIT_BAD_USAGE;
-    s.solver = wanted;
-    if (!introduce_backends(&s, &notes, error)) return EXIT_BAD_USAGE;
-    if (!can_run(m, &s, error)) return EXIT_NOTHING_CHECKED;
-    if (m->directions != 1) fputs("Only the forward direction is run.\n", stderr);
-    trial data = {0};
+static int run_pass(pass p, text *error) {
+    const miopen_command *m = p.command;
+    const test_case c = {.now.problem = in_direction(&m->problem, p.direction)};
+    if (!can_run(&c.now, &p.settings, error)) return EXIT_NOTHING_CHECKED;
     int status = EXIT_BAD_USAGE;
-    if ((m->verify != 1 && !m->dump) || make_miopen_trial(&data, m, error)) {
+    if ((m->verify != 1 && !m->dump) || make_miopen_trial(&p.data, m, p.direction, error)) {
         /* A reference solver is left out of large races unless it is named. */
-        if (!same_string(wanted, "naive")) s.solver = "all";
-        if (m->solution[0] != '-') s.mode = "bench";
-        result_list timed = {0};
+        if (!same_string(p.wanted, "naive")) p.settings.solver = "all";
+        if (m->solution[0] != '-') p.settings.mode = "bench";
         double start = os_seconds();
-        time_case(&s, &c, &timed);
-        status = report_race(m, &s, wanted, &data, &timed, 1000 * (os_seconds() - start), error);
-        free_results(&timed);
+        time_case(&p.settings, &c, &p.timed);
+        p.finding_ms = 1000 * (os_seconds() - start);
+        status = report_race(&p, error);
+        free_results(&p.timed);
     }
-    free_trial(&data);
+    free_trial(&p.data);
+    return status;
+}
+
+static int drive(const miopen_command *m, drive_settings s, text *error) {
+    reporter notes = {.options.format = JSONL};
+    if (!wanted_solver(m->solution, &s.solver, error) || !introduce_backends(&s, &notes, error))
+        return EXIT_BAD_USAGE;
+    if (m->foreign) {
+        text_add(error, "%s is not supported", m->foreign);
+        return EXIT_NOTHING_CHECKED;
+    }
+    int status = EXIT_NOTHING_CHECKED;
+    for (direction d = FORWARD; d < DIRECTIONS && !os_interrupted(); d++) {
+        if (!(with_bias_gradient(&m->problem, m->directions) >> d & 1)) continue;
+        text reason = {0};
+        int own = run_pass((pass){.command = m,
+                                  .direction = d,
+                                  .settings = s,
+                                  .wanted = d == BACKWARD_BIAS ? NULL : s.solver},
+                           &reason);
+        if (reason.length)
+            text_add(error, "%s%s: %s", error->length ? "; " : "", wording[d].title,
+                     text_string(&reason));
+        text_free(&reason);
+        if (own == EXIT_BAD_USAGE) return own;
+        if (own != EXIT_NOTHING_CHECKED && status != EXIT_FAILED) status = own;
+    }
+    if (m->lacks_backward) puts("Int8 Backward Convolution is not supported");
     return status;
 }
 

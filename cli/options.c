@@ -23,13 +23,24 @@ enum {
 
 /* clang-format off */
 typedef enum {
-    FILE_NAME, BACKEND, GGML, VERSUS, OPS, PATTERN, SUITE, RANDOM, SOLVER, LAYOUT, POLICY, THREADS,
+    FILE_NAME, DIRECTION, TYPES, BIAS_TYPE, SOURCE_TAG, WEIGHTS_TAG, DESTINATION_TAG, IMAGES, CONV,
+    DECONV, BATCH_FILE, BACKEND, GGML, VERSUS, OPS, PATTERN, SUITE, RANDOM, SOLVER, LAYOUT, POLICY, THREADS,
     JOBS, SECONDS, SEED, SHARD, TIME_LIMIT, MEMORY_LIMIT, WORKSPACE_LIMIT, PATH_X, PATH_W, PATH_Y,
     PATH_BIAS, PATH_RESIDUAL, OUTPUT, HTML, EXPECT, WRITE_EXPECT, VERBOSE, HELP, OPTION_COUNT
 } option_id;
 
 static const struct { const char *letter, *name, *value; int commands; const char *help; } table[OPTION_COUNT] = {
     {"-f", "--file", "FILE", LISTS | DATA, "take the cases from a list, log or report; - is standard input"},
+    {NULL, "--dir", "DIR", LISTS | DATA, "for benchdnn descriptors: FWD_B, FWD_D, FWD_I, BWD_D, BWD_W, BWD_WB"},
+    {NULL, "--dt", "TYPES", LISTS | DATA, "their types: one, or SRC:WEI:DST, of f32, f16, bf16, s8, u8, s32"},
+    {NULL, "--bia-dt", "TYPE", LISTS | DATA, "the type of their bias"},
+    {NULL, "--stag", "TAG", LISTS | DATA, "the layout of their source: abx, axb, acdb and the like"},
+    {NULL, "--wtag", "TAG", LISTS | DATA, "of their weights"},
+    {NULL, "--dtag", "TAG", LISTS | DATA, "of their destination"},
+    {NULL, "--mb", "N", LISTS | DATA, "replace the batch, in cases of any syntax"},
+    {NULL, "--conv", NULL, LISTS | DATA, "descriptors are convolutions (the default)"},
+    {NULL, "--deconv", NULL, LISTS | DATA, "descriptors are transposed convolutions"},
+    {NULL, "--batch", "FILE", LISTS | DATA, "take the cases from a benchdnn batch file"},
     {"-b", "--backend", "NAME", WORKERS, "cpu (default), cpu:ISA, onednn, ggml:DEVICE or plugin:PATH"},
     {NULL, "--ggml", "DIR", WORKERS | 1 << COMMAND_BACKENDS | 1 << COMMAND_REPORT, "the folder that holds the ggml libraries"},
     {NULL, "--vs", "NAME", 1 << COMMAND_BENCH, "time this backend too, in turn; repeatable"},
@@ -51,7 +62,7 @@ static const struct { const char *letter, *name, *value; int commands; const cha
     {NULL, "--x", "FILE", DATA, "the input: .npy, or else raw bytes"},
     {NULL, "--w", "FILE", DATA, "the weights"},
     {NULL, "--y", "FILE", DATA, "the output"},
-    {NULL, "--bias", "FILE", DATA, "the bias"},
+    {NULL, "--bias", "FILE", DATA, "the bias, or in backward-weights its gradient"},
     {NULL, "--residual", "FILE", DATA, "the residual"},
     {NULL, "--output", "FORMAT", REPORTS, "console (default), jsonl, csv, sql or junit"},
     {NULL, "--html", "FILE", REPORTS, "also write one self-contained page"},
@@ -76,6 +87,13 @@ void describe_options(text *out, command c) {
 static bool add_word(word_list *list, const char *word) {
     list->items = grow(list->items, list->count, sizeof *list->items);
     list->items[list->count++] = word;
+    return true;
+}
+
+static bool add_source(options *o, source s) {
+    o->sources = grow(o->sources, o->source_count, sizeof s);
+    o->sources[o->source_count++] = s;
+    o->names_cases |= s.kind != BENCHDNN_OPTION;
     return true;
 }
 
@@ -133,8 +151,12 @@ static bool take_option(option_id id, const char *value, options *o, text *error
     static const char *const suites[] = {"quick", "full"};
     drive_settings *d = &o->drive;
     int choice;
+    if (id >= DIRECTION && id <= DECONV)
+        return add_source(
+            o, (source){BENCHDNN_OPTION, table[id].name + 2, table[id].value ? value : NULL});
     switch (id) {
-    case FILE_NAME: return add_word(&o->files, value);
+    case FILE_NAME: return add_source(o, (source){CASE_FILE, NULL, value});
+    case BATCH_FILE: return add_source(o, (source){BATCH, "batch", value});
     case OPS: return add_word(&o->ops, value);
     case BACKEND: d->worker.backend = value; break;
     case GGML: d->worker.ggml_folder = o->report.ggml_folder = value; break;
@@ -195,7 +217,10 @@ static bool settle(options *o, text *error) {
     drive_settings *d = &o->drive;
     d->mode = command_names[o->command];
     d->worker.timing = TIMING >> o->command & 1;
-    bool generated = !o->arguments.count && !o->files.count;
+    bool generated = !o->names_cases;
+    if (generated && o->source_count)
+        return FAIL(error, "--%s applies to the cases that you name, and there is none",
+                    o->sources->name);
     bool ours = !d->worker.backend ? !d->worker.ggml_folder : starts_with(d->worker.backend, "cpu");
     if (!d->lanes)
         d->lanes = generated && ours ? (int)smaller(os_cores(), MOST_LANES_BY_DEFAULT) : 1;
@@ -221,14 +246,16 @@ bool parse_options(command c, char *const *words, int count, options *o, text *e
         const char *word = words[i], *value = NULL;
         int id = find_option(word, &value);
         /* A benchdnn line may begin with its own options. */
-        if (word[0] != '-' || !word[1] || (id < 0 && strchr(word, ' '))) {
-            add_word(&o->arguments, word);
+        bool is_benchdnn = id < 0 || (id >= DIRECTION && id <= DECONV) ||
+                           (id == BATCH_FILE && strstr(word, " --"));
+        if (word[0] != '-' || !word[1] || (is_benchdnn && strchr(word, ' '))) {
+            add_source(o, (source){CASE_TEXT, NULL, word});
             continue;
         }
         if (id < 0 || !(table[id].commands >> c & 1))
             return FAIL(
                 error, "%s has no option %s%s (see `stridewise %s --help`)", command_names[c], word,
-                o->arguments.count && id < 0 ? "; put quotes around a case that has spaces" : "",
+                o->names_cases && id < 0 ? "; put quotes around a case that has spaces" : "",
                 command_names[c]);
         if (table[id].value && !value && i + 1 < count) value = words[++i];
         if (!table[id].value != !value || (value && !value[0]))
@@ -244,8 +271,7 @@ bool parse_options(command c, char *const *words, int count, options *o, text *e
 }
 
 void free_options(options *o) {
-    free(o->arguments.items);
-    free(o->files.items);
+    free(o->sources);
     free(o->ops.items);
     for (int i = 0; i <= MOST_PEERS; i++) free(o->backend_names[i]);
 }

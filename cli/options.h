@@ -23,9 +23,18 @@ typedef struct {
     int count;
 } word_list;
 
+/* Cases, and the benchdnn options between them. */
+typedef struct {
+    enum { CASE_TEXT, CASE_FILE, BATCH, BENCHDNN_OPTION } kind;
+    const char *name, *value; /* the name is an option's, without its dashes */
+} source;
+
 typedef struct {
     command command;
-    word_list arguments, files, ops;
+    source *sources; /* in the order given */
+    int source_count;
+    bool names_cases;
+    word_list ops;
     const char *pattern, *layout, *suite, *paths[OPERAND_COUNT];
     bool help, has_policy, has_seed, has_threads;
     uint32_t policy;

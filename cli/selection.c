@@ -27,11 +27,11 @@ static bool add_op(filter *f, char *name, harvest *h, text *error) {
         shouted &= !islower((unsigned char)*c);
         *c = (char)toupper((unsigned char)*c);
     }
-    if (!is_ggml_op(name) && !shouted)
-        return FAIL(error,
-                    "-o: there is no op %s; use ggml's names, or conv, conv-transpose, im2col, "
-                    "col2im, matmul",
-                    name);
+    if (!is_ggml_op(name) && !shouted) {
+        text_add(error, "-o: there is no op %s; use ggml's names, or", name);
+        for (int op = 0; op < OP_COUNT; op++) text_add(error, "%s %s", op ? "," : "", op_names[op]);
+        return false;
+    }
     if (!is_ggml_op(name)) harvest_out_of_scope(h, "%s", name);
     return ++*map_value(&f->ops, name);
 }
@@ -43,7 +43,7 @@ static bool read_ops(const char *list, filter *f, harvest *h, text *error) {
         bool is_case = list[length] == '(';
         if (is_case) length = strcspn(list, ")") + (strchr(list, ')') != NULL);
         char *item = copy_prefix(list, length);
-        good = is_case ? scan_argument(item, h, error) : add_op(f, item, h, error);
+        good = is_case ? scan_argument(item, NULL, h, error) : add_op(f, item, h, error);
         free(item);
         if (!good) return false;
         list += length;
@@ -83,30 +83,46 @@ static bool passes_filter(const filter *f, const test_case *c, bool named_by_opt
     return matches;
 }
 
-static bool gather(const options *o, harvest *h, text *notes, text *error) {
-    for (int i = 0; i < o->arguments.count; i++) {
-        const char *argument = o->arguments.items[i];
-        if (scan_argument(argument, h, error)) continue;
-        if (os_exists(argument)) text_add(error, "; to read that file, use -f");
+static bool read_source(const source *s, benchdnn_state *state, harvest *h, text *notes,
+                        text *error) {
+    if (s->kind == CASE_TEXT) {
+        if (scan_argument(s->value, state, h, error)) return true;
+        if (os_exists(s->value)) text_add(error, "; to read that file, use -f");
         return false;
     }
-    for (int i = 0; i < o->files.count; i++) {
-        int64_t cases = h->cases.count, repeats = h->repeats;
-        if (!scan_file(o->files.items[i], h, error)) return false;
-        cases = h->cases.count - cases;
-        text_add(notes, "Found %s case%s in %s", grouped(cases).digits, plural(cases),
-                 same_string(o->files.items[i], "-") ? "standard input" : o->files.items[i]);
-        if (h->repeats > repeats)
-            text_add(notes, ", and dropped %s repeat%s", grouped(h->repeats - repeats).digits,
-                     plural(h->repeats - repeats));
-        text_add(notes, ".\n");
+    if (same_string(s->name, "mb")) {
+        h->batch = 0;
+        if (!strchr(s->value, ',') && (!parse_integer(s->value, &h->batch) || h->batch < 0))
+            return FAIL(error, "--mb: '%s' is not a number of images", s->value);
     }
+    if (s->kind == BENCHDNN_OPTION) return set_benchdnn_option(s->name, s->value, state, h, error);
+    int64_t cases = h->cases.count, repeats = h->repeats;
+    if (s->kind == BATCH ? !set_benchdnn_option(s->name, s->value, state, h, error)
+                         : !scan_file(s->value, state, h, error))
+        return false;
+    cases = h->cases.count - cases;
+    text_add(notes, "Found %s case%s in %s", grouped(cases).digits, plural(cases),
+             same_string(s->value, "-") ? "standard input" : s->value);
+    if (h->repeats > repeats)
+        text_add(notes, ", and dropped %s repeat%s", grouped(h->repeats - repeats).digits,
+                 plural(h->repeats - repeats));
+    text_add(notes, ".\n");
+    return true;
+}
+
+/* benchdnn's options act on what follows them. Those that nothing follows act on everything. */
+static bool gather(const options *o, harvest *h, text *notes, text *error) {
+    benchdnn_state state = fresh_scan();
+    int first = o->source_count;
+    while (first && o->sources[first - 1].kind == BENCHDNN_OPTION) first--;
+    for (int i = 0; i < o->source_count; i++)
+        if (!read_source(&o->sources[(first + i) % o->source_count], &state, h, notes, error))
+            return false;
     return true;
 }
 
 static void generate(const options *o, const filter *f, case_list *cases) {
-    bool named =
-        o->arguments.count || o->files.count || o->random_cases || (o->ops.count && !f->ops.count);
+    bool named = o->names_cases || o->random_cases || (o->ops.count && !f->ops.count);
     if (o->suite || !named) add_suite(cases, same_string(o->suite, "full"), (uint64_t)o->seed);
     add_random_cases(cases, o->random_cases, (uint64_t)o->seed);
 }

@@ -9,7 +9,7 @@
 
 static bool select_one_case(const options *o, test_case *c, text *error) {
     const char *name = command_names[o->command];
-    if (!o->arguments.count && !o->files.count)
+    if (!o->names_cases)
         return FAIL(error, "%s needs a case (see `stridewise %s --help`)", name, name);
     if (!o->paths[SWB_Y]) return FAIL(error, "%s needs --y FILE", name);
     if (o->drive.solver && !strcasecmp(o->drive.solver, "all"))
@@ -28,10 +28,12 @@ static bool select_one_case(const options *o, test_case *c, text *error) {
     if (!good) return false;
     /* A file may supply what the case's syntax has no word for. */
     swb_problem *p = &c->now.problem;
-    if (has_weights(p) && o->paths[SWB_BIAS] && !p->operand[SWB_BIAS].rank) add_bias(p, SWB_F32);
+    if (has_weights(p) && o->paths[SWB_BIAS] && !p->operand[SWB_BIAS].rank)
+        add_bias(p, p->operand[SWB_Y].type == SWB_I32 ? SWB_I32 : SWB_F32);
     if (has_weights(p) && o->paths[SWB_RESIDUAL] && !p->operand[SWB_RESIDUAL].rank)
         p->operand[SWB_RESIDUAL] = p->operand[SWB_Y];
-    return true;
+    return !has_bias_gradient(p) || o->paths[SWB_BIAS] ||
+           FAIL(error, "the case has a bias gradient, so it needs --bias FILE");
 }
 
 static void report_one(reporter *out, result r) {
@@ -59,14 +61,17 @@ static char *plan_any(worker *w, const call *c, const char *wanted, outcome *o) 
 
 static bool compute(const options *o, const test_case *c, const trial *t, reporter *out,
                     text *error) {
-    if (!check_writable(o->paths[SWB_Y], error) || !introduce_backends(&o->drive, out, error))
-        return false;
+    const swb_problem *p = &c->now.problem;
+    for (int i = 0; i < OPERAND_COUNT; i++)
+        if (is_output(p, i) && !check_writable(o->paths[i], error)) return false;
+    if (!introduce_backends(&o->drive, out, error)) return false;
     worker w = {.settings = o->drive.worker};
     outcome seen;
     char *solver = plan_any(&w, &c->now, o->drive.solver, &seen);
     if (seen.verdict == PASS) run_trial(&w, t, &seen);
-    bool good = !seen.got ||
-                write_operand(o->paths[SWB_Y], &c->now.problem.operand[SWB_Y], seen.got, error);
+    bool good = !seen.got || write_operand(o->paths[SWB_Y], &p->operand[SWB_Y], seen.got, error);
+    if (good && seen.bias_gradient)
+        good = write_operand(o->paths[SWB_BIAS], &p->operand[SWB_BIAS], seen.bias_gradient, error);
     result r = result_of("run", w.settings.backend, w.description, c, solver, &seen);
     if (is_failure(seen.verdict) && seen.got) {
         diagnosis d = diagnose_saved(&seen);
@@ -93,12 +98,19 @@ static swb_report allowed_by(uint32_t policy) {
 static bool judge(const options *o, const test_case *c, const trial *t, reporter *out,
                   text *error) {
     const swb_problem *p = &c->now.problem;
-    operand_file y = {0};
-    if (!read_operand(o->paths[SWB_Y], p, SWB_Y, &y, error)) return false;
+    operand_file y = {0}, bias = {0};
+    if (has_bias_gradient(p) && !read_operand(o->paths[SWB_BIAS], p, SWB_BIAS, &bias, error))
+        return false;
+    image_free(&bias.raw);
+    if (!read_operand(o->paths[SWB_Y], p, SWB_Y, &y, error)) {
+        free(bias.values);
+        return false;
+    }
     report_heading(out, "Judging %s, which was computed elsewhere; no kernel runs",
                    o->paths[SWB_Y]);
     outcome seen = {.report = allowed_by(p->policy),
                     .got = y.values,
+                    .bias_gradient = bias.values,
                     .y_after = y.raw,
                     .trial = t,
                     .vacuous = t->expected.vacuous};
@@ -107,8 +119,7 @@ static bool judge(const options *o, const test_case *c, const trial *t, reporter
         seen.y_after = image_copy(&t->images[SWB_Y]);
         image_write(&seen.y_after, &p->operand[SWB_Y], seen.got);
     }
-    seen.comparison = compare(t, seen.got, declared_arithmetic(&seen.report));
-    seen.verdict = seen.comparison.verdict;
+    judge_outputs(&seen);
     diagnosis d = seen.verdict == PASS ? (diagnosis){.operand = NO_OPERAND} : diagnose_saved(&seen);
     result r = result_of("judge", "file", o->paths[SWB_Y], c, NULL, &seen);
     add_diagnosis(&r, &d);

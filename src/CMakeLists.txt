@@ -5,6 +5,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 else()
     list(FILTER sources EXCLUDE REGEX "isa/avx")
 endif()
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64|ARM64")
+    list(FILTER sources EXCLUDE REGEX "isa/neon")
+endif()
 
 set_source_files_properties(core/os.c PROPERTIES COMPILE_DEFINITIONS _POSIX_C_SOURCE=200809L)
 

@@ -63,7 +63,9 @@ static swb_status open_device(const swb_options *options, void **unused, swb_rep
 
 static const char *list_route(void *unused, swb_op op, int index) {
     (void)unused;
-    return index == 0 ? "direct" : index == 1 && op == SWB_CONV ? "composite" : NULL;
+    return index == 0                                                   ? "direct"
+           : index == 1 && (op == SWB_CONV || op == SWB_CONV_TRANSPOSE) ? "composite"
+                                                                        : NULL;
 }
 
 static tensor *owner_of(tensor *t) { return t->view_src ? t->view_src : t; }

@@ -32,6 +32,13 @@ static bool shape_of(const swb_tensor *given, int merged, shape *s) {
     return true;
 }
 
+static tensor *add_view(ggml_graph *g, tensor *source, shape s, size_t offset) {
+    tensor *view = ggml.view_1d(g->context, source, 1, offset);
+    memcpy(view->ne, s.ne, sizeof s.ne);
+    memcpy(view->nb, s.nb, sizeof s.nb);
+    return view;
+}
+
 static bool add_input(ggml_graph *g, const swb_problem *p, swb_operand o) {
     const swb_tensor *t = &p->operand[o];
     shape s;
@@ -44,9 +51,7 @@ static bool add_input(ggml_graph *g, const swb_problem *p, swb_operand o) {
     for (int a = 0; a < t->rank; a++) bytes += (t->extent[a] - 1) * t->stride[a];
     g->base[o] =
         ggml.new_tensor(g->context, plain->type, 1, &(int64_t){bytes / element_size(t->type)});
-    g->input[o] = ggml.view_1d(g->context, g->base[o], 1, (size_t)t->offset);
-    memcpy(g->input[o]->ne, s.ne, sizeof s.ne);
-    memcpy(g->input[o]->nb, s.nb, sizeof s.nb);
+    g->input[o] = add_view(g, g->base[o], s, (size_t)t->offset);
     return true;
 }
 
@@ -105,18 +110,49 @@ static swb_status add_convolution(ggml_graph *g, const swb_problem *p, geometry 
     return SWB_OK;
 }
 
-static swb_status add_transposed(ggml_graph *g, const swb_problem *p, geometry m,
+/* A matrix with its rows along the channels, which are `channel_step` bytes apart. */
+static tensor *add_channel_rows(ggml_graph *g, tensor *t, int64_t channels, size_t channel_step,
+                                int64_t rows) {
+    size_t all = channel_step * (size_t)channels;
+    return CALL(
+        cont,
+        add_view(g, t, (shape){{channels, rows, 1, 1}, {channel_step, t->nb[0], all, all}}, 0));
+}
+
+/* ggml's transposed convolutions have no padding, so its programs crop the result. */
+static tensor *add_crop(ggml_graph *g, tensor *whole, geometry m) {
+    if (!whole || (!m.p[0] && !m.p[1])) return whole;
+    shape s;
+    memcpy(s.ne, whole->ne, sizeof s.ne);
+    memcpy(s.nb, whole->nb, sizeof s.nb);
+    for (int i = 0; i < 2; i++) s.ne[i] -= (int64_t)2 * m.p[i];
+    return CALL(cont, add_view(g, whole, s, (size_t)m.p[0] * s.nb[0] + (size_t)m.p[1] * s.nb[1]));
+}
+
+static swb_status add_transposed(ggml_graph *g, const swb_problem *p, geometry m, bool composite,
                                  swb_report *report) {
     tensor *x = g->input[SWB_X], *w = g->input[SWB_W];
     int rank = p->operand[SWB_X].rank - 2;
-    if (rank == 3 || p->groups > 1 || m.p[0] || m.p[1] || m.d[0] > 1 || m.d[1] > 1 ||
-        (rank == 2 && m.s[0] != m.s[1]))
+    if (rank == 3 || p->groups > 1 || m.d[0] > 1 || m.d[1] > 1 || (rank == 2 && m.s[0] != m.s[1]))
         return DECLINE(report, "ggml's transposed convolution is 1-D or 2-D, with one stride and "
-                               "no padding, dilation or groups");
+                               "no dilation or groups");
     if (rank == 1 && p->operand[SWB_X].extent[0] > 1)
         return DECLINE(report, "ggml_conv_transpose_1d takes no batch");
-    g->result = rank == 1 ? CALL(conv_transpose_1d, w, x, AXIS_0(m))
-                          : CALL(conv_transpose_2d_p0, w, x, m.s[0]);
+    if (!composite) {
+        g->result = add_crop(g,
+                             rank == 1 ? CALL(conv_transpose_1d, w, x, m.s[0], 0, 1)
+                                       : CALL(conv_transpose_2d_p0, w, x, m.s[0]),
+                             m);
+        return SWB_OK;
+    }
+    if (rank > 1 || !ggml.is_contiguous(w) || !ggml.is_contiguous(x))
+        return DECLINE(report, "the composite is 1-D, on contiguous operands");
+    if (!ggml.cont || !ggml.mul_mat) return SWB_OK;
+    const size_t element = w->nb[0], filters = (size_t)(w->ne[0] * w->ne[1]);
+    tensor *patches =
+        CALL(mul_mat, add_channel_rows(g, w, w->ne[2], filters * element, (int64_t)filters),
+             add_channel_rows(g, x, x->ne[1], x->nb[1], x->ne[0]));
+    g->result = CALL(col2im_1d, patches, m.s[0], (int)w->ne[1], m.p[0]);
     return SWB_OK;
 }
 
@@ -141,7 +177,9 @@ static swb_status add_op(ggml_graph *g, const swb_problem *p, bool composite, sw
     tensor *x = g->input[SWB_X], *w = g->input[SWB_W];
     switch (p->op) {
     case SWB_CONV: return add_convolution(g, p, m, composite, report);
-    case SWB_CONV_TRANSPOSE: return add_transposed(g, p, m, report);
+    case SWB_CONV_TRANSPOSE: return add_transposed(g, p, m, composite, report);
+    default: break;
+
     case SWB_IM2COL: add_im2col(g, p, m); break;
     case SWB_COL2IM:
         if (p->operand[SWB_X].rank > 3 || x->ne[2] > 1 || m.d[0] > 1 || !ggml.is_contiguous(x))
@@ -172,10 +210,12 @@ swb_status build_graph(ggml_graph *g, const swb_problem *p, bool composite, swb_
     *g = (ggml_graph){.context = ggml.init((context_parameters){bytes, NULL, true})};
     if (p->operand[SWB_BIAS].rank || p->operand[SWB_RESIDUAL].rank || p->activation)
         return DECLINE(report, "ggml's ops have no bias, residual or activation");
+    if (p->op == SWB_CONV_BACKWARD_DATA || p->op == SWB_CONV_BACKWARD_WEIGHTS)
+        return DECLINE(report, "ggml does not have this op");
     swb_status status = decline_odd_bytes(p, "ggml", report);
     if (status) return status;
     for (int o = SWB_X; o <= SWB_Y; o++)
-        if (ggml.type_id[p->operand[o].type] < 0)
+        if (p->operand[o].type > SWB_BF16 || ggml.type_id[p->operand[o].type] < 0)
             return DECLINE(report, "this ggml lacks the type");
     if (!add_input(g, p, SWB_X) || !add_input(g, p, SWB_W))
         return DECLINE(report, "in 3-D, ggml keeps batch and channels on one axis");

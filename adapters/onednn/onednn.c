@@ -43,8 +43,29 @@ static swb_status open_engine(const swb_options *options, void **state, swb_repo
 
 static const char *list_route(void *state, swb_op op, int index) {
     (void)state;
-    int routes = op == SWB_MATMUL ? NHWC : op == SWB_CONV || op == SWB_CONV_TRANSPOSE ? ROUTES : 0;
+    int routes = op == SWB_MATMUL ? NHWC : op <= SWB_CONV_BACKWARD_WEIGHTS ? ROUTES : 0;
     return index < routes ? route_names[index] : NULL;
+}
+
+/* What oneDNN calls each operand of an op. */
+static int role_of(const swb_problem *p, int o) {
+    static const int roles[][OPERANDS] = {
+        {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST, DNNL_ARG_BIAS,
+         DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1},
+        {DNNL_ARG_DIFF_DST, DNNL_ARG_WEIGHTS, DNNL_ARG_DIFF_SRC},
+        {DNNL_ARG_SRC, DNNL_ARG_DIFF_DST, DNNL_ARG_DIFF_WEIGHTS, DNNL_ARG_DIFF_BIAS}};
+    return roles[p->op == SWB_CONV_BACKWARD_DATA      ? 1
+                 : p->op == SWB_CONV_BACKWARD_WEIGHTS ? 2
+                                                      : 0][o];
+}
+
+static swb_operand filters_of(const swb_problem *p) {
+    return p->op == SWB_CONV_BACKWARD_WEIGHTS ? SWB_Y : SWB_W;
+}
+
+/* Timed runs find the weights already in oneDNN's order. */
+static bool is_prepared_early(const swb_problem *p, int o) {
+    return timing && role_of(p, o) == DNNL_ARG_WEIGHTS;
 }
 
 typedef struct {
@@ -63,7 +84,7 @@ static void exchange_axes(shape *s, int a) {
 /* oneDNN gives groups an axis of their own, and always puts output channels before input ones. */
 static shape shape_of(const swb_problem *p, swb_operand o) {
     const swb_tensor *t = &p->operand[o];
-    int extra = o == SWB_W && p->groups > 1            ? 1
+    int extra = o == filters_of(p) && p->groups > 1    ? 1
                 : o == SWB_BIAS && p->op == SWB_MATMUL ? p->operand[SWB_Y].rank - 1
                                                        : 0;
     shape s = {.rank = t->rank + extra};
@@ -72,17 +93,19 @@ static shape shape_of(const swb_problem *p, swb_operand o) {
         s.stride[a] = a < extra ? t->extent[0] * t->stride[0] : t->stride[a - extra];
         s.stride[a] /= element_size(t->type);
     }
-    if (o != SWB_W) return s;
+    if (o != filters_of(p)) return s;
     s.extent[0] = extra ? p->groups : s.extent[0];
     s.extent[extra] /= p->groups;
     s.stride[0] /= p->groups;
-    if (p->op != SWB_CONV) exchange_axes(&s, p->op == SWB_MATMUL ? s.rank - 2 : extra);
+    if (p->op == SWB_CONV_TRANSPOSE || p->op == SWB_MATMUL)
+        exchange_axes(&s, p->op == SWB_MATMUL ? s.rank - 2 : extra);
     return s;
 }
 
 static bool describe(operand *op, const swb_problem *p, swb_operand o, route r) {
     static const dnnl_data_type_t types[] = {
-        [SWB_F32] = dnnl_f32, [SWB_F16] = dnnl_f16, [SWB_BF16] = dnnl_bf16};
+        [SWB_F32] = dnnl_f32, [SWB_F16] = dnnl_f16, [SWB_BF16] = dnnl_bf16,
+        [SWB_I8] = dnnl_s8,   [SWB_U8] = dnnl_u8,   [SWB_I32] = dnnl_s32};
     static const dnnl_format_tag_t channels_last[] = {[3] = dnnl_nwc, dnnl_nhwc, dnnl_ndhwc};
     const shape s = shape_of(p, o);
     const dnnl_data_type_t type = types[p->operand[o].type];
@@ -90,7 +113,8 @@ static bool describe(operand *op, const swb_problem *p, swb_operand o, route r) 
         if (!s.stride[a] && s.extent[a] > 1) return false;
     if (dnnl_memory_desc_create_with_strides(&op->given, s.rank, s.extent, type, s.stride))
         return false;
-    bool image = o == SWB_X || o == SWB_Y, free_weights = o == SWB_W && (timing || r != PLAIN);
+    bool image = o <= SWB_Y && o != filters_of(p),
+         free_weights = o == filters_of(p) && (timing || r != PLAIN);
     if (!free_weights && (!image || r == PLAIN))
         return !dnnl_memory_desc_clone(&op->asked, op->given);
     return !dnnl_memory_desc_create_with_tag(&op->asked, s.rank, s.extent, type,
@@ -137,7 +161,22 @@ static dnnl_status_t describe_op(prepared *ready) {
     }
     dnnl_primitive_attr_t epilogue = epilogue_of(ready);
     dnnl_status_t status;
-    if (p->op == SWB_MATMUL)
+    const bool of_data = p->op == SWB_CONV_BACKWARD_DATA;
+    if (of_data || p->op == SWB_CONV_BACKWARD_WEIGHTS) {
+        dnnl_primitive_desc_t hint = NULL;
+        status = dnnl_convolution_forward_primitive_desc_create(
+            &hint, engine, dnnl_forward_training, dnnl_convolution_direct, of_data ? y : x,
+            of_data ? w : y, bias, of_data ? x : w, stride, gaps, before, after, NULL);
+        if (!status && of_data)
+            status = dnnl_convolution_backward_data_primitive_desc_create(
+                &ready->description, engine, dnnl_convolution_direct, y, w, x, stride, gaps, before,
+                after, hint, epilogue);
+        else if (!status)
+            status = dnnl_convolution_backward_weights_primitive_desc_create(
+                &ready->description, engine, dnnl_convolution_direct, x, y, bias, w, stride, gaps,
+                before, after, hint, epilogue);
+        dnnl_primitive_desc_destroy(hint);
+    } else if (p->op == SWB_MATMUL)
         status =
             dnnl_matmul_primitive_desc_create(&ready->description, engine, x, w, bias, y, epilogue);
     else if (p->op == SWB_CONV)
@@ -163,13 +202,12 @@ static bool make_reorder(dnnl_primitive_t *reorder, const_dnnl_memory_desc_t fro
 }
 
 static bool connect(prepared *ready, swb_operand o) {
-    static const dnnl_query_t queries[] = {dnnl_query_src_md, dnnl_query_weights_md,
-                                           dnnl_query_dst_md};
+
     operand *op = &ready->operands[o];
     if (dnnl_memory_create(&op->user, op->given, engine, DNNL_MEMORY_NONE)) return false;
     if (o > SWB_Y) return true;
-    const_dnnl_memory_desc_t chosen =
-        dnnl_primitive_desc_query_md(ready->description, queries[o], 0);
+    const_dnnl_memory_desc_t chosen = dnnl_primitive_desc_query_md(
+        ready->description, dnnl_query_exec_arg_md, role_of(ready->problem, (int)o));
     if (dnnl_memory_desc_equal(chosen, op->given)) return true;
     if (dnnl_memory_create(&op->inner, chosen, engine, DNNL_MEMORY_ALLOCATE)) return false;
     if ((o != SWB_Y || ready->problem->residual_is_y) &&
@@ -221,6 +259,10 @@ static swb_status make_plan(void *state, const swb_problem *p, const char *solve
     route r = 0;
     while (solver && r < ROUTES && strcmp(solver, route_names[r]) != 0) r++;
     if (!solver || r == ROUTES) return DECLINE(report, "a route must be named");
+    bool backward = p->op == SWB_CONV_BACKWARD_DATA || p->op == SWB_CONV_BACKWARD_WEIGHTS;
+    if (backward && (p->activation || p->operand[SWB_RESIDUAL].rank ||
+                     (p->operand[SWB_BIAS].rank && p->op == SWB_CONV_BACKWARD_DATA)))
+        return DECLINE(report, "oneDNN's gradients have no epilogue");
     swb_status status = decline_odd_bytes(p, "oneDNN", report);
     if (status) return status;
     omp_set_num_threads(p->threads);
@@ -251,12 +293,14 @@ static swb_status upload(void *plan, const swb_buffers *buffers, swb_report *rep
                                         origin_of(ready->problem, buffers, o));
     dnnl_memory_set_data_handle(ready->scratchpad, buffers->workspace);
     const operand *w = &ready->operands[SWB_W];
-    return finish(timing ? reorder(w->reorder_in, w->user, w->inner) : dnnl_success, report);
+    return finish(is_prepared_early(ready->problem, SWB_W)
+                      ? reorder(w->reorder_in, w->user, w->inner)
+                      : dnnl_success,
+                  report);
 }
 
 static swb_status run(void *plan, const swb_buffers *buffers, swb_report *report) {
-    static const int roles[OPERANDS] = {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST, DNNL_ARG_BIAS,
-                                        DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1};
+
     (void)buffers;
     const prepared *ready = plan;
     dnnl_exec_arg_t arguments[OPERANDS + 1] = {{DNNL_ARG_SCRATCHPAD, ready->scratchpad}};
@@ -265,8 +309,10 @@ static swb_status run(void *plan, const swb_buffers *buffers, swb_report *report
     for (int o = 0; o < OPERANDS && !status; o++) {
         const operand *op = &ready->operands[o];
         if (!op->user || (o == SWB_RESIDUAL && ready->problem->residual_is_y)) continue;
-        if (o != SWB_W || !timing) status = reorder(op->reorder_in, op->user, op->inner);
-        arguments[count++] = (dnnl_exec_arg_t){roles[o], op->inner ? op->inner : op->user};
+        if (!is_prepared_early(ready->problem, o))
+            status = reorder(op->reorder_in, op->user, op->inner);
+        arguments[count++] =
+            (dnnl_exec_arg_t){role_of(ready->problem, o), op->inner ? op->inner : op->user};
     }
     const operand *y = &ready->operands[SWB_Y];
     if (!status) status = dnnl_primitive_execute(ready->primitive, stream, count, arguments);

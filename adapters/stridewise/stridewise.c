@@ -1,4 +1,5 @@
 /* Our own library, driven through its public header like anyone else's. */
+#include <stdbool.h>
 #include <stdlib.h>
 #include <stridewise/stridewise.h>
 
@@ -32,13 +33,24 @@ static swb_status open_library(const swb_options *options, void **state, swb_rep
                   sw_context_isa(context));
 }
 
+static const sw_op ops[] = {[SWB_CONV] = SW_OP_CONV,
+                            [SWB_CONV_TRANSPOSE] = SW_OP_CONV_TRANSPOSE,
+                            [SWB_CONV_BACKWARD_DATA] = SW_OP_CONV_BACKWARD_DATA,
+                            [SWB_CONV_BACKWARD_WEIGHTS] = SW_OP_CONV_BACKWARD_WEIGHTS,
+                            [SWB_IM2COL] = SW_OP_IM2COL,
+                            [SWB_COL2IM] = SW_OP_COL2IM};
+
+static bool has_weights(const swb_problem *p) {
+    return ops[p->op] == SW_OP_CONV || ops[p->op] == SW_OP_CONV_TRANSPOSE;
+}
+
 static const char *list_solver(void *state, swb_op op, int index) {
-    if (op != SWB_CONV && op != SWB_IM2COL) return NULL;
-    return sw_solver_name(state, op == SWB_CONV ? SW_OP_CONV : SW_OP_IM2COL, index);
+    return (size_t)op < sizeof ops / sizeof *ops ? sw_solver_name(state, ops[op], index) : NULL;
 }
 
 static const sw_layout *translate_layout(const swb_tensor *t, sw_layout *layout) {
-    static const sw_type types[] = {[SWB_F32] = SW_F32, [SWB_F16] = SW_F16, [SWB_BF16] = SW_BF16};
+    static const sw_type types[] = {[SWB_F32] = SW_F32, [SWB_F16] = SW_F16, [SWB_BF16] = SW_BF16,
+                                    [SWB_I8] = SW_I8,   [SWB_U8] = SW_U8,   [SWB_I32] = SW_I32};
     *layout = (sw_layout){.size = sizeof *layout, .type = types[t->type], .rank = t->rank};
     for (int a = 0; a < t->rank; a++) {
         layout->extent[a] = t->extent[a];
@@ -49,13 +61,15 @@ static const sw_layout *translate_layout(const swb_tensor *t, sw_layout *layout)
 
 static sw_problem translate(const swb_problem *p, sw_layout layouts[SWB_MAX_OPERANDS]) {
     sw_problem problem = {.size = sizeof problem,
-                          .op = p->op == SWB_CONV ? SW_OP_CONV : SW_OP_IM2COL,
+                          .op = ops[p->op],
                           .policy = p->policy,
                           .groups = p->groups,
                           .activation = (sw_activation)p->activation,
                           .clamp_min = p->clamp_min,
                           .clamp_max = p->clamp_max};
-    const sw_layout **operands[] = {&problem.x, &problem.w, &problem.y, &problem.bias,
+    const sw_layout **operands[] = {&problem.x, &problem.w, &problem.y,
+                                    p->op == SWB_CONV_BACKWARD_WEIGHTS ? &problem.bias_gradient
+                                                                       : &problem.bias,
                                     &problem.residual};
     for (int o = SWB_X; o <= SWB_RESIDUAL; o++)
         *operands[o] = translate_layout(&p->operand[o], &layouts[o]);
@@ -64,7 +78,7 @@ static sw_problem translate(const swb_problem *p, sw_layout layouts[SWB_MAX_OPER
         problem.dilation[a] = p->dilation[a];
         problem.pad_before[a] = p->pad_before[a];
         problem.pad_after[a] = p->pad_after[a];
-        if (p->op == SWB_IM2COL) problem.kernel[a] = p->kernel[a];
+        if (!problem.w) problem.kernel[a] = p->kernel[a];
     }
     return problem;
 }
@@ -87,7 +101,7 @@ static swb_status make_plan(void *state, const swb_problem *p, const char *solve
         .size = sizeof threads, .isa = sw_context_isa(state), .threads = p->threads};
     sw_plan_options options = {.size = sizeof options,
                                .solver = solver,
-                               .prepacked = timing && problem.w,
+                               .prepacked = timing && has_weights(p),
                                .workspace_limit = p->workspace_limit};
     prepared *ready = calloc(1, sizeof *ready);
     if (!ready) return ANSWER(report, SWB_FAILED, "out of memory");
@@ -110,7 +124,7 @@ static swb_status make_plan(void *state, const swb_problem *p, const char *solve
 static swb_status upload(void *plan, const swb_buffers *buffers, swb_report *report) {
     prepared *ready = plan;
     const char *w = origin_of(ready->problem, buffers, SWB_W);
-    if (!timing || !w) return SWB_OK;
+    if (!timing || !has_weights(ready->problem)) return SWB_OK;
     size_t size = sw_plan_packed_size(ready->plan);
     if (!ready->packed) ready->packed = aligned_alloc(64, (size + 63) / 64 * 64);
     sw_error error = {.size = sizeof error};
@@ -123,12 +137,15 @@ static swb_status run(void *plan, const swb_buffers *b, swb_report *report) {
     sw_buffers buffers = {.size = sizeof buffers,
                           .x = origin_of(p, b, SWB_X),
                           .w = origin_of(p, b, SWB_W),
-                          .bias = origin_of(p, b, SWB_BIAS),
+
                           .residual = origin_of(p, b, SWB_RESIDUAL),
                           .y = origin_of(p, b, SWB_Y),
                           .packed_weights = ready->packed,
                           .workspace = b->workspace,
                           .workspace_size = sw_plan_workspace_size(ready->plan)};
+    if (p->op == SWB_CONV_BACKWARD_WEIGHTS) buffers.bias_gradient = origin_of(p, b, SWB_BIAS);
+    else buffers.bias = origin_of(p, b, SWB_BIAS);
+
     sw_error error = {.size = sizeof error};
     return pass_on(sw_plan_run(ready->plan, &buffers, &error), &error, report);
 }

@@ -19,15 +19,24 @@ extern "C" {
 enum { SWB_MAX_RANK = 5, SWB_MAX_SPATIAL = 3, SWB_MAX_OPERANDS = 8, SWB_TEXT = 256 };
 
 typedef enum swb_operand { SWB_X, SWB_W, SWB_Y, SWB_BIAS, SWB_RESIDUAL } swb_operand;
-typedef enum swb_type { SWB_F32, SWB_F16, SWB_BF16 } swb_type;
+
+/* Integer types occur only in an SWB_CONV whose x and w both have 8 bits. Its sums are exact, and
+ * an integer y is rounded to even and saturates. */
+typedef enum swb_type { SWB_F32, SWB_F16, SWB_BF16, SWB_I8, SWB_U8, SWB_I32 } swb_type;
 
 /* Shapes are in PyTorch's order. `in`, `out` and `kernel` are one to three axes. */
 typedef enum swb_op {
     SWB_CONV,           /* x [N, C, in], w [K, C / groups, kernel], y [N, K, out] */
     SWB_CONV_TRANSPOSE, /* x [N, C, in], w [C, K / groups, kernel], y [N, K, out] */
-    SWB_IM2COL,         /* x [N, C, in], y [N, out, C * kernel] */
-    SWB_COL2IM,         /* x [N, in, C * kernel], y [N, C, out] */
-    SWB_MATMUL          /* x [A * a, B * b, n, k], w [A, B, m, k], y [A * a, B * b, n, m] */
+    /* The same sums as SWB_CONV_TRANSPOSE. x is the gradient of a convolution's output, and y of
+     * its input. pad_after is less by the inputs at the end that the stride leaves unread. */
+    SWB_CONV_BACKWARD_DATA,
+    /* x [N, C, in]; w [N, K, out], the gradient of the output; y [K, C / groups, kernel], that of
+     * the weights. A bias is a second output here: its gradient. */
+    SWB_CONV_BACKWARD_WEIGHTS,
+    SWB_IM2COL, /* x [N, C, in], y [N, out, C * kernel] */
+    SWB_COL2IM, /* x [N, in, C * kernel], y [N, C, out] */
+    SWB_MATMUL  /* x [A * a, B * b, n, k], w [A, B, m, k], y [A * a, B * b, n, m] */
 } swb_op;
 
 typedef enum swb_activation { SWB_LINEAR, SWB_RELU, SWB_CLAMP, SWB_SILU, SWB_GELU } swb_activation;

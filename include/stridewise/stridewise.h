@@ -1,4 +1,4 @@
-/* Stridewise: convolution and im2col on any strides.
+/* Stridewise: convolution, its gradients, im2col and col2im on any strides.
  *
  * Describe the operands with sw_layout and the operation with sw_problem. Then call sw_compute, or
  * make an sw_plan and run it many times.
@@ -48,7 +48,10 @@ SW_API const char *sw_status_name(sw_status status);
 
 /* ---- Layouts ---- */
 
-typedef enum sw_type { SW_F32 = 0, SW_F16, SW_BF16 } sw_type;
+/* Float types mix freely. Integer types are for SW_OP_CONV with x and w both of 8 bits: its sums
+ * are exact in 32 bits, and y, bias and residual may have any type. An integer y is rounded to even
+ * and saturates. */
+typedef enum sw_type { SW_F32 = 0, SW_F16, SW_BF16, SW_I8, SW_U8, SW_I32 } sw_type;
 
 /* Element [i0, i1, ...] lies at pointer + i0 * stride[0] + i1 * stride[1] + ... bytes.
  *
@@ -75,7 +78,19 @@ typedef enum sw_op {
      * y = activation(correlation(x, w) + bias + residual) */
     SW_OP_CONV = 0,
     /* x [N, C, in], y [N, out, C * kernel]. A row of y is a patch, with the channel slowest. */
-    SW_OP_IM2COL
+    SW_OP_IM2COL,
+    /* x [N, C, in], w [C, K / groups, kernel], bias [K], residual and y [N, K, out].
+     * Input i reaches output i * stride + tap * dilation - pad_before. The epilogue is
+     * SW_OP_CONV's. */
+    SW_OP_CONV_TRANSPOSE,
+    /* The same op. Give a convolution's own w and geometry, the gradient of its output as x, and
+     * the gradient of its input as y. */
+    SW_OP_CONV_BACKWARD_DATA = SW_OP_CONV_TRANSPOSE,
+    /* x [N, C, in] is a convolution's input, and w [N, K, out] the gradient of its output.
+     * y [K, C / groups, kernel] = the gradient of its weights + residual. */
+    SW_OP_CONV_BACKWARD_WEIGHTS,
+    /* x [N, in, C * kernel], y [N, C, out]. Adds each patch where SW_OP_CONV_TRANSPOSE would. */
+    SW_OP_COL2IM
 } sw_op;
 
 typedef enum sw_activation {
@@ -96,9 +111,11 @@ enum {
     SW_POLICY_NO_TRANSFORM = 16 /* no Winograd or FFT, which spread a NaN over a tile */
 };
 
-/* On each spatial axis y's extent must be
+/* On each spatial axis, `out` must be
  *     floor((in + pad_before + pad_after - window) / stride) + 1, or 0 if that is negative,
- * where window = (kernel - 1) * dilation + 1. A negative pad crops. */
+ * where window = (kernel - 1) * dilation + 1. A negative pad crops.  A transposed convolution or
+ * col2im has (in - 1) * stride + window - pad_before - pad_after + output padding, where the output
+ * padding is whatever y's extent makes it, below the stride or the dilation. */
 typedef struct sw_problem {
     size_t size;
     sw_op op;
@@ -110,9 +127,10 @@ typedef struct sw_problem {
     int64_t dilation[SW_MAX_SPATIAL];
     int64_t pad_before[SW_MAX_SPATIAL];
     int64_t pad_after[SW_MAX_SPATIAL];
-    int64_t kernel[SW_MAX_SPATIAL]; /* im2col only; a convolution's comes from w */
+    int64_t kernel[SW_MAX_SPATIAL]; /* im2col and col2im only */
     sw_activation activation;
     float clamp_min, clamp_max;
+    const sw_layout *bias_gradient; /* backward-weights only, and optional: a second output, [K] */
 } sw_problem;
 
 /* Each operand's pointer is the address of its element [0, 0, ...]. No element of y may also be an
@@ -124,6 +142,7 @@ typedef struct sw_buffers {
     const void *packed_weights; /* from sw_plan_pack; w is then not read */
     void *workspace;            /* any alignment, any contents */
     size_t workspace_size;
+    void *bias_gradient;
 } sw_buffers;
 
 /* Computes a problem in one call, on every core. It allocates what it needs. */
@@ -139,8 +158,8 @@ typedef void sw_parallel_for(void *user, int workers, void (*body)(void *argumen
 typedef struct sw_context_options {
     size_t size;
     const char *device; /* NULL or "cpu" */
-    /* The widest instruction set to use: "generic", "avx2" or "avx512". NULL means the environment
-     * variable STRIDEWISE_ISA, or else no limit. */
+    /* The widest instruction set to use: "generic", "avx2", "avx512" or "neon". NULL means the
+     * environment variable STRIDEWISE_ISA, or else no limit. */
     const char *isa;
     int threads;                   /* 0: as many as OpenMP would use */
     sw_parallel_for *parallel_for; /* NULL: OpenMP */
@@ -171,7 +190,8 @@ typedef struct sw_plan_options {
      * one expected to be fastest. */
     const char *solver;
     /* Non-zero promises that every run passes packed_weights. The workspace then needs no room for
-     * them, and the cost of packing does not count in the choice of solver. */
+     * them, and the cost of packing does not count in the choice of solver. It is ignored by the
+     * ops that have no weights: backward-weights, im2col and col2im. */
     int prepacked;
     uint64_t weights_format; /* non-zero: use the sw_plan_weights_format of another plan */
     size_t workspace_limit;  /* in bytes; 0: none */

@@ -15,6 +15,9 @@ static inline int64_t sw_clamp(int64_t a, int64_t low, int64_t high) {
 }
 static inline int64_t sw_abs(int64_t a) { return a == INT64_MIN ? INT64_MAX : a < 0 ? -a : a; }
 
+/* b is positive. */
+static inline int64_t sw_floor_div(int64_t a, int64_t b) { return a / b - (a % b < 0); }
+
 /* The rest take operands that are not negative. */
 static inline int64_t sw_times(int64_t a, int64_t b) {
     int64_t product;

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "core/arithmetic.h"
+#include "core/element.h"
+#include "core/geometry.h"
 #include "core/layout.h"
 #include "core/status.h"
 
@@ -10,20 +12,25 @@
 
 enum { KNOWN_POLICY_BITS = 2 * SW_POLICY_NO_TRANSFORM - 1 };
 
-static sw_strides strides_of(const sw_layout *layout, int channel_axis) {
-    sw_strides strides = {.type = layout->type};
-    strides.stride[SW_N] = layout->stride[0];
-    strides.stride[SW_C] = layout->stride[channel_axis];
-    for (int from = layout->rank - 1, to = SW_W; from > 0; from--)
-        if (from != channel_axis) strides.stride[to--] = layout->stride[from];
-    return strides;
+/* Returns whether the operand has any element. */
+static bool take_box(const sw_layout *layout, bool patches, sw_strides *strides,
+                     int64_t extent[SW_BOX_AXES]) {
+    const int channel_axis = patches ? layout->rank - 1 : 1;
+    *strides = (sw_strides){.type = layout->type};
+    for (int a = 0; a < SW_BOX_AXES; a++) extent[a] = 1;
+    for (int from = layout->rank - 1, next = SW_W; from >= 0; from--) {
+        int to = from == 0 ? SW_N : from == channel_axis ? SW_C : next--;
+        strides->stride[to] = layout->stride[from];
+        extent[to] = layout->extent[from];
+    }
+    return sw_layout_elements(layout) > 0;
 }
 
-static sw_status expect_extent(const sw_layout *layout, const char *name, int axis,
-                               int64_t expected, sw_error *error) {
-    if (layout->extent[axis] == expected) return SW_OK;
+static sw_status expect_extent(int64_t extent, const char *name, int axis, int64_t expected,
+                               sw_error *error) {
+    if (extent == expected) return SW_OK;
     return INVALID("%s: extent %d is %" PRId64 ", but the other arguments give %" PRId64, name,
-                   axis, layout->extent[axis], expected);
+                   axis, extent, expected);
 }
 
 static sw_status read_ranked(sw_layout *layout, const sw_layout *given, const char *name, int rank,
@@ -34,68 +41,40 @@ static sw_status read_ranked(sw_layout *layout, const sw_layout *given, const ch
     return status;
 }
 
-static sw_status read_axis(sw_axis *axis, const sw_problem *problem, int index, int64_t in,
-                           int64_t taps, sw_error *error) {
-    int64_t stride = problem->stride[index] ? problem->stride[index] : 1;
-    int64_t dilation = problem->dilation[index] ? problem->dilation[index] : 1;
-    int64_t before = problem->pad_before[index], after = problem->pad_after[index];
-    if (stride < 0) return INVALID("stride[%d] is negative", index);
-    if (dilation < 0) return INVALID("dilation[%d] is negative", index);
-    if (taps < 0) return INVALID("kernel[%d] is negative", index);
-    if (stride >= SW_TOO_LARGE) return INVALID("stride[%d] overflows", index);
-    if (sw_abs(before) >= SW_TOO_LARGE) return INVALID("pad_before[%d] overflows", index);
-    if (sw_abs(after) >= SW_TOO_LARGE) return INVALID("pad_after[%d] overflows", index);
-    int64_t window = taps ? sw_plus(sw_times(taps - 1, dilation), 1) : 0;
-    if (window >= SW_TOO_LARGE) return INVALID("dilation[%d] times the kernel overflows", index);
-    int64_t room = in + before + after - window;
-    *axis = (sw_axis){.in = in,
-                      .out = room < 0 ? 0 : room / stride + 1,
-                      .taps = taps,
-                      .stride = stride,
-                      .dilation = taps > 1 ? dilation : 1,
-                      .pad = before};
+static sw_status read_bias(sw_conv *conv, const sw_problem *problem, sw_error *error) {
+    const bool gradient = conv->op == SW_OP_CONV_BACKWARD_WEIGHTS;
+    if (gradient ? problem->bias : problem->bias_gradient)
+        return INVALID("this op takes no %s", gradient ? "bias" : "bias_gradient");
+    const sw_layout *given = gradient ? problem->bias_gradient : problem->bias;
+    const char *name = gradient ? "bias_gradient" : "bias";
+    const int64_t channels = conv->groups * conv->out_channels;
+    if (!given) return SW_OK;
+    sw_layout layout;
+    sw_status status = read_ranked(&layout, given, name, 1, error);
+    if (!status) status = expect_extent(layout.extent[0], name, 0, channels, error);
+    if (!status && gradient) status = sw_layout_check_writable(&layout, name, error);
+    if (status) return status;
+    conv->bias = (sw_strides){.type = layout.type, .stride[SW_C] = layout.stride[0]};
+    conv->has_bias = !gradient && conv->has_y;
+    conv->has_bias_gradient = gradient && channels;
     return SW_OK;
-}
-
-static sw_status read_geometry(sw_conv *conv, const sw_problem *problem, const sw_layout *x,
-                               const int64_t *kernel, const sw_layout *y, sw_error *error) {
-    int spatial = x->rank - 2, first_out = conv->op == SW_OP_CONV ? 2 : 1;
-    for (int a = 0; a < SW_AXES; a++) conv->axis[a] = (sw_axis){1, 1, 1, 1, 1, 0};
-    conv->axis[SW_N].in = conv->axis[SW_N].out = x->extent[0];
-    conv->taps = 1;
-    conv->pixels = x->extent[0];
-    sw_status status = expect_extent(y, "y", 0, x->extent[0], error);
-    for (int i = 0; i < spatial && !status; i++) {
-        sw_axis *axis = &conv->axis[SW_AXES - spatial + i];
-        status = read_axis(axis, problem, i, x->extent[2 + i], kernel[i], error);
-        if (!status) status = expect_extent(y, "y", first_out + i, axis->out, error);
-        conv->taps = sw_times(conv->taps, axis->taps);
-        conv->pixels = sw_times(conv->pixels, axis->out);
-    }
-    return status;
 }
 
 static sw_status read_epilogue(sw_conv *conv, const sw_problem *problem, const sw_layout *y,
                                sw_error *error) {
-    sw_layout layout;
-    if (problem->bias) {
-        sw_status status = read_ranked(&layout, problem->bias, "bias", 1, error);
-        if (!status) status = expect_extent(&layout, "bias", 0, y->extent[1], error);
-        if (status) return status;
-        conv->bias = (sw_strides){.type = layout.type, .stride[SW_C] = layout.stride[0]};
-        conv->has_bias = conv->has_y;
-    }
     if (problem->residual) {
+        sw_layout layout;
         sw_status status = read_ranked(&layout, problem->residual, "residual", y->rank, error);
         for (int axis = 0; axis < y->rank && !status; axis++)
-            status = expect_extent(&layout, "residual", axis, y->extent[axis], error);
+            status = expect_extent(layout.extent[axis], "residual", axis, y->extent[axis], error);
         if (status) return status;
-        conv->residual = strides_of(&layout, 1);
-        conv->has_residual = conv->has_y;
+        conv->has_residual = take_box(&layout, false, &conv->residual, conv->y_extent);
     }
     if ((unsigned)problem->activation > SW_ACTIVATION_GELU)
         return INVALID("activation %d is unknown", (int)problem->activation);
     conv->activation = problem->activation;
+    if (conv->activation && conv->op == SW_OP_CONV_BACKWARD_WEIGHTS)
+        return INVALID("backward-weights takes no activation");
     if (conv->activation != SW_ACTIVATION_CLAMP) return SW_OK;
     if (!(problem->clamp_min <= problem->clamp_max))
         return INVALID("clamp_min must not be above clamp_max, and neither may be NaN");
@@ -104,38 +83,71 @@ static sw_status read_epilogue(sw_conv *conv, const sw_problem *problem, const s
     return SW_OK;
 }
 
-static sw_status read_convolution(sw_conv *conv, const sw_problem *problem, const sw_layout *x,
-                                  const sw_layout *y, sw_error *error) {
-    sw_layout w;
-    sw_status status = read_ranked(&w, problem->w, "w", x->rank, error);
-    if (status) return status;
+static sw_status read_channels(sw_conv *conv, const sw_problem *problem, sw_error *error) {
+    const bool gradient = conv->op == SW_OP_CONV_BACKWARD_WEIGHTS,
+               transposed = conv->op == SW_OP_CONV_TRANSPOSE;
+    const int64_t *filters = gradient ? conv->y_extent : conv->w_extent;
+    const char *name = gradient ? "y" : "w";
+    const int64_t inputs = conv->x_extent[SW_C],
+                  outputs = gradient ? conv->w_extent[SW_C] : conv->y_extent[SW_C];
     conv->groups = problem->groups ? problem->groups : 1;
-    if (conv->groups < 0 || x->extent[1] % conv->groups || w.extent[0] % conv->groups)
+    if (conv->groups < 0 || inputs % conv->groups || outputs % conv->groups)
         return INVALID("groups (%" PRId64 ") must divide both the %" PRId64
                        " input and the %" PRId64 " output channels",
-                       conv->groups, x->extent[1], w.extent[0]);
-    conv->in_channels = x->extent[1] / conv->groups;
-    conv->out_channels = w.extent[0] / conv->groups;
-    conv->w = strides_of(&w, 1);
-    conv->y = strides_of(y, 1);
-    conv->has_w = sw_layout_elements(&w) > 0;
-    status = expect_extent(&w, "w", 1, conv->in_channels, error);
-    if (!status) status = expect_extent(y, "y", 1, w.extent[0], error);
-    if (!status) status = read_geometry(conv, problem, x, w.extent + 2, y, error);
+                       conv->groups, inputs, outputs);
+    conv->in_channels = inputs / conv->groups;
+    conv->out_channels = outputs / conv->groups;
+    sw_status status = expect_extent(filters[SW_C], name, 1,
+                                     transposed ? conv->out_channels : conv->in_channels, error);
+    if (!status)
+        status = expect_extent(filters[SW_N], name, 0, transposed ? inputs : outputs, error);
+    if (!status && !gradient)
+        conv->w_group_stride = filters[SW_N] / conv->groups * conv->w.stride[SW_N];
+    return status;
+}
+
+static sw_status read_convolution(sw_conv *conv, const sw_problem *problem, const sw_layout *y,
+                                  sw_error *error) {
+    sw_layout w;
+    sw_status status = read_ranked(&w, problem->w, "w", y->rank, error);
+    if (status) return status;
+    conv->has_w = take_box(&w, false, &conv->w, conv->w_extent);
+    status = read_channels(conv, problem, error);
+    if (!status) status = sw_read_geometry(conv, problem, y->rank - 2, error);
+    if (!status) status = read_bias(conv, problem, error);
     return status ? status : read_epilogue(conv, problem, y, error);
 }
 
-static sw_status read_im2col(sw_conv *conv, const sw_problem *problem, const sw_layout *x,
-                             const sw_layout *y, sw_error *error) {
-    if (problem->w || problem->bias || problem->residual || problem->activation ||
-        (problem->groups != 0 && problem->groups != 1))
-        return INVALID("im2col takes no w, bias, residual, activation or groups");
+static sw_status read_patches(sw_conv *conv, const sw_problem *problem, int rank, sw_error *error) {
+    const bool unfolds = conv->op == SW_OP_IM2COL;
+    if (problem->w || problem->bias || problem->bias_gradient || problem->residual ||
+        problem->activation || (problem->groups != 0 && problem->groups != 1))
+        return INVALID("%s takes no w, bias, residual, activation or groups",
+                       unfolds ? "im2col" : "col2im");
     conv->groups = 1;
-    conv->in_channels = x->extent[1];
-    conv->y = strides_of(y, y->rank - 1);
-    sw_status status = read_geometry(conv, problem, x, problem->kernel, y, error);
-    conv->out_channels = sw_times(conv->in_channels, conv->taps);
-    return status ? status : expect_extent(y, "y", y->rank - 1, conv->out_channels, error);
+    conv->in_channels = conv->x_extent[SW_C];
+    conv->out_channels = conv->y_extent[SW_C];
+    sw_status status = sw_read_geometry(conv, problem, rank - 2, error);
+    if (status) return status;
+    return unfolds ? expect_extent(conv->out_channels, "y", rank - 1,
+                                   sw_times(conv->in_channels, conv->taps), error)
+                   : expect_extent(conv->in_channels, "x", rank - 1,
+                                   sw_times(conv->out_channels, conv->taps), error);
+}
+
+static bool has_8_bits(const sw_strides *operand) { return sw_type_size(operand->type) == 1; }
+
+static sw_status check_types(sw_conv *conv, sw_error *error) {
+    static const char *const names[] = {"x", "w", "y", "bias", "residual"};
+    const sw_strides *operands[] = {&conv->x, &conv->w, &conv->y, &conv->bias, &conv->residual};
+    conv->integer = conv->op == SW_OP_CONV && has_8_bits(&conv->x) && has_8_bits(&conv->w);
+    if (conv->integer && conv->activation >= SW_ACTIVATION_SILU)
+        return INVALID("activation: an 8-bit convolution takes only ReLU and clamp");
+    for (size_t i = 0; i < sizeof names / sizeof *names && !conv->integer; i++)
+        if (sw_is_integer(operands[i]->type))
+            return INVALID("%s: integers need a forward convolution with x and w both of 8 bits",
+                           names[i]);
+    return SW_OK;
 }
 
 sw_status sw_conv_read(sw_conv *conv, const sw_problem *given, sw_error *error) {
@@ -144,7 +156,7 @@ sw_status sw_conv_read(sw_conv *conv, const sw_problem *given, sw_error *error) 
     sw_layout x, y;
     sw_status status = sw_read_struct(&problem, sizeof problem, given, "problem", error);
     if (status) return status;
-    if ((unsigned)problem.op > SW_OP_IM2COL) return INVALID("op %d is unknown", (int)problem.op);
+    if ((unsigned)problem.op > SW_OP_COL2IM) return INVALID("op %d is unknown", (int)problem.op);
     if (problem.policy & ~(uint32_t)KNOWN_POLICY_BITS) return INVALID("policy has unknown bits");
     status = sw_layout_read(&x, problem.x, "x", error);
     if (status) return status;
@@ -153,11 +165,11 @@ sw_status sw_conv_read(sw_conv *conv, const sw_problem *given, sw_error *error) 
     status = read_ranked(&y, problem.y, "y", x.rank, error);
     if (!status) status = sw_layout_check_writable(&y, "y", error);
     if (status) return status;
-    *conv = (sw_conv){.op = problem.op,
-                      .policy = problem.policy,
-                      .x = strides_of(&x, 1),
-                      .has_x = sw_layout_elements(&x) > 0,
-                      .has_y = sw_layout_elements(&y) > 0};
-    return problem.op == SW_OP_CONV ? read_convolution(conv, &problem, &x, &y, error)
-                                    : read_im2col(conv, &problem, &x, &y, error);
+    *conv =
+        (sw_conv){.op = problem.op, .policy = problem.policy, .phases = {.count = 1, .block = 1}};
+    conv->has_x = take_box(&x, problem.op == SW_OP_COL2IM, &conv->x, conv->x_extent);
+    conv->has_y = take_box(&y, problem.op == SW_OP_IM2COL, &conv->y, conv->y_extent);
+    status = sw_moves_patches(problem.op) ? read_patches(conv, &problem, x.rank, error)
+                                          : read_convolution(conv, &problem, &y, error);
+    return status ? status : check_types(conv, error);
 }

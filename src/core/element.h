@@ -2,10 +2,18 @@
 #ifndef SW_CORE_ELEMENT_H
 #define SW_CORE_ELEMENT_H
 
+#include <math.h>
+#include <stdbool.h>
 #include <stridewise/stridewise.h>
 #include <string.h>
 
-static inline int sw_type_size(sw_type type) { return type == SW_F32 ? 4 : 2; }
+enum { SW_TYPES = SW_I32 + 1 };
+
+static inline int sw_type_size(sw_type type) {
+    return type == SW_F32 || type == SW_I32 ? 4 : type == SW_I8 || type == SW_U8 ? 1 : 2;
+}
+
+static inline bool sw_is_integer(sw_type type) { return type >= SW_I8; }
 
 static inline uint32_t sw_bits_of(float value) {
     uint32_t bits;
@@ -43,17 +51,21 @@ static inline uint16_t sw_narrow_bf16(float value) {
     return (uint16_t)((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
 }
 
+/* Any type but SW_I32. */
 static inline float sw_load(sw_type type, const char *from) {
     if (type == SW_F32) {
         float value;
         memcpy(&value, from, sizeof value);
         return value;
     }
+    if (type == SW_I8) return *(const int8_t *)from;
+    if (type == SW_U8) return *(const uint8_t *)from;
     uint16_t bits;
     memcpy(&bits, from, sizeof bits);
     return type == SW_F16 ? sw_widen_f16(bits) : sw_float_of((uint32_t)bits << 16);
 }
 
+/* Float types only. */
 static inline void sw_store(sw_type type, char *to, float value) {
     if (type == SW_F32) {
         memcpy(to, &value, sizeof value);
@@ -61,6 +73,27 @@ static inline void sw_store(sw_type type, char *to, float value) {
     }
     uint16_t bits = type == SW_F16 ? sw_narrow_f16(value) : sw_narrow_bf16(value);
     memcpy(to, &bits, sizeof bits);
+}
+
+static inline double sw_load_wide(sw_type type, const char *from) {
+    if (type != SW_I32) return sw_load(type, from);
+    int32_t value;
+    memcpy(&value, from, sizeof value);
+    return value;
+}
+
+/* Integers saturate, and take a NaN for zero. */
+static inline void sw_store_wide(sw_type type, char *to, double value) {
+    if (!sw_is_integer(type)) {
+        sw_store(type, to, (float)value);
+        return;
+    }
+    const double low = type == SW_I32 ? INT32_MIN : type == SW_I8 ? INT8_MIN : 0;
+    const double high = type == SW_I32 ? INT32_MAX : type == SW_I8 ? INT8_MAX : UINT8_MAX;
+    const double rounder = 0x1.8p52, inside = value < low ? low : value > high ? high : value;
+    int32_t whole = isnan(value) ? 0 : (int32_t)(inside + rounder - rounder);
+    if (type == SW_I32) memcpy(to, &whole, sizeof whole);
+    else *(uint8_t *)to = (uint8_t)whole;
 }
 
 #endif

@@ -10,7 +10,7 @@ typedef struct {
 typedef void block_kernel(const sw_rows *);
 
 /* Below this many elements along an axis, vectors along it are mostly empty. */
-enum { SHORT_LOOP = 4, ROWS_AHEAD = 2 };
+enum { SHORT_LOOP = 4, ROWS_AHEAD = 2, STAGE_SIDE = 32 };
 
 /* Orders the loops by the destination, fastest first, and joins those that continue each other. */
 static int order_loops(loop loops[SW_BOX_AXES], const int64_t *extent, const sw_strides *to,
@@ -40,25 +40,56 @@ static void swap_loops(loop *a, loop *b) {
     *b = kept;
 }
 
-/* The vector kernel for the two inner loops, if any. A transposition brings its loop inward. */
-static block_kernel *choose_kernel(const sw_kernels *kernels, loop *loops, sw_type to, sw_type from,
-                                   bool zeros) {
-    if (loops[0].to != sw_type_size(to)) return NULL;
-    if (zeros) return kernels->zero;
-    bool contiguous = loops[0].from == sw_type_size(from);
-    if (contiguous && to == SW_F32 && from == SW_F16) return kernels->widen_f16;
-    if (contiguous && to == SW_F16 && from == SW_F32) return kernels->narrow_f16;
-    if (to != SW_F32 || from != SW_F32) return NULL;
-    if (contiguous) return kernels->copy;
-    if (loops[0].from == 8) return kernels->copy_evens;
+/* The f32 kernel for the two inner loops, if any, given the sizes of the elements. A transposition
+ * brings its loop inward. */
+static block_kernel *choose_kernel(const sw_kernels *kernels, loop *loops, int64_t to_size,
+                                   int64_t from_size) {
+    if (loops[0].to != to_size) return NULL;
+    if (loops[0].from == from_size) return kernels->copy;
+    if (loops[0].from == 2 * from_size && to_size == 4) return kernels->copy_evens;
     for (int i = 1; i < SW_BOX_AXES; i++)
-        if (loops[i].from == 4 &&
+        if (loops[i].from == from_size &&
             sw_min(loops[i].extent, kernels->lanes) * sw_min(loops[0].extent, kernels->lanes) >=
                 (int64_t)2 * kernels->lanes) {
             swap_loops(&loops[1], &loops[i]);
             return kernels->transpose;
         }
     return NULL;
+}
+
+/* A change of type and of order at once goes through a small buffer of f32, a tile at a time. */
+static void copy_staged(const sw_kernels *kernels, block_kernel *kernel, const sw_rows *block,
+                        sw_type to_type, sw_type from_type) {
+    _Alignas(SW_LINE_BYTES) float buffer[2 * STAGE_SIDE * STAGE_SIDE];
+    const int64_t pitch = (int64_t)2 * STAGE_SIDE * 4, to_size = sw_type_size(to_type),
+                  from_size = sw_type_size(from_type);
+    const bool transposes = kernel == kernels->transpose;
+    for (int64_t row = 0; row < block->rows; row += STAGE_SIDE)
+        for (int64_t column = 0; column < block->columns; column += STAGE_SIDE) {
+            sw_rows in = {.to = (char *)buffer,
+                          .from = block->from +
+                                  (transposes ? column * block->from_pitch + row * from_size
+                                              : row * block->from_pitch + 2 * column * from_size),
+                          .rows = sw_min(STAGE_SIDE, block->rows - row),
+                          .columns = sw_min(STAGE_SIDE, block->columns - column),
+                          .to_pitch = pitch,
+                          .from_pitch = block->from_pitch};
+            const sw_rows out = {.to = block->to + row * block->to_pitch + column * to_size,
+                                 .from = (const char *)buffer,
+                                 .rows = in.rows,
+                                 .columns = in.columns,
+                                 .to_pitch = block->to_pitch,
+                                 .from_pitch = pitch};
+            if (from_type == SW_F32) {
+                kernel(&in);
+                kernels->narrow[to_type](&out);
+                continue;
+            }
+            in.rows = transposes ? out.columns : out.rows;
+            in.columns = transposes ? out.rows : 2 * out.columns - 1;
+            kernels->widen[from_type](&in);
+            kernel(&out);
+        }
 }
 
 static void copy_elements(const sw_rows *block, loop inner, sw_type to_type, sw_type from_type) {
@@ -87,8 +118,14 @@ void sw_copy_box(const sw_kernels *kernels, const int64_t extent[SW_BOX_AXES], v
     }
     loop loops[SW_BOX_AXES];
     order_loops(loops, extent, to_strides, from_strides);
+    const sw_type to_type = to_strides->type, from_type = from_strides->type;
     block_kernel *kernel =
-        choose_kernel(kernels, loops, to_strides->type, from_strides->type, zeros);
+        !zeros ? choose_kernel(kernels, loops, sw_type_size(to_type), sw_type_size(from_type))
+        : loops[0].to == 4 ? kernels->zero
+                           : NULL;
+    const bool staged = kernel && kernel != kernels->copy && to_type != from_type;
+    if (kernel == kernels->copy && to_type != from_type)
+        kernel = to_type == SW_F32 ? kernels->widen[from_type] : kernels->narrow[to_type];
     if (!kernel && loops[0].extent < SHORT_LOOP && loops[1].extent > loops[0].extent)
         swap_loops(&loops[0], &loops[1]);
     sw_rows block = {.rows = loops[1].extent, .columns = loops[0].extent, .to_pitch = loops[1].to};
@@ -104,9 +141,18 @@ void sw_copy_box(const sw_kernels *kernels, const int64_t extent[SW_BOX_AXES], v
                 block.to = (char *)to + (k * loops[4].to + j * loops[3].to + i * loops[2].to);
                 block.from = (const char *)from +
                              (k * loops[4].from + j * loops[3].from + i * loops[2].from);
-                if (kernel) kernel(&block);
-                else copy_elements(&block, loops[0], to_strides->type, from_strides->type);
+                if (staged) copy_staged(kernels, kernel, &block, to_type, from_type);
+                else if (kernel) kernel(&block);
+                else copy_elements(&block, loops[0], to_type, from_type);
             }
+}
+
+sw_strides sw_dense_strides(const int64_t extent[SW_BOX_AXES], bool channels_last) {
+    sw_strides strides = {.type = SW_F32};
+    int64_t step = channels_last ? 4 * extent[SW_C] : 4;
+    for (int a = SW_W; a >= SW_N; step *= extent[a--]) strides.stride[a] = step;
+    strides.stride[SW_C] = channels_last ? 4 : step;
+    return strides;
 }
 
 bool sw_is_channels_last(const sw_strides *strides) {

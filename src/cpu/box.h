@@ -7,9 +7,12 @@
 #include "core/conv.h"
 #include "cpu/kernels.h"
 
-/* A NULL `from` writes zeros, which needs `to` to be f32. */
+/* One side is f32, and the other not SW_I32. A NULL `from` writes zeros, in f32. */
 void sw_copy_box(const sw_kernels *kernels, const int64_t extent[SW_BOX_AXES], void *to,
                  const sw_strides *to_strides, const void *from, const sw_strides *from_strides);
+
+/* f32 without gaps, with SW_C the fastest axis or the slowest. */
+sw_strides sw_dense_strides(const int64_t extent[SW_BOX_AXES], bool channels_last);
 
 /* Which entries of a run lie inside the input, and the input that the first of those is. */
 typedef struct {

@@ -6,7 +6,8 @@
 #include "plan/solver.h"
 
 /* Stores a box of sums. Axis SW_C of `first` counts output channels over all groups. `sums` is
- * overwritten, gaps included, up to one vector past its last element. `spare` is as large. */
+ * overwritten, gaps included, up to one vector past its last element. `spare` is as large. The sums
+ * of an integer problem are int32, and lack their bias. */
 void sw_emit(const sw_job *job, const int64_t first[SW_BOX_AXES], const int64_t count[SW_BOX_AXES],
              float *sums, const sw_strides *strides, float *spare);
 
@@ -15,12 +16,15 @@ void sw_emit_spaced(const sw_job *job, const int64_t first[SW_BOX_AXES],
                     const int64_t count[SW_BOX_AXES], const int64_t step[SW_AXES], float *sums,
                     const sw_strides *strides, float *spare);
 
+/* One output from its sum, bias included. */
+double sw_finish_one(const sw_job *job, const int64_t at[SW_BOX_AXES], double sum);
+
 /* Whether a kernel may write its sums straight into y, with its lanes along this axis. */
 bool sw_can_store_directly(const sw_conv *conv, int axis);
 
 char *sw_output_address(const sw_job *job, const int64_t at[SW_BOX_AXES]);
 
-/* Widens a range of the bias into `to`, zeros up to a whole vector. NULL if there is no bias. */
+/* Widens a range of the bias into `to`, zeros up to a whole vector. NULL if kernels add none. */
 const float *sw_load_bias(const sw_job *job, int64_t first, int64_t count, float *to);
 
 #endif

@@ -12,7 +12,8 @@ enum {
     SW_LINE_BYTES = 64,
     SW_LINE_FLOATS = 16,
     SW_MAX_RUN_TAPS = 7,
-    SW_MAX_CONSTANTS = 18
+    SW_MAX_CONSTANTS = 18,
+    SW_EXACT_TERMS = 256 /* products of 8-bit numbers whose sum f32 always holds exactly */
 };
 
 /* c[row][column] = sum over k of a(row, k) * b(k, column), plus old c if `accumulate`, or else
@@ -113,8 +114,12 @@ typedef struct {
     void (*copy_evens)(const sw_rows *); /* to[row][i] = from[row][2 * i] */
     void (*transpose)(const sw_rows *);  /* to[row][i] = from[i][row] */
     void (*zero)(const sw_rows *);
-    void (*widen_f16)(const sw_rows *);
-    void (*narrow_f16)(const sw_rows *);
+    void (*widen[SW_U8 + 1])(const sw_rows *);    /* to f32, from each narrower type */
+    void (*narrow[SW_BF16 + 1])(const sw_rows *); /* from f32 */
+
+    /* totals = the whole numbers in `values`, plus old totals if `accumulate`, modulo 2^32. On
+     * whole vectors; the two may be the same. */
+    void (*add_integers)(void *totals, const float *values, int64_t count, bool accumulate);
 
     /* values = activation(values + addend), on whole vectors. `addend` may be NULL. */
     void (*finish)(float *values, const float *addend, int64_t count, sw_activation activation,

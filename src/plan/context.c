@@ -33,7 +33,7 @@ sw_status sw_context_create(const sw_context_options *given, sw_context **contex
     const char *isa = options.isa ? options.isa : getenv("STRIDEWISE_ISA");
     const sw_kernels *kernels = sw_kernels_up_to(isa && *isa ? isa : NULL);
     if (!kernels)
-        return SW_FAIL(error, SW_INVALID, "%s is '%s', not generic, avx2 or avx512",
+        return SW_FAIL(error, SW_INVALID, "%s is '%s', not generic, avx2, avx512 or neon",
                        options.isa ? "isa" : "STRIDEWISE_ISA", isa);
     const char *find_db = options.find_db ? options.find_db : getenv("STRIDEWISE_FIND_DB");
     if (find_db && strlen(find_db) >= sizeof(*context)->find_db)

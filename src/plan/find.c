@@ -76,10 +76,10 @@ sw_status sw_race(const sw_context *context, sw_plan *const *plans, int count,
     sw_status status = SW_OK;
     if (!packed) status = SW_FAIL(error, SW_OUT_OF_MEMORY, "no memory for operands to time");
     else
-        *winner = time_all(
-            plans, count, &data,
-            &(sw_job){naive, b->x, b->w, b->bias, b->residual, b->y, packed + SW_LINE_FLOATS},
-            listener, user);
+        *winner = time_all(plans, count, &data,
+                           &(sw_job){naive, b->x, b->w, b->bias, b->residual, b->y,
+                                     b->bias_gradient, packed + SW_LINE_FLOATS},
+                           listener, user);
     if (*winner < 0)
         status = SW_FAIL(error, SW_UNSUPPORTED, "no solver ran and gave the right result");
     free(packed);

@@ -33,19 +33,19 @@ static void add_numbers(record *r, const int64_t *numbers, int count) {
 
 /* Everything up to the solver's name. */
 static record key_of(const sw_context *context, const sw_conv *conv, bool prepacked, size_t limit) {
-    static const char *const types[] = {"f32", "f16", "bf16"}, *const names[] = {"x", "w", "y",
-                                                                                 "bias",
-                                                                                 "residual"};
+    static const char *const ops[] = {"conv", "im2col", "conv-transpose", "conv-backward-weights",
+                                      "col2im"};
+    static const char *const types[] = {"f32", "f16", "bf16", "i8", "u8", "i32"};
+    static const char *const names[] = {"x", "w", "y", "bias", "residual"};
     const sw_strides *operands[] = {&conv->x, &conv->w, &conv->y, &conv->bias, &conv->residual};
-    const bool present[] = {conv->has_x, conv->has_w, conv->has_y, conv->has_bias,
-                            conv->has_residual};
+    const bool present[] = {conv->has_x, conv->has_w, conv->has_y,
+                            conv->has_bias || conv->has_bias_gradient, conv->has_residual};
     record r = {.length = 0};
     add(&r,
         "version=%d device=cpu-%s-%x threads=%d prepacked=%d limit=%zu op=%s policy=%" PRIu32
         " activation=%d channels=",
         FORMAT_VERSION, context->kernels->name, sw_cpu_model(), context->executor.threads,
-        prepacked, limit, conv->op == SW_OP_CONV ? "conv" : "im2col", conv->policy,
-        (int)conv->activation);
+        prepacked, limit, ops[conv->op], conv->policy, (int)conv->activation);
     add_numbers(&r, (int64_t[]){conv->groups, conv->in_channels, conv->out_channels}, 3);
     for (int i = 0; i < SW_AXES; i++) {
         const sw_axis *a = &conv->axis[i];

@@ -5,6 +5,8 @@
 
 #include "plan/find_db.h"
 
+extern const sw_solver sw_by_phase[2];
+
 /* Rough cycles to pack one float, and the least work that is worth waking another thread for. */
 #define PACK_CYCLES 1.0
 #define TRANSFORM_PACK_CYCLES 3.0
@@ -17,7 +19,10 @@ void *sw_allocate_state(sw_plan *plan, size_t size, int64_t table_bytes, sw_erro
 }
 
 void sw_plan_destroy(sw_plan *plan) {
-    if (plan) free(plan->state);
+    if (!plan) return;
+    for (int i = 0; i < plan->part_count; i++) free(plan->parts[i].state);
+    free(plan->parts);
+    free(plan->state);
     free(plan);
 }
 
@@ -50,18 +55,29 @@ static sw_status check_against_options(const sw_plan *plan, const sw_plan_option
     return SW_OK;
 }
 
-sw_status sw_plan_with(const sw_context *context, const sw_conv *conv, const sw_solver *solver,
-                       const sw_plan_options *options, sw_plan **result, sw_error *error) {
-    *result = NULL;
-    if (solver->transform && (conv->policy & SW_POLICY_NO_TRANSFORM))
-        return SW_FAIL(error, SW_UNSUPPORTED, "the policy forbids transform methods");
+sw_status sw_plan_part(const sw_plan *whole, const sw_conv *conv, const sw_solver *solver,
+                       sw_plan *part, sw_error *error) {
+    *part = (sw_plan){.conv = *conv,
+                      .solver = solver,
+                      .runner = solver,
+                      .kernels = whole->kernels,
+                      .executor = whole->executor};
+    sw_status status = solver->plan(part, error);
+    if (status) free(part->state);
+    else part->format = weights_format(part);
+    return status;
+}
+
+/* Replaces `best`, which may be NULL, if this plan is expected to be faster. */
+static sw_status try_runner(const sw_context *context, const sw_conv *conv, const sw_solver *solver,
+                            const sw_solver *runner, const sw_plan_options *options, sw_plan **best,
+                            sw_error *error) {
     sw_plan *plan = malloc(sizeof *plan);
     if (!plan) return SW_FAIL(error, SW_OUT_OF_MEMORY, "no memory for a plan");
-    /* With an empty operand there is nothing to multiply, and so no algorithm to differ in. */
-    bool empty = !conv->has_x || !conv->has_y || (conv->op == SW_OP_CONV && !conv->has_w);
+
     *plan = (sw_plan){.conv = *conv,
                       .solver = solver,
-                      .runner = empty ? sw_solver_at(conv->op, 0) : solver,
+                      .runner = runner,
                       .kernels = context->kernels,
                       .executor = context->executor,
                       .prepacked = options->prepacked != 0,
@@ -76,9 +92,40 @@ sw_status sw_plan_with(const sw_context *context, const sw_conv *conv, const sw_
         plan->format = weights_format(plan);
         status = check_against_options(plan, options, error);
     }
-    if (status) sw_plan_destroy(plan);
-    else *result = plan;
+    bool better = !status && (!*best || plan->cycles < (*best)->cycles);
+    sw_plan_destroy(better ? *best : plan);
+    if (better) *best = plan;
     return status;
+}
+
+static sw_status try_solver(const sw_context *context, const sw_conv *conv, const sw_solver *solver,
+                            const sw_plan_options *options, sw_plan **best, sw_error *error) {
+    if (solver->transform && (conv->policy & SW_POLICY_NO_TRANSFORM))
+        return SW_FAIL(error, SW_UNSUPPORTED, "the policy forbids transform methods");
+    if (solver->transform && conv->integer)
+        return SW_FAIL(error, SW_UNSUPPORTED, "a transform method is not exact on integers");
+    /* With an empty operand there is nothing to multiply, and so no algorithm to differ in. */
+    if (!conv->has_x || !conv->has_y || (!sw_moves_patches(conv->op) && !conv->has_w))
+        return try_runner(context, conv, solver, sw_solver_at(conv->op, 0), options, best, error);
+    if (solver->op == conv->op)
+        return try_runner(context, conv, solver, solver, options, best, error);
+    sw_status merged = try_runner(context, conv, solver, &sw_by_phase[0], options, best, error);
+    if (merged == SW_OUT_OF_MEMORY) return merged;
+    sw_status separate = try_runner(context, conv, solver, &sw_by_phase[1], options, best, error);
+    return separate == SW_UNSUPPORTED ? merged : separate;
+}
+
+static sw_status drop_plan(sw_plan **plan, sw_status status) {
+    sw_plan_destroy(*plan);
+    *plan = NULL;
+    return status;
+}
+
+sw_status sw_plan_with(const sw_context *context, const sw_conv *conv, const sw_solver *solver,
+                       const sw_plan_options *options, sw_plan **plan, sw_error *error) {
+    *plan = NULL;
+    sw_status status = try_solver(context, conv, solver, options, plan, error);
+    return status ? drop_plan(plan, status) : SW_OK;
 }
 
 static sw_status plan_cheapest(const sw_context *context, const sw_conv *conv,
@@ -87,21 +134,10 @@ static sw_status plan_cheapest(const sw_context *context, const sw_conv *conv,
     const sw_solver *declined = NULL, *solver;
     for (int i = 0; (solver = sw_solver_at(conv->op, i)); i++) {
         if (!sw_solver_is_named(solver, options->solver)) continue;
-        sw_plan *plan;
-        sw_status status = sw_plan_with(context, conv, solver, options, &plan, &reason);
-        if (status == SW_OUT_OF_MEMORY) {
-            sw_plan_destroy(*best);
-            *best = NULL;
-            return SW_FAIL(error, status, "%s", reason.message);
-        }
-        if (status) {
-            declined = solver;
-        } else if (!*best || plan->cycles < (*best)->cycles) {
-            sw_plan_destroy(*best);
-            *best = plan;
-        } else {
-            sw_plan_destroy(plan);
-        }
+        sw_status status = try_solver(context, conv, solver, options, best, &reason);
+        if (status == SW_OUT_OF_MEMORY)
+            return drop_plan(best, SW_FAIL(error, status, "%s", reason.message));
+        if (status) declined = solver;
     }
     if (*best) return SW_OK;
     if (declined) return SW_FAIL(error, SW_UNSUPPORTED, "%s", reason.message);
@@ -132,5 +168,7 @@ sw_status sw_plan_create(const sw_context *context, const sw_problem *problem,
 }
 
 const char *sw_plan_solver(const sw_plan *plan) { return plan ? plan->solver->name : NULL; }
-int sw_plan_is_transform(const sw_plan *plan) { return plan && plan->runner->transform; }
+int sw_plan_is_transform(const sw_plan *plan) {
+    return plan && (plan->parts ? plan->solver : plan->runner)->transform;
+}
 uint64_t sw_plan_weights_format(const sw_plan *plan) { return plan ? plan->format : 0; }

@@ -42,7 +42,7 @@ static void run_task(const void *argument, int worker, int64_t index) {
 sw_status sw_plan_pack(const sw_plan *plan, const void *w, void *packed, size_t packed_size,
                        sw_error *error) {
     if (!plan) return SW_FAIL(error, SW_INVALID, "plan is NULL");
-    if (!w && plan->conv.has_w) return SW_FAIL(error, SW_INVALID, "w is NULL");
+    if (!w && plan->pack_tasks) return SW_FAIL(error, SW_INVALID, "w is NULL");
     if (!packed || (uintptr_t)packed % sizeof(float))
         return SW_FAIL(error, SW_INVALID, "packed is NULL or not aligned to 4 bytes");
     if (packed_size < sw_plan_packed_size(plan))
@@ -57,19 +57,24 @@ sw_status sw_plan_pack(const sw_plan *plan, const void *w, void *packed, size_t 
 
 static sw_status check_buffers(const sw_plan *plan, const sw_buffers *b, sw_error *error) {
     const sw_conv *conv = &plan->conv;
-    bool needs_weights = conv->has_w && !b->packed_weights;
-    const char *missing = conv->has_x && !b->x                 ? "x"
-                          : !b->y                              ? "y"
-                          : needs_weights && plan->prepacked   ? "packed_weights"
-                          : needs_weights && !b->w             ? "w"
-                          : conv->has_bias && !b->bias         ? "bias"
-                          : conv->has_residual && !b->residual ? "residual"
-                                                               : NULL;
+    const bool packs = sw_has_weights(conv->op),
+               needs_weights = conv->has_w && !(packs && b->packed_weights);
+    const char *missing = conv->has_x && !b->x                           ? "x"
+                          : conv->has_y && !b->y                         ? "y"
+                          : needs_weights && packs && plan->prepacked    ? "packed_weights"
+                          : needs_weights && !b->w                       ? "w"
+                          : conv->has_bias && !b->bias                   ? "bias"
+                          : conv->has_residual && !b->residual           ? "residual"
+                          : conv->has_bias_gradient && !b->bias_gradient ? "bias_gradient"
+                                                                         : NULL;
     if (missing) return SW_FAIL(error, SW_INVALID, "buffers: %s is NULL", missing);
-    if ((b->bias && !conv->has_bias) || (b->residual && !conv->has_residual))
+    const char *extra = b->bias && !conv->has_bias                          ? "bias"
+                        : b->residual && !conv->has_residual && conv->has_y ? "residual"
+                        : b->bias_gradient && !conv->has_bias_gradient      ? "bias_gradient"
+                                                                            : NULL;
+    if (extra)
         return SW_FAIL(error, SW_INVALID,
-                       "buffers: %s is set, but the problem has no layout for it",
-                       b->bias && !conv->has_bias ? "bias" : "residual");
+                       "buffers: %s is set, but the problem has no layout for it", extra);
     size_t needed = sw_plan_workspace_size(plan), given = b->workspace ? b->workspace_size : 0;
     if (given < needed)
         return SW_FAIL(error, SW_INVALID,
@@ -88,7 +93,7 @@ sw_status sw_plan_run(const sw_plan *plan, const sw_buffers *given, sw_error *er
     if (status || !plan->tasks) return status;
     status = check_buffers(plan, &b, error);
     if (status) return status;
-    work w = {.job = {plan, b.x, b.w, b.bias, b.residual, b.y, NULL}};
+    work w = {.job = {plan, b.x, b.w, b.bias, b.residual, b.y, b.bias_gradient, NULL}};
     if (sw_plan_workspace_size(plan))
         w.scratch = (void *)((char *)b.workspace + (-(uintptr_t)b.workspace % SW_LINE_BYTES));
     if (b.packed_weights) {

@@ -23,7 +23,7 @@ struct sw_context {
 typedef struct {
     const sw_plan *plan;
     const char *x, *w, *bias, *residual;
-    char *y;
+    char *y, *bias_gradient;
     const float *packed;
 } sw_job;
 
@@ -41,13 +41,15 @@ typedef struct {
 struct sw_plan {
     sw_conv conv;
     const sw_solver *solver; /* whose name the plan bears */
-    const sw_solver *runner; /* the same, unless an operand is empty */
+    const sw_solver *runner; /* the same, unless an operand is empty or the problem is reduced */
     const sw_kernels *kernels;
     sw_executor executor;
     bool prepacked;
     size_t workspace_limit;
 
-    void *state; /* the solver's own; one allocation */
+    void *state;    /* the solver's own; one allocation */
+    sw_plan *parts; /* of a reduced problem; one allocation, and each one's state */
+    int part_count;
     int64_t tasks, pack_tasks;
     int64_t packed_floats, scratch_floats; /* scratch is for each worker */
     uint64_t format; /* a hash of whatever else than the weights' shape decides their order */

@@ -1,12 +1,11 @@
-/* The table of solvers. */
+/* The table of solvers. A transposed convolution has its naive one, and then the forward ones. */
 #include "plan/solver.h"
 
-extern const sw_solver sw_naive, sw_direct, sw_im2col_gemm, sw_implicit_gemm;
+extern const sw_solver sw_naive[], sw_direct, sw_im2col_gemm, sw_implicit_gemm;
 extern const sw_solver sw_depthwise_solvers[2], sw_winograd[5], sw_fft[4];
-extern const sw_solver sw_naive_im2col, sw_direct_im2col;
+extern const sw_solver sw_direct_im2col, sw_direct_col2im, sw_gradient_gemm, sw_gradient_depthwise;
 
 static const sw_solver *const solvers[] = {
-    &sw_naive,
     &sw_direct,
     &sw_depthwise_solvers[0],
     &sw_depthwise_solvers[1],
@@ -21,13 +20,18 @@ static const sw_solver *const solvers[] = {
     &sw_fft[1],
     &sw_fft[2],
     &sw_fft[3],
-    &sw_naive_im2col,
+    &sw_gradient_depthwise,
+    &sw_gradient_gemm,
     &sw_direct_im2col,
+    &sw_direct_col2im,
 };
 
 const sw_solver *sw_solver_at(sw_op op, int index) {
+    if ((unsigned)op > SW_OP_COL2IM) return NULL;
+    if (index == 0) return &sw_naive[op];
+    if (op == SW_OP_CONV_TRANSPOSE) op = SW_OP_CONV;
     for (size_t i = 0; i < sizeof solvers / sizeof(const sw_solver *); i++)
-        if (solvers[i]->op == op && index-- == 0) return solvers[i];
+        if (solvers[i]->op == op && --index == 0) return solvers[i];
     return NULL;
 }
 

@@ -7,41 +7,26 @@
 #include "cpu/epilogue.h"
 #include "cpu/solvers/naive.h"
 
-enum { SAMPLES = 2048 };
-
-typedef enum { INPUT, WEIGHTS, OUTPUT, BIAS } role;
+enum { SAMPLES = 2048, LONG_SAMPLES = 256 /* of sums over all pixels */, INTEGER_SCALE = 128 };
 
 static uint64_t next_random(uint64_t *state) {
     *state = *state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
     return *state >> 24;
 }
 
-static void extents_of(const sw_conv *conv, role r, int64_t extent[SW_BOX_AXES]) {
-    int64_t inputs = conv->groups * conv->in_channels;
-    int64_t outputs =
-        conv->op == SW_OP_CONV ? conv->groups * conv->out_channels : inputs * conv->taps;
-    for (int a = 0; a < SW_AXES; a++) {
-        const sw_axis *axis = &conv->axis[a];
-        extent[a] = r == INPUT ? axis->in : r == WEIGHTS ? axis->taps : r == OUTPUT ? axis->out : 1;
-    }
-    extent[SW_C] = r == INPUT ? inputs : r == WEIGHTS ? conv->in_channels : outputs;
-    if (r == WEIGHTS) extent[SW_N] = outputs;
-}
-
-static void fill(char *origin, const sw_strides *strides, const int64_t *extent, float scale) {
+static void fill(char *origin, const sw_strides *strides, const int64_t *extent, double scale) {
     int64_t at[SW_BOX_AXES] = {0};
     uint64_t state = (uint64_t)extent[SW_C];
-    do {
-        char *to = origin + (sw_position_offset(strides, at) + at[SW_C] * strides->stride[SW_C]);
-        sw_store(strides->type, to, scale * ((float)next_random(&state) * 0x1p-39F - 1));
-    } while (sw_next_index(at, extent, SW_BOX_AXES));
+    do
+        sw_store_wide(strides->type, origin + sw_box_offset(strides, at),
+                      scale * ((double)next_random(&state) * 0x1p-39 - 1));
+    while (sw_next_index(at, extent, SW_BOX_AXES));
 }
 
 /* The origin of a new operand, or NULL. */
-static char *make_operand(const sw_conv *conv, role r, const sw_strides *strides,
+static char *make_operand(const sw_strides *strides, const int64_t *extent, double scale,
                           void **allocation) {
-    int64_t extent[SW_BOX_AXES], before = 0, span = sw_type_size(strides->type);
-    extents_of(conv, r, extent);
+    int64_t before = 0, span = sw_type_size(strides->type);
     for (int a = 0; a < SW_BOX_AXES; a++) {
         int64_t reach = (extent[a] - 1) * strides->stride[a];
         before += sw_max(-reach, 0);
@@ -51,9 +36,7 @@ static char *make_operand(const sw_conv *conv, role r, const sw_strides *strides
         (uint64_t)span < SIZE_MAX / 2 ? malloc((size_t)span + SW_LINE_BYTES) : NULL;
     if (!start) return NULL;
     char *origin = start + (-(uintptr_t)start % SW_LINE_BYTES) + before;
-    /* Outputs then have a size near 1, whatever the length of their sums. */
-    fill(origin, strides, extent,
-         r == WEIGHTS ? 3 / sqrtf((float)(conv->in_channels * conv->taps)) : 1);
+    fill(origin, strides, extent, sw_is_integer(strides->type) ? INTEGER_SCALE : scale);
     return origin;
 }
 
@@ -61,11 +44,16 @@ bool sw_make_trial_data(sw_trial_data *data, const sw_conv *conv) {
     *data = (sw_trial_data){.buffers.size = sizeof data->buffers};
     sw_buffers *b = &data->buffers;
     void **next = data->allocations;
-    if (conv->has_x) b->x = make_operand(conv, INPUT, &conv->x, next++);
-    if (conv->has_w) b->w = make_operand(conv, WEIGHTS, &conv->w, next++);
-    if (conv->has_y) b->y = make_operand(conv, OUTPUT, &conv->y, next++);
-    if (conv->has_bias) b->bias = make_operand(conv, BIAS, &conv->bias, next++);
-    if (conv->has_residual) b->residual = make_operand(conv, OUTPUT, &conv->residual, next++);
+    const int64_t channels[] = {1, 1, 1, 1, conv->groups * conv->out_channels};
+    /* Outputs then have a size near 1, whatever the length of their sums. */
+    const double terms = sw_has_weights(conv->op) ? (double)conv->in_channels * (double)conv->taps
+                                                  : (double)conv->pixels;
+    if (conv->has_x) b->x = make_operand(&conv->x, conv->x_extent, 1, next++);
+    if (conv->has_w) b->w = make_operand(&conv->w, conv->w_extent, 3 / sqrt(terms), next++);
+    if (conv->has_y) b->y = make_operand(&conv->y, conv->y_extent, 1, next++);
+    if (conv->has_bias) b->bias = make_operand(&conv->bias, channels, 1, next++);
+    if (conv->has_bias_gradient) b->bias_gradient = make_operand(&conv->bias, channels, 1, next++);
+    if (conv->has_residual) b->residual = make_operand(&conv->residual, conv->y_extent, 1, next++);
     while (next > data->allocations)
         if (!*--next) return false;
     return true;
@@ -77,31 +65,52 @@ void sw_free_trial_data(sw_trial_data *data) {
 }
 
 void sw_poison_output(const sw_trial_data *data, const sw_conv *conv) {
-    int64_t extent[SW_BOX_AXES];
-    extents_of(conv, OUTPUT, extent);
-    fill(data->buffers.y, &conv->y, extent, NAN);
+    fill(data->buffers.y, &conv->y, conv->y_extent, NAN);
+    if (conv->has_bias_gradient)
+        fill(data->buffers.bias_gradient, &conv->bias,
+             (int64_t[]){1, 1, 1, 1, conv->w_extent[SW_C]}, NAN);
+}
+
+/* Broadcast operands make sums that grow with their length, so the scale is measured. */
+typedef struct {
+    sw_type type;
+    double worst, largest;
+} errors;
+
+static void note_error(errors *e, const char *got, double expected) {
+    char rounded[sizeof(float)];
+    sw_store_wide(e->type, rounded, expected);
+    expected = sw_load_wide(e->type, rounded);
+    double value = sw_load_wide(e->type, got),
+           error = value == expected ? 0 : fabs(value - expected);
+    e->worst = isnan(error) ? INFINITY : fmax(e->worst, error);
+    if (isfinite(expected)) e->largest = fmax(e->largest, fabs(expected));
+}
+
+static bool is_small(const errors *e) {
+    static const double tolerances[SW_TYPES] = {[SW_F32] = 2e-4, [SW_F16] = 2e-3, [SW_BF16] = 1e-2};
+    return e->worst <= tolerances[e->type] * fmax(e->largest, 1);
 }
 
 bool sw_output_agrees(const sw_job *naive) {
     const sw_conv *conv = &naive->plan->conv;
-    const double tolerance = conv->y.type == SW_F32 ? 2e-4 : conv->y.type == SW_F16 ? 2e-3 : 1e-2;
-    int64_t extent[SW_BOX_AXES], at[SW_BOX_AXES] = {0};
-    extents_of(conv, OUTPUT, extent);
+    const int64_t *extent = conv->y_extent;
+    int64_t at[SW_BOX_AXES] = {0};
     do {
-        if (!isfinite(sw_load(conv->y.type, sw_output_address(naive, at)))) return false;
+        if (isnan(sw_load_wide(conv->y.type, sw_output_address(naive, at)))) return false;
     } while (sw_next_index(at, extent, SW_BOX_AXES));
-    /* Broadcast operands make sums that grow with their length, so the scale is measured. */
-    double worst = 0, largest = 1;
+    errors y = {.type = conv->y.type}, bias = {.type = conv->bias.type};
     uint64_t state = 1;
-    for (int i = 0; i < SAMPLES; i++) {
+    for (int i = 0; i < (conv->op == SW_OP_CONV_BACKWARD_WEIGHTS ? LONG_SAMPLES : SAMPLES); i++) {
         for (int a = 0; a < SW_BOX_AXES; a++) {
             uint64_t choice = next_random(&state) % 4,
                      anywhere = next_random(&state) % (uint64_t)extent[a];
             at[a] = choice == 0 ? 0 : choice == 1 ? extent[a] - 1 : (int64_t)anywhere;
         }
-        double expected = sw_naive_output(naive, at);
-        worst = fmax(worst, fabs(sw_load(conv->y.type, sw_output_address(naive, at)) - expected));
-        largest = fmax(largest, fabs(expected));
+        note_error(&y, sw_output_address(naive, at), sw_naive_output(naive, at));
+        if (conv->has_bias_gradient)
+            note_error(&bias, naive->bias_gradient + at[SW_N] * conv->bias.stride[SW_C],
+                       sw_naive_bias_gradient(naive, at[SW_N]));
     }
-    return worst <= tolerance * largest;
+    return is_small(&y) && is_small(&bias);
 }

@@ -15,7 +15,7 @@ void sw_free_trial_data(sw_trial_data *data);
 
 void sw_poison_output(const sw_trial_data *data, const sw_conv *conv);
 
-/* Whether every output is finite, and a sample agrees with a job on the naive solver. */
+/* Whether no output is NaN, and a sample agrees with a job on the naive solver. */
 bool sw_output_agrees(const sw_job *naive);
 
 #endif

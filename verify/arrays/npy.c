@@ -10,6 +10,8 @@ enum { MAGIC_BYTES = sizeof magic - 1, HEADER_ALIGNMENT = 64 };
 
 typedef struct {
     bool big_endian, fortran_order;
+    char kind; /* f, i or u */
+
 } storage;
 
 bool is_npy(const text *bytes) {
@@ -27,9 +29,11 @@ static const char *value_of(const char *header, const char *key) {
 static bool parse_type(const char *type, npy_array *array, storage *order, text *error) {
     order->big_endian = type[0] == '>';
     const char *kind = type + (type[0] && strchr("<>=|", type[0]));
-    if (kind[0] != 'f' || !kind[1] || !strchr("248", kind[1]) || !kind[2] ||
-        !strchr("'\"", kind[2]))
-        return FAIL(error, "its type is '%.*s'; save it as float16, float32 or float64",
+    order->kind = kind[0];
+    const char *sizes = kind[0] == 'f' ? "248" : kind[0] == 'i' || kind[0] == 'u' ? "1248" : "";
+    if (!*sizes || !kind[1] || !strchr(sizes, kind[1]) || !kind[2] || !strchr("'\"", kind[2]))
+        return FAIL(error,
+                    "its type is '%.*s'; save it as float16, float32, float64 or an integer type",
                     (int)smaller((int64_t)strcspn(type, "'\""), 16), type);
     array->element_bytes = kind[1] - '0';
     return true;
@@ -57,9 +61,14 @@ static bool parse_header(const char *header, npy_array *array, storage *order, t
            parse_shape(value_of(header, "shape"), array, error);
 }
 
-static double read_element(const char *from, int size, bool big_endian) {
+static double read_element(const char *from, int size, storage order) {
     char bytes[sizeof(double)] = {0};
-    for (int i = 0; i < size; i++) bytes[i] = from[big_endian ? size - 1 - i : i];
+    for (int i = 0; i < size; i++) bytes[i] = from[order.big_endian ? size - 1 - i : i];
+    if (order.kind != 'f') {
+        double whole = order.kind == 'i' && bytes[size - 1] & 0x80 ? -1 : 0;
+        for (int i = size - 1; i >= 0; i--) whole = whole * 256 + (unsigned char)bytes[i];
+        return whole;
+    }
     if (size < 8) return read_number(size == 2 ? SWB_F16 : SWB_F32, bytes);
     double value;
     memcpy(&value, bytes, sizeof value);
@@ -107,16 +116,16 @@ bool parse_npy(const text *bytes, npy_array *array, text *error) {
     for (int64_t i = 0; i < array->count; i++) {
         int64_t position = order.fortran_order ? fortran_position(array, i) : i;
         array->values[i] = read_element(bytes->data + start + position * array->element_bytes,
-                                        array->element_bytes, order.big_endian);
+                                        array->element_bytes, order);
     }
     return true;
 }
 
 void format_npy(text *out, const swb_tensor *t, const double *values) {
-    const swb_type type = t->type == SWB_F16 ? SWB_F16 : SWB_F32;
+    const swb_type type = t->type == SWB_BF16 ? SWB_F32 : t->type;
     text header = {0};
-    text_add(&header, "{'descr': '<f%d', 'fortran_order': False, 'shape': (",
-             (int)type_bytes(type));
+    text_add(&header, "{'descr': '%c%c%d', 'fortran_order': False, 'shape': (",
+             type_bytes(type) == 1 ? '|' : '<', type_names[type][0], (int)type_bytes(type));
     for (int a = 0; a < t->rank; a++)
         text_add(&header, "%" PRId64 ",%s", t->extent[a], a + 1 < t->rank ? " " : "");
     text_add(&header, "), }");

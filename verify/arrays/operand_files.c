@@ -26,7 +26,15 @@ static bool take_npy(const text *bytes, const swb_tensor *t, const char *name, o
                      text *error) {
     npy_array array;
     if (!parse_npy(bytes, &array, error)) return false;
+    for (int64_t i = 0; i < array.count && is_integer(t->type); i++) {
+        double value = array.values[i];
+        if (value == saturate(t->type, value)) continue;
+        free(array.values);
+        return FAIL(error, "it holds %.10g, but the case's %s is %s", value, name,
+                    type_names[t->type]);
+    }
     if (same_shape(&array, t)) {
+
         *file = (operand_file){.values = array.values, .element_bytes = array.element_bytes};
         return true;
     }
@@ -114,7 +122,8 @@ bool read_trial(trial *t, const call *c, const char *const *paths, text *error) 
     begin_trial(t, c, (recipe){.complete = true});
     t->given = true;
     for (int o = 0; o < OPERAND_COUNT; o++)
-        if (o != SWB_Y && !read_input(t, (swb_operand)o, paths[o], error)) return false;
+        if (!is_output(&c->problem, o) && !read_input(t, (swb_operand)o, paths[o], error))
+            return false;
     finish_trial(t);
     t->varied = is_varied(t, has_weights(&c->problem) ? SWB_W : SWB_X);
     return true;

@@ -1,20 +1,24 @@
-/* benchdnn's problem descriptors, the options around them, and ONEDNN_VERBOSE lines. */
+/* benchdnn's command lines and batch files, and ONEDNN_VERBOSE lines. */
 #ifndef VERIFY_CASES_BENCHDNN_FORM_H
 #define VERIFY_CASES_BENCHDNN_FORM_H
 
-#include "cases/harvest.h"
+#include "cases/benchdnn_descriptor.h"
 
-enum { OPTION_LENGTH = 96 };
-
-/* Options stay in force from line to line, as in a batch file. Zeroed, none is set. */
-typedef struct {
-    char driver[OPTION_LENGTH], direction[OPTION_LENGTH], types[OPTION_LENGTH];
-    char bias_type[OPTION_LENGTH], tag[3][OPTION_LENGTH], batch[OPTION_LENGTH];
-    char refused[OPTION_LENGTH]; /* an option that changes the result and that we lack */
-} benchdnn_options;
+/* Options stay in force from line to line, and into and out of a batch file. */
+typedef struct benchdnn_state {
+    benchdnn_options options;
+    const char *file; /* being read, or NULL */
+    const struct benchdnn_state *includer;
+    bool (*read_batch)(const char *path, struct benchdnn_state *from, harvest *h, text *error);
+} benchdnn_state;
 
 /* Reads the options and descriptors among a line's words, and ignores the rest. */
-bool parse_benchdnn_line(const char *line, benchdnn_options *options, harvest *h, text *error);
+bool parse_benchdnn_line(const char *line, benchdnn_state *state, harvest *h, text *error);
+
+/* Sets an option as our own command line gives it, where a bias has to be asked for. `value` is
+ * NULL for one that takes none. */
+bool set_benchdnn_option(const char *name, const char *value, benchdnn_state *state, harvest *h,
+                         text *error);
 
 /* `line` starts at the marker, such as onednn_verbose. */
 bool parse_verbose_line(const char *line, harvest *h, text *error);

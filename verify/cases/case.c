@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const op_names[OP_COUNT] = {"conv", "conv-transpose", "im2col", "col2im", "matmul"};
+const char *const op_names[OP_COUNT] = {
+    "conv",   "conv-transpose", "conv-backward-data", "conv-backward-weights", "im2col",
+    "col2im", "matmul"};
 const char *const operand_names[OPERAND_COUNT] = {"x", "w", "y", "bias", "residual"};
 
 /* No extent, span or parameter may reach this. */
@@ -43,18 +45,21 @@ int64_t terms_per_output(const swb_problem *p) {
     const swb_tensor *x = &p->operand[SWB_X];
     if (p->op == SWB_MATMUL) return tensor_row_length(x);
     if (p->op == SWB_IM2COL) return 1;
+    if (is_weight_gradient(p))
+        return capped_product(x->extent[0], tensor_elements_inside(&p->operand[SWB_W], 1));
+
     return kernel_volume(p) * (p->op == SWB_COL2IM ? 1 : x->extent[1] / p->groups);
 }
 
 double operation_count(const swb_problem *p) {
     if (!has_weights(p)) return 0;
-    if (p->op == SWB_CONV_TRANSPOSE)
+    if (is_transposed(p))
         return 2 * (double)tensor_elements(&p->operand[SWB_X]) *
                (double)tensor_elements_inside(&p->operand[SWB_W], 0);
     return 2 * (double)tensor_elements(&p->operand[SWB_Y]) * (double)terms_per_output(p);
 }
 
-static bool check_tensor(const swb_tensor *t, const char *name, text *error) {
+bool check_tensor(const swb_tensor *t, const char *name, text *error) {
     int64_t volume = 1;
     for (int a = 0; a < t->rank; a++) {
         if (t->extent[a] < 0) return FAIL(error, "%s has a negative extent", name);
@@ -65,6 +70,19 @@ static bool check_tensor(const swb_tensor *t, const char *name, text *error) {
     if (tensor_span(t) >= LIMIT || t->offset >= LIMIT)
         return FAIL(error, "the strides or offset of %s overflow", name);
     return true;
+}
+
+static bool check_extents(const swb_problem *p, swb_operand o, const int64_t *extent, int rank,
+                          text *error) {
+    const swb_tensor *t = &p->operand[o];
+    if (!t->rank) return true;
+    if (t->rank == rank && !memcmp(t->extent, extent, (size_t)rank * sizeof *extent))
+        return check_tensor(t, operand_names[o], error);
+    (void)FAIL(error, "%s is ", operand_names[o]);
+    text_add_list(error, t->extent, t->rank);
+    text_add(error, ", but the rest of the case makes it ");
+    text_add_list(error, extent, rank);
+    return false;
 }
 
 static bool derive_matmul(const swb_tensor *x, const swb_tensor *w, int64_t *y, text *error) {
@@ -106,14 +124,15 @@ static bool derive_channels(const swb_problem *p, int64_t *channels, text *error
             return FAIL(error, "the kernel's volume does not divide the rows of x");
         *channels = tensor_row_length(x) / volume;
     } else {
-        *channels = p->op == SWB_CONV ? w->extent[0] : capped_product(w->extent[1], p->groups);
+        *channels = is_transposed(p) ? capped_product(w->extent[1], p->groups)
+                                     : w->extent[is_weight_gradient(p)];
         if (inputs % p->groups || *channels % p->groups)
             return FAIL(error,
                         "%" PRId64 " groups do not divide the %" PRId64 " input and %" PRId64
                         " output channels",
                         p->groups, inputs, *channels);
         int64_t taken = p->op == SWB_CONV ? capped_product(w->extent[1], p->groups) : w->extent[0];
-        if (taken != inputs)
+        if (has_filters(p) && taken != inputs)
             return FAIL(error, "x has %" PRId64 " channels, but w takes %" PRId64, inputs, taken);
     }
     return true;
@@ -135,12 +154,19 @@ bool derive_shape(swb_problem *p, int64_t y[SWB_MAX_RANK], text *error) {
     if (x->rank < 3) return FAIL(error, "x must have 3 to 5 axes");
     y[0] = x->extent[0];
     for (int a = 0; a < spatial_rank(p); a++) {
-        if (w->rank) p->kernel[a] = w->extent[2 + a];
+        if (has_filters(p)) p->kernel[a] = w->extent[2 + a];
         if (!derive_axis(p, a, x->extent[first_spatial_axis(p, SWB_X) + a],
                          &y[first_spatial_axis(p, SWB_Y) + a], error))
             return false;
     }
-    return derive_channels(p, &y[p->op == SWB_IM2COL ? x->rank - 1 : 1], error);
+    if (!derive_channels(p, &y[p->op == SWB_IM2COL ? x->rank - 1 : 1], error)) return false;
+    if (!is_weight_gradient(p)) return true;
+    /* What has been derived is the convolution's own output. */
+    if (!check_extents(p, SWB_W, y, x->rank, error)) return false;
+    y[0] = y[1];
+    y[1] = x->extent[1] / p->groups;
+    memcpy(y + 2, p->kernel, (size_t)spatial_rank(p) * sizeof *y);
+    return true;
 }
 
 bool add_output(swb_problem *p, swb_type type, text *error) {
@@ -154,8 +180,19 @@ void add_bias(swb_problem *p, swb_type type) {
     p->operand[SWB_BIAS] = packed_tensor(type, 1, &p->operand[SWB_Y].extent[channel_axis(p)]);
 }
 
+static bool refit_gradient(swb_problem *p, text *error) {
+    const swb_tensor *x = &p->operand[SWB_X];
+    int64_t extent[SWB_MAX_RANK] = {x->extent[0], p->operand[SWB_W].extent[1]};
+    for (int a = 0; a < spatial_rank(p); a++)
+        if (!derive_axis(p, a, x->extent[2 + a], &extent[2 + a], error)) return false;
+    tensor_resize(&p->operand[SWB_W], extent);
+    return true;
+}
+
 bool refit(swb_problem *p, text *error) {
     int64_t extent[SWB_MAX_RANK];
+    if (is_weight_gradient(p) && !refit_gradient(p, error)) return false;
+
     if (!derive_shape(p, extent, error)) return false;
     tensor_resize(&p->operand[SWB_Y], extent);
     tensor_resize(&p->operand[SWB_RESIDUAL], extent);
@@ -164,17 +201,16 @@ bool refit(swb_problem *p, text *error) {
     return check_problem(p, error);
 }
 
-static bool check_extents(const swb_problem *p, swb_operand o, const int64_t *extent, int rank,
-                          text *error) {
-    const swb_tensor *t = &p->operand[o];
-    if (!t->rank) return true;
-    if (t->rank == rank && !memcmp(t->extent, extent, (size_t)rank * sizeof *extent))
-        return check_tensor(t, operand_names[o], error);
-    (void)FAIL(error, "%s is ", operand_names[o]);
-    text_add_list(error, t->extent, t->rank);
-    text_add(error, ", but the rest of the case makes it ");
-    text_add_list(error, extent, rank);
-    return false;
+static bool check_types(const swb_problem *p, text *error) {
+    const swb_tensor *t = p->operand;
+    if (p->op == SWB_CONV && type_bytes(t[SWB_X].type) == 1 && type_bytes(t[SWB_W].type) == 1)
+        return p->activation < SWB_SILU || FAIL(error, "an 8-bit conv takes only relu and clamp");
+    for (int o = 0; o < OPERAND_COUNT; o++)
+        if (t[o].rank && is_integer(t[o].type))
+            return FAIL(error,
+                        "%s is %s, but integers need a forward conv with x and w both of 8 bits",
+                        operand_names[o], type_names[t[o].type]);
+    return true;
 }
 
 bool check_problem(const swb_problem *p, text *error) {
@@ -188,8 +224,23 @@ bool check_problem(const swb_problem *p, text *error) {
     if (!has_weights(p) &&
         (p->operand[SWB_BIAS].rank || p->operand[SWB_RESIDUAL].rank || p->activation))
         return FAIL(error, "%s takes no bias, residual or activation", op_names[p->op]);
-    return tensor_nests(&p->operand[SWB_Y]) ||
-           FAIL(error, "the strides of y make its elements overlap");
+    if (is_weight_gradient(p) && p->activation)
+        return FAIL(error, "%s takes no activation", op_names[p->op]);
+    for (int o = 0; o < OPERAND_COUNT; o++)
+        if (is_output(p, o) && !tensor_nests(&p->operand[o]))
+            return FAIL(error, "the strides of %s make its elements overlap", operand_names[o]);
+    return check_types(p, error);
+}
+
+void absorb_output_padding(swb_problem *p) {
+    for (int a = 0; a < spatial_rank(p); a++) {
+        int64_t in = p->operand[SWB_X].extent[first_spatial_axis(p, SWB_X) + a],
+                out = p->operand[SWB_Y].extent[2 + a];
+        if (in < 1 || out < 1) continue;
+        int64_t extra = out - capped_product(in - 1, p->stride[a]) - window_extent(p, a) +
+                        p->pad_before[a] + p->pad_after[a];
+        if (extra > 0 && extra < larger(p->stride[a], p->dilation[a])) p->pad_after[a] -= extra;
+    }
 }
 
 void pad_to_one_output(swb_problem *p, int axis) {
@@ -203,8 +254,10 @@ const char *axis_name(const swb_problem *p, swb_operand operand, int axis) {
     int from_end = p->operand[operand].rank - 1 - axis;
     if (operand == SWB_BIAS) return "elements";
     if (p->op == SWB_MATMUL) return from_end < 2 ? spatial[from_end] : "slices";
-    if (operand == SWB_W && axis < 2)
-        return (axis == 0) == (p->op == SWB_CONV) ? "output channels" : "input channels";
+    bool filters =
+        is_weight_gradient(p) ? operand == SWB_Y || operand == SWB_RESIDUAL : operand == SWB_W;
+    if (filters && axis < 2)
+        return (axis == 0) != is_transposed(p) ? "output channels" : "input channels";
     if (axis == 0) return "images";
     if (first_spatial_axis(p, operand) == 1)
         return from_end == 0 ? "patch elements" : from_end == 1 ? "patches" : spatial[from_end - 1];

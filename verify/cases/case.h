@@ -38,13 +38,25 @@ swb_tensor packed_tensor(swb_type type, int rank, const int64_t *extent);
 
 int spatial_rank(const swb_problem *p); /* 0 for matmul */
 static inline bool is_transposed(const swb_problem *p) {
-    return p->op == SWB_CONV_TRANSPOSE || p->op == SWB_COL2IM;
+    return p->op == SWB_CONV_TRANSPOSE || p->op == SWB_CONV_BACKWARD_DATA || p->op == SWB_COL2IM;
 }
 static inline bool has_weights(const swb_problem *p) {
     return p->op != SWB_IM2COL && p->op != SWB_COL2IM;
 }
+static inline bool has_filters(const swb_problem *p) { /* in w */
+    return p->op == SWB_CONV || p->op == SWB_CONV_TRANSPOSE || p->op == SWB_CONV_BACKWARD_DATA;
+}
+static inline bool is_weight_gradient(const swb_problem *p) {
+    return p->op == SWB_CONV_BACKWARD_WEIGHTS;
+}
 static inline bool is_convolution(const swb_problem *p) {
-    return p->op == SWB_CONV || p->op == SWB_CONV_TRANSPOSE;
+    return has_filters(p) || is_weight_gradient(p);
+}
+static inline bool has_bias_gradient(const swb_problem *p) {
+    return is_weight_gradient(p) && p->operand[SWB_BIAS].rank;
+}
+static inline bool is_output(const swb_problem *p, int operand) {
+    return operand == SWB_Y || (operand == SWB_BIAS && has_bias_gradient(p));
 }
 
 /* Where the spatial axes begin in x and in y, and which axis of y the bias runs along. */
@@ -52,7 +64,8 @@ static inline int first_spatial_axis(const swb_problem *p, swb_operand o) {
     return p->op == (o == SWB_X ? SWB_COL2IM : SWB_IM2COL) && o != SWB_W ? 1 : 2;
 }
 static inline int channel_axis(const swb_problem *p) {
-    return p->op == SWB_MATMUL || p->op == SWB_IM2COL ? p->operand[SWB_Y].rank - 1 : 1;
+    return p->op == SWB_MATMUL || p->op == SWB_IM2COL ? p->operand[SWB_Y].rank - 1
+                                                      : !is_weight_gradient(p);
 }
 
 int64_t window_extent(const swb_problem *p, int axis);
@@ -60,7 +73,8 @@ int64_t kernel_volume(const swb_problem *p);
 int64_t terms_per_output(const swb_problem *p);
 double operation_count(const swb_problem *p); /* of the direct method, padding taps included */
 
-/* From x, w and the geometry: checks them, copies w's extents to `kernel`, and gives y's extents.
+/* From x, w and the geometry: checks them, copies the filters' extents to `kernel`, and gives y's
+ * extents.
  */
 bool derive_shape(swb_problem *p, int64_t y_extent[SWB_MAX_RANK], text *error);
 
@@ -71,7 +85,12 @@ void add_bias(swb_problem *p, swb_type type);
 /* After a change to x, w or the geometry: resizes the other operands to fit, and checks it all. */
 bool refit(swb_problem *p, text *error);
 
+bool check_tensor(const swb_tensor *t, const char *name, text *error);
 bool check_problem(const swb_problem *p, text *error);
+
+/* Lowers a transposed problem's pad_after where y is longer than it gives, by less than the stride
+ * or the dilation. */
+void absorb_output_padding(swb_problem *p);
 
 /* Raises pad_after until each axis has an output, as tools that divide toward zero see it. */
 void pad_to_one_output(swb_problem *p, int axis);

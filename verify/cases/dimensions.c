@@ -22,7 +22,7 @@ static void read_dimensions(const swb_problem *p, int64_t d[DIM_COUNT]) {
     d[DIM_INPUTS] = (p->op == SWB_COL2IM ? y : x)->extent[1] / p->groups;
     if (is_convolution(p)) {
         d[DIM_GROUPS] = p->groups;
-        d[DIM_OUTPUTS] = y->extent[1] / p->groups;
+        d[DIM_OUTPUTS] = y->extent[channel_axis(p)] / p->groups;
     }
     for (int a = 0; a < spatial_rank(p); a++) {
         d[DIM_EXTENT + a] = x->extent[first_spatial_axis(p, SWB_X) + a];
@@ -46,7 +46,7 @@ static void write_dimensions(swb_problem *p, const int64_t d[DIM_COUNT]) {
         x[0] = d[DIM_BATCH];
         x[1] = d[DIM_INPUTS] * p->groups;
         w[0] = is_transposed(p) ? x[1] : d[DIM_OUTPUTS] * p->groups;
-        w[1] = d[is_transposed(p) ? DIM_OUTPUTS : DIM_INPUTS];
+        w[1] = is_weight_gradient(p) ? w[0] : d[is_transposed(p) ? DIM_OUTPUTS : DIM_INPUTS];
         for (int a = 0; a < spatial_rank(p); a++) {
             x[first_spatial_axis(p, SWB_X) + a] = d[DIM_EXTENT + a];
             w[2 + a] = p->kernel[a] = d[DIM_KERNEL + a];
@@ -87,10 +87,11 @@ static int dimension_behind(const swb_problem *p, int axis) {
     int rank = p->operand[SWB_Y].rank;
     if (p->op == SWB_MATMUL)
         return axis == rank - 1 ? DIM_OUTPUTS : axis == rank - 2 ? DIM_EXTENT : DIM_SLICES + axis;
-    if (axis == 0) return DIM_BATCH;
+    if (is_weight_gradient(p) && axis) return axis == 1 ? DIM_INPUTS : DIM_KERNEL + axis - 2;
+    if (axis == 0 && !is_weight_gradient(p)) return DIM_BATCH;
     if (axis != channel_axis(p)) return DIM_EXTENT + axis - first_spatial_axis(p, SWB_Y);
     if (!is_convolution(p)) return DIM_INPUTS;
-    return p->groups > 1 && p->operand[SWB_Y].extent[1] == p->groups ? DIM_GROUPS : DIM_OUTPUTS;
+    return p->groups > 1 && p->operand[SWB_Y].extent[axis] == p->groups ? DIM_GROUPS : DIM_OUTPUTS;
 }
 
 bool set_output_extent(swb_problem *p, int axis, int64_t extent) {

@@ -70,7 +70,7 @@ static void list_or(fields *f, const char *key, const char *fallback, int64_t *v
 
 static swb_type type_or(fields *f, const char *key, const char *fallback) {
     const char *name = field(f, key, fallback);
-    int type = index_of(name, type_names, TYPE_COUNT);
+    int type = index_of(name, type_names, FLOAT_TYPES);
     if (type < 0 && !*name) REJECT(f, "%s has no value", key);
     if (type < 0 && !f->foreign) f->foreign = name;
     return type < 0 ? SWB_F32 : (swb_type)type;

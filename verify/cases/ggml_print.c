@@ -9,6 +9,8 @@ const char *ggml_op_name(const swb_problem *p) {
     static const char *const names[OP_COUNT][SWB_MAX_SPATIAL] = {
         {"CONV_1D", "CONV_2D", "CONV_3D"},
         {"CONV_TRANSPOSE_1D", "CONV_TRANSPOSE_2D", "CONV_TRANSPOSE_3D"},
+        {"", "", ""},
+        {"", "", ""},
         {"IM2COL", "IM2COL", "IM2COL_3D"},
         {"COL2IM_1D", "COL2IM_2D", "COL2IM_3D"},
         {"MUL_MAT"}};
@@ -126,6 +128,7 @@ static bool same_computation(const swb_problem *a, const swb_problem *b) {
 
 char *ggml_case_string(const swb_problem *p) {
     char *found = NULL;
+    if (!*ggml_op_name(p)) return NULL;
     for (int variant = 0; variant < (p->op == SWB_MATMUL ? 5 : 2) && !found; variant++) {
         text parameters = {0}, error = {0};
         harvest h = {0};

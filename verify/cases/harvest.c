@@ -5,9 +5,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cases/dimensions.h"
+#include "cases/directions.h"
 #include "cases/own_form.h"
 
 void harvest_case(harvest *h, test_case c, const char *key) {
+    if (h->batch && get_dimension(&c.now.problem, DIM_BATCH) != h->batch &&
+        set_dimension(&c.now.problem, DIM_BATCH, h->batch)) {
+        /* The user's text no longer describes it. */
+        free(c.given);
+        c.given = NULL;
+    }
     char *form = case_string(&c), *own_key = format_string("%s %s", form, c.name ? c.name : "");
     h->mentions++;
     if ((*map_value(&h->seen, key ? key : own_key))++) {
@@ -18,6 +26,17 @@ void harvest_case(harvest *h, test_case c, const char *key) {
     }
     free(own_key);
     free(form);
+}
+
+void harvest_directions(harvest *h, const swb_problem *forward, unsigned directions,
+                        const char *given, const char *name) {
+    for (direction d = FORWARD; d < DIRECTIONS; d++)
+        if (with_bias_gradient(forward, directions) >> d & 1)
+            harvest_case(h,
+                         (test_case){.now.problem = in_direction(forward, d),
+                                     .name = copy_string(name),
+                                     .given = copy_string(given)},
+                         NULL);
 }
 
 bool harvest_out_of_scope(harvest *h, const char *format, ...) {

@@ -7,6 +7,7 @@
 
 typedef struct {
     case_list cases;
+    int64_t batch; /* if not 0, it replaces that of each case found */
     int64_t repeats;
     string_map seen;
     string_map out_of_scope; /* what the cases that we cannot check are, and how many of each */
@@ -16,6 +17,10 @@ typedef struct {
 /* Takes over the case, unless one with this key came before. A NULL key means its own form and
  * name. */
 void harvest_case(harvest *h, test_case c, const char *key);
+
+/* A case for each direction in the mask, with copies of the strings. */
+void harvest_directions(harvest *h, const swb_problem *forward, unsigned directions,
+                        const char *given, const char *name);
 
 /* Always true, since such a case is no error. */
 PRINTF_LIKE(2) bool harvest_out_of_scope(harvest *h, const char *format, ...);

@@ -101,7 +101,7 @@ void set_layout(swb_problem *p, swb_operand operand, layout_class layout, genera
     if (!t->rank) return;
     tensor_pack(t);
     t->offset = 0;
-    if (operand != SWB_Y || layout < LAYOUT_BROADCAST) arrange(t, layout, g);
+    if (!is_output(p, (int)operand) || layout < LAYOUT_BROADCAST) arrange(t, layout, g);
     if (p->residual_is_y) p->operand[SWB_RESIDUAL] = p->operand[SWB_Y];
 }
 
@@ -122,7 +122,9 @@ static void add_variant(case_list *list, const test_case *c, layout_class layout
 
 bool add_layout_variants(case_list *list, const test_case *c, const char *name) {
     const unsigned every = (1U << OPERAND_COUNT) - 1;
-    const unsigned images = 1U << SWB_X | 1U << SWB_Y | 1U << SWB_RESIDUAL;
+    const unsigned images =
+        1U << SWB_X |
+        (is_weight_gradient(&c->now.problem) ? 1U << SWB_W : 1U << SWB_Y | 1U << SWB_RESIDUAL);
     int layout = index_of(name, layout_names, LAYOUT_CLASSES);
     if (!strcasecmp(name, "nchw")) {
         add_variant(list, c, LAYOUT_PACKED, every);

@@ -9,7 +9,7 @@ typedef enum {
     SPATIAL_DIM, BATCH, IN_CHANNELS, OUT_CHANNELS,
     IN_D, IN_H, IN_W, FILTER_D, FILTER_H, FILTER_W, STRIDE_D, STRIDE_H, STRIDE_W,
     PAD_D, PAD_H, PAD_W, DILATION_D, DILATION_H, DILATION_W, OUT_PAD_D, OUT_PAD_H, OUT_PAD_W,
-    GROUPS, DIRECTIONS, BIAS, TENSOR_VECT, VECTOR_LENGTH, MATH_TYPE, VERIFY, ITERATIONS, TIME, WALL,
+    GROUPS, FORW, BIAS, TENSOR_VECT, VECTOR_LENGTH, MATH_TYPE, VERIFY, ITERATIONS, TIME, WALL,
     DUMP, FIRST_IGNORED, LAST_INTEGER = FIRST_IGNORED + 7,
     MODE, PAD_MODE, IN_LAYOUT, FILTER_LAYOUT, OUT_LAYOUT, IN_CAST, WEIGHT_CAST, OUT_CAST,
     SOLUTION, VERIFICATION_CACHE, FIRST_FILE, FLAG_COUNT = FIRST_FILE + 4
@@ -126,16 +126,21 @@ static bool build_problem(const settings *s, swb_type type, swb_problem *p, text
         p->dilation[a] = n[DILATION_D + from];
         p->pad_before[a] = n[PAD_D + from];
         if (p->pad_before[a] < 0) return FAIL(error, "--%s is negative", flags[PAD_D + from].name);
+        if (transposed && n[OUT_PAD_D + from] &&
+            (n[OUT_PAD_D + from] < 0 || n[OUT_PAD_D + from] >= p->stride[a]))
+            return FAIL(error, "--%s must be 0 or more, and below the stride",
+                        flags[OUT_PAD_D + from].name);
         p->pad_after[a] = p->pad_before[a] - (transposed ? n[OUT_PAD_D + from] : 0);
     }
     p->operand[SWB_X] = packed_tensor(type, rank + 2, x);
     p->operand[SWB_W] = packed_tensor(type, rank + 2, w);
     if (n[MATH_TYPE] == 0) p->policy |= SWB_ALLOW_TF32;
-    if (!add_output(p, type, error)) return false;
+    const swb_type output = type == SWB_I8 ? SWB_I32 : type;
+    if (!add_output(p, output, error)) return false;
     apply_pad_mode(p, s->word[PAD_MODE]);
     for (int a = 0; a < rank && !transposed; a++) pad_to_one_output(p, a);
-    if (!add_output(p, type, error)) return false;
-    if (n[BIAS]) add_bias(p, type);
+    if (!add_output(p, output, error)) return false;
+    if (n[BIAS]) add_bias(p, type == SWB_I8 ? SWB_F32 : type);
     return apply_layout(&p->operand[SWB_X], s, IN_LAYOUT, error) &&
            apply_layout(&p->operand[SWB_W], s, FILTER_LAYOUT, error) &&
            apply_layout(&p->operand[SWB_Y], s, OUT_LAYOUT, error) && check_problem(p, error);
@@ -144,20 +149,25 @@ static bool build_problem(const settings *s, swb_type type, swb_problem *p, text
 bool parse_miopen_command(char *const *words, int count, miopen_command *command, text *error) {
     settings s;
     if (!read_flags(words, count, &s, error)) return false;
-    if (s.number[DIRECTIONS] < 0 || s.number[DIRECTIONS] > 7)
-        return FAIL(error, "--forw %s is not from 0 to 7", s.word[DIRECTIONS]);
-    *command = (miopen_command){.directions = s.number[DIRECTIONS] ? (int)s.number[DIRECTIONS] : 7,
+    if (s.number[FORW] < 0 || s.number[FORW] > 7)
+        return FAIL(error, "--forw %s is not from 0 to 7", s.word[FORW]);
+    *command = (miopen_command){.directions = s.number[FORW] ? (unsigned)s.number[FORW] : 7,
                                 .solution = s.word[SOLUTION],
-
                                 .time = s.number[TIME],
                                 .verify = s.number[VERIFY],
                                 .wall = s.number[WALL],
                                 .dump = s.number[DUMP]};
-    static const swb_operand read_from_files[] = {SWB_X, SWB_W, SWB_BIAS};
+    static const swb_operand read_from_files[] = {SWB_X, SWB_W, SWB_BIAS, SWB_Y};
     for (int i = 0; i < COUNT_OF(read_from_files); i++)
         if (*s.word[FIRST_FILE + i]) command->files[read_from_files[i]] = s.word[FIRST_FILE + i];
     int base = index_of(words[0], bases, COUNT_OF(bases));
-    if (base >= TYPE_COUNT) command->foreign = words[0];
+    if (base > SWB_I8) command->foreign = words[0];
+    if (base == SWB_I8 && same_string(s.word[MODE], "trans"))
+        command->foreign = "convint8 with --mode trans";
+    if (base == SWB_I8) {
+        command->lacks_backward = command->directions > 1;
+        command->directions &= 1;
+    }
     if (s.number[TENSOR_VECT] || s.number[VECTOR_LENGTH] != 1) command->foreign = "tensor_vect";
     for (int flag = IN_CAST; flag <= OUT_CAST; flag++)
         if (strcmp(s.word[flag], "-1") != 0) command->foreign = flags[flag].name;
@@ -184,11 +194,8 @@ bool parse_miopen_case(const char *line, harvest *h, text *error) {
     if (ok && command.foreign) {
         harvest_out_of_scope(h, "MIOpenDriver %s", command.foreign);
     } else if (ok) {
-        if (command.directions & 1)
-            harvest_case(h, (test_case){.now.problem = command.problem, .given = text_take(&given)},
-                         NULL);
-        if (command.directions & 2) harvest_out_of_scope(h, "conv-backward-data");
-        if (command.directions & 4) harvest_out_of_scope(h, "conv-backward-weights");
+        harvest_directions(h, &command.problem, command.directions, text_string(&given), NULL);
+        if (command.lacks_backward) harvest_out_of_scope(h, "MIOpenDriver convint8 backward");
     }
     text_free(&given);
     free(words);

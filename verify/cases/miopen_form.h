@@ -6,11 +6,12 @@
 
 typedef struct {
     swb_problem problem;  /* the forward one */
-    int directions;       /* 1 forward, 2 backward data, 4 backward weights */
+    unsigned directions;  /* 1 forward, 2 backward data, 4 backward weights */
+    bool lacks_backward;  /* it asks for that in 8 bits, which MIOpen lacks too */
     const char *foreign;  /* the base or flag that puts it outside what we check, or NULL */
     const char *solution; /* -S, as given */
     int64_t time, verify, wall, dump;
-    const char *files[OPERAND_COUNT]; /* in place of random data; may be NULL */
+    const char *files[OPERAND_COUNT]; /* in place of random data, y's being its gradient; or NULL */
 } miopen_command;
 
 bool is_miopen_base(const char *word);

@@ -55,7 +55,8 @@ static bool parse_tensor(const char *name, const char *value, swb_tensor *t, tex
     char *type_name = copy_prefix(value, (size_t)(cursor - value));
     int type = index_of(type_name, type_names, TYPE_COUNT);
     free(type_name);
-    if (type < 0) return FAIL(error, "%s=%s: the type must be f32, f16 or bf16", name, value);
+    if (type < 0)
+        return FAIL(error, "%s=%s: the type must be f32, f16, bf16, i8, u8 or i32", name, value);
     t->type = (swb_type)type;
     if (*cursor == '[' || !t->rank) t->rank = scan_list(&cursor, t->extent);
     if (t->rank < 0)
@@ -115,6 +116,8 @@ static bool parse_bounded(const char *key, const char *value, int low, int high,
     return true;
 }
 
+static bool takes_kernel(const swb_problem *p) { return !has_weights(p) || is_weight_gradient(p); }
+
 static bool parse_setting(call *c, const char *key, const char *value, text *error) {
     swb_problem *p = &c->problem;
     int rank = spatial_rank(p);
@@ -123,7 +126,7 @@ static bool parse_setting(call *c, const char *key, const char *value, text *err
     if (!strcmp(key, "dilation")) return parse_axes(key, value, rank, p->dilation, NULL, error);
     if (!strcmp(key, "pad"))
         return parse_axes(key, value, rank, p->pad_before, p->pad_after, error);
-    if (!strcmp(key, "kernel") && !has_weights(p))
+    if (!strcmp(key, "kernel") && takes_kernel(p))
         return parse_axes(key, value, rank, p->kernel, NULL, error);
     if (!strcmp(key, "groups"))
         return parse_integer(value, &p->groups) || FAIL(error, "groups=%s: not an integer", value);
@@ -148,12 +151,29 @@ static bool parse_setting(call *c, const char *key, const char *value, text *err
     return side >= 0 || FAIL(error, "fence=%s: expected start or end", value);
 }
 
+static swb_type usual_output_type(const swb_problem *p) {
+    return is_integer(p->operand[SWB_X].type) ? SWB_I32 : SWB_F32;
+}
+
+/* A weight gradient's kernel may be left to its y. */
+static bool take_kernel_from_y(swb_problem *p, const char *y, text *error) {
+    swb_tensor t = {0};
+    if (!is_weight_gradient(p) || !y || y[strcspn(y, "[:")] != '[')
+        return FAIL(error, "%s needs kernel=", op_names[p->op]);
+    if (!parse_tensor("y", y, &t, error)) return false;
+    memcpy(p->kernel, t.extent + 2, (size_t)larger(t.rank - 2, 0) * sizeof *t.extent);
+    return true;
+}
+
 static bool parse_outputs(swb_problem *p, const char *const given[OPERAND_COUNT], text *error) {
-    if (!add_output(p, SWB_F32, error)) return false;
+    if (!add_output(p, usual_output_type(p), error)) return false;
     p->residual_is_y = same_string(given[SWB_RESIDUAL], "y");
+    if (given[SWB_Y] && !parse_tensor("y", given[SWB_Y], &p->operand[SWB_Y], error)) return false;
+    if (!check_tensor(&p->operand[SWB_Y], "y", error)) return false;
+    if (is_transposed(p)) absorb_output_padding(p);
     if (given[SWB_BIAS]) add_bias(p, SWB_F32);
     if (given[SWB_RESIDUAL]) p->operand[SWB_RESIDUAL] = p->operand[SWB_Y];
-    for (int o = SWB_Y; o < OPERAND_COUNT; o++) {
+    for (int o = SWB_BIAS; o < OPERAND_COUNT; o++) {
         if (o == SWB_RESIDUAL && p->residual_is_y) p->operand[o] = p->operand[SWB_Y];
         else if (given[o] && !parse_tensor(operand_names[o], given[o], &p->operand[o], error))
             return false;
@@ -179,7 +199,9 @@ static bool parse_call(char **words, int count, call *c, text *error) {
         has_kernel |= !strcmp(words[i], "kernel");
     }
     if (!given[SWB_X]) return FAIL(error, "x is missing");
-    if (!has_weights(&c->problem) && !has_kernel) return FAIL(error, "%s needs kernel=", words[0]);
+    if (takes_kernel(&c->problem) && !has_kernel &&
+        !take_kernel_from_y(&c->problem, given[SWB_Y], error))
+        return false;
     for (int o = SWB_X; o <= SWB_W; o++)
         if (given[o] && !parse_tensor(operand_names[o], given[o], &c->problem.operand[o], error))
             return false;
@@ -228,12 +250,13 @@ static bool identical_strides(const swb_tensor *a, const swb_tensor *b) {
     return !memcmp(a->stride, b->stride, (size_t)a->rank * sizeof *a->stride);
 }
 
-static void print_tensor(text *line, swb_operand o, const swb_tensor *t) {
+static void print_tensor(text *line, const swb_problem *p, swb_operand o) {
+    const swb_tensor *t = &p->operand[o];
     swb_tensor packed = *t, last = *t;
     tensor_pack(&packed);
     tensor_pack_channels_last(&last);
     bool plain = identical_strides(t, &packed), by_name = plain || identical_strides(t, &last);
-    if (o == SWB_Y && plain && t->type == SWB_F32 && !t->offset) return;
+    if (o == SWB_Y && plain && t->type == usual_output_type(p) && !t->offset) return;
     text_add(line, " %s=%s", operand_names[o], type_names[t->type]);
     if (o <= SWB_W || !by_name) text_add_list(line, t->extent, t->rank);
     if (!plain) text_add(line, by_name ? ":nhwc" : ":");
@@ -259,9 +282,9 @@ static void print_call(text *line, const call *c) {
     text_add(line, "%s", op_names[p->op]);
     for (int o = 0; o < OPERAND_COUNT; o++) {
         if (o == SWB_RESIDUAL && p->residual_is_y) text_add(line, " residual=y");
-        else if (p->operand[o].rank) print_tensor(line, (swb_operand)o, &p->operand[o]);
+        else if (p->operand[o].rank) print_tensor(line, p, (swb_operand)o);
     }
-    if (!has_weights(p)) print_axes(line, "kernel", rank, p->kernel, p->kernel, -1);
+    if (takes_kernel(p)) print_axes(line, "kernel", rank, p->kernel, p->kernel, -1);
     if (p->groups != 1) text_add(line, " groups=%" PRId64, p->groups);
     print_axes(line, "stride", rank, p->stride, p->stride, 1);
     print_axes(line, "pad", rank, p->pad_before, p->pad_after, 0);

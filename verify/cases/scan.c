@@ -5,7 +5,8 @@
 #include <string.h>
 
 #include "base/files.h"
-#include "cases/benchdnn_form.h"
+#include "base/os.h"
+
 #include "cases/ggml_form.h"
 #include "cases/miopen_form.h"
 #include "cases/own_form.h"
@@ -13,6 +14,8 @@
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
 #define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define DIGITS "0123456789"
+
+enum { DEEPEST_BATCH = 32 };
 
 static bool is_word_character(char c) { return isalnum((unsigned char)c) || c == '_'; }
 
@@ -80,7 +83,9 @@ static const char *find_own_form(const char *line) {
             const char *after = at + strlen(op_names[op]), *key = after + strspn(after, " ");
             size_t length = strspn(key, LOWER "-");
             bool keyed = key > after && length && *key != '-' && key[length] == '=';
-            if (keyed && (at == line || strstr(key, "x=f") || strstr(key, "x=bf"))) return at;
+            if (keyed && (at == line || strstr(key, "x=f") || strstr(key, "x=bf") ||
+                          strstr(key, "x=i8") || strstr(key, "x=u8")))
+                return at;
         }
     }
     return NULL;
@@ -162,7 +167,7 @@ static bool scan_miopen(const char *line, harvest *h, text *error) {
     return scan_miopen_base(ours ? ours + strlen("stridewise") : line, false, h, error);
 }
 
-static bool scan_line(const char *line, benchdnn_options *options, harvest *h, text *error) {
+static bool scan_line(const char *line, benchdnn_state *state, harvest *h, text *error) {
     line += strspn(line, " ");
     /* A comment, unless it is a root prompt before a command. */
     if (*line == '#' && !starts_with(line, "# ./") && !starts_with(line, "# /") &&
@@ -174,11 +179,11 @@ static bool scan_line(const char *line, benchdnn_options *options, harvest *h, t
     if (verbose) return parse_verbose_line(verbose, h, error);
     int64_t before = h->mentions;
     return scan_ggml(line, h, error) && scan_miopen(line, h, error) &&
-           (h->mentions > before || parse_benchdnn_line(line, options, h, error));
+           (h->mentions > before || parse_benchdnn_line(line, state, h, error));
 }
 
-bool scan_text(const char *contents, const char *source, harvest *h, text *error) {
-    benchdnn_options options = {0};
+static bool scan_lines(const char *contents, const char *source, benchdnn_state *state, harvest *h,
+                       text *error) {
     text line = {0}, cause = {0};
     int64_t number = 0, first = 1;
     bool ok = true;
@@ -192,7 +197,7 @@ bool scan_text(const char *contents, const char *source, harvest *h, text *error
             line.data[--line.length] = 0;
             if (*at) continue;
         }
-        ok = scan_line(line.data, &options, h, &cause);
+        ok = scan_line(line.data, state, h, &cause);
         if (!ok && source) (void)FAIL(error, "%s:%" PRId64 ": %s", source, first, cause.data);
         else if (!ok) (void)FAIL(error, "%s", cause.data);
         line.length = 0;
@@ -203,17 +208,61 @@ bool scan_text(const char *contents, const char *source, harvest *h, text *error
     return ok;
 }
 
-bool scan_file(const char *path, harvest *h, text *error) {
+static bool scan_contents_of(benchdnn_state *state, harvest *h, text *error) {
     text contents = {0};
-    bool ok = read_text(path, &contents, error) &&
-              scan_text(contents.data, strcmp(path, "-") != 0 ? path : "standard input", h, error);
+    const char *source = strcmp(state->file, "-") != 0 ? state->file : "standard input";
+    bool ok = read_text(state->file, &contents, error) &&
+              scan_lines(contents.data, source, state, h, error);
     text_free(&contents);
     return ok;
 }
 
-bool scan_argument(const char *argument, harvest *h, text *error) {
+/* As given, or else beside one of the files that led here. The caller frees it. */
+static char *locate_batch(const char *name, const benchdnn_state *from) {
+    char *path = copy_string(name);
+    for (; from && !os_exists(path); from = from->includer) {
+        const char *slash = from->file ? strrchr(from->file, '/') : NULL;
+        if (!slash) continue;
+        free(path);
+        path = format_string("%.*s/%s", (int)(slash - from->file), from->file, name);
+    }
+    if (os_exists(path)) return path;
+    free(path);
+    return NULL;
+}
+
+static bool read_batch(const char *name, benchdnn_state *from, harvest *h, text *error) {
+    char *path = locate_batch(name, from);
+    if (!path) return FAIL(error, "--batch=%s: there is no such file", name);
+    benchdnn_state inner = {from->options, path, from, read_batch};
+    int depth = 0;
+    bool ok = true;
+    for (const benchdnn_state *outer = from; outer && ok; outer = outer->includer)
+        ok = (!same_string(outer->file, path) && ++depth < DEEPEST_BATCH) ||
+             FAIL(error, "--batch=%s: the file includes itself", name);
+    ok = ok && scan_contents_of(&inner, h, error);
+    from->options = inner.options;
+    free(path);
+    return ok;
+}
+
+benchdnn_state fresh_scan(void) { return (benchdnn_state){.read_batch = read_batch}; }
+
+bool scan_text(const char *contents, const char *source, harvest *h, text *error) {
+    benchdnn_state state = fresh_scan();
+    return scan_lines(contents, source, &state, h, error);
+}
+
+bool scan_file(const char *path, const benchdnn_state *from, harvest *h, text *error) {
+    benchdnn_state state = from ? *from : fresh_scan();
+    state.file = path;
+    return scan_contents_of(&state, h, error);
+}
+
+bool scan_argument(const char *argument, const benchdnn_state *from, harvest *h, text *error) {
+    benchdnn_state state = from ? *from : fresh_scan();
     int64_t before = h->mentions;
-    if (!scan_text(argument, NULL, h, error)) return false;
+    if (!scan_lines(argument, NULL, &state, h, error)) return false;
     return h->mentions > before ||
            FAIL(error, "'%s' is not a case in any of the four syntaxes (a file goes after -f)",
                 argument);

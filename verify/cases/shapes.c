@@ -1,15 +1,34 @@
 #include "cases/shapes.h"
 
+#include "cases/directions.h"
+
 const op_kind op_kinds[OP_KINDS] = {
-    {SWB_CONV, 1, DENSE},           {SWB_CONV, 2, DENSE},
-    {SWB_CONV, 3, DENSE},           {SWB_CONV, 1, DEPTHWISE},
-    {SWB_CONV, 2, DEPTHWISE},       {SWB_CONV, 3, DEPTHWISE},
-    {SWB_CONV, 2, GROUPED},         {SWB_CONV_TRANSPOSE, 1, DENSE},
-    {SWB_CONV_TRANSPOSE, 2, DENSE}, {SWB_CONV_TRANSPOSE, 3, GROUPED},
-    {SWB_IM2COL, 1, DENSE},         {SWB_IM2COL, 2, DENSE},
-    {SWB_IM2COL, 3, DENSE},         {SWB_COL2IM, 1, DENSE},
-    {SWB_COL2IM, 2, DENSE},         {SWB_MATMUL, 0, DENSE},
-    {SWB_MATMUL, 2, DENSE}, /* with slices */
+    {SWB_CONV, 1, DENSE, false},
+    {SWB_CONV, 2, DENSE, false},
+    {SWB_CONV, 3, DENSE, false},
+    {SWB_CONV, 1, DEPTHWISE, false},
+    {SWB_CONV, 2, DEPTHWISE, false},
+    {SWB_CONV, 3, DEPTHWISE, false},
+    {SWB_CONV, 2, GROUPED, false},
+    {SWB_CONV_TRANSPOSE, 1, DENSE, false},
+    {SWB_CONV_TRANSPOSE, 2, DENSE, false},
+    {SWB_CONV_TRANSPOSE, 3, GROUPED, false},
+    {SWB_IM2COL, 1, DENSE, false},
+    {SWB_IM2COL, 2, DENSE, false},
+    {SWB_IM2COL, 3, DENSE, false},
+    {SWB_COL2IM, 1, DENSE, false},
+    {SWB_COL2IM, 2, DENSE, false},
+    {SWB_MATMUL, 0, DENSE, false},
+    {SWB_MATMUL, 2, DENSE, false}, /* with slices */
+    {SWB_CONV_TRANSPOSE, 2, DEPTHWISE, false},
+    {SWB_CONV_BACKWARD_DATA, 2, DENSE, false},
+    {SWB_CONV_BACKWARD_WEIGHTS, 1, DENSE, false},
+    {SWB_CONV_BACKWARD_WEIGHTS, 2, DENSE, false},
+    {SWB_CONV_BACKWARD_WEIGHTS, 2, DEPTHWISE, false},
+    {SWB_CONV_BACKWARD_WEIGHTS, 3, GROUPED, false},
+    {SWB_COL2IM, 3, DENSE, false},
+    {SWB_CONV, 2, DENSE, true},
+    {SWB_CONV, 2, DEPTHWISE, true},
 };
 
 typedef struct {
@@ -127,26 +146,42 @@ static void shape_windows(swb_problem *p, op_kind kind, shape_trait trait, type_
 }
 
 static void draw_epilogue(swb_problem *p, generator *g) {
-    if (chance(g, 70)) add_bias(p, chance(g, 75) ? SWB_F32 : p->operand[SWB_W].type);
+    const bool integer = is_integer(p->operand[SWB_X].type);
+    if (chance(g, 70))
+        add_bias(p, chance(g, 75) ? SWB_F32 : p->operand[integer ? SWB_Y : SWB_W].type);
     if (chance(g, 40)) {
         p->operand[SWB_RESIDUAL] = p->operand[SWB_Y];
         p->residual_is_y = chance(g, 50);
     }
-    if (chance(g, 50)) p->activation = (swb_activation)draw(g, SWB_RELU, SWB_GELU);
+    if (!is_weight_gradient(p) && chance(g, 50))
+        p->activation = (swb_activation)draw(g, SWB_RELU, integer ? SWB_CLAMP : SWB_GELU);
     if (p->activation == SWB_CLAMP) {
         p->clamp_min = (float)draw(g, -3, 0);
         p->clamp_max = (float)draw(g, 1, 6);
     }
 }
 
+static type_set draw_integer_types(generator *g) {
+    static const swb_type rare_outputs[] = {SWB_F32, SWB_I8, SWB_U8};
+    type_set types = {.x = chance(g, 50) ? SWB_U8 : SWB_I8};
+    types.w = chance(g, 85) ? SWB_I8 : SWB_U8;
+    types.y = chance(g, 75) ? SWB_I32 : rare_outputs[draw(g, 0, COUNT_OF(rare_outputs) - 1)];
+    return types;
+}
+
 swb_problem draw_problem(op_kind kind, shape_trait trait, type_set types, generator *g) {
+    const direction wanted = kind.op == SWB_CONV_BACKWARD_WEIGHTS ? BACKWARD_WEIGHTS
+                             : kind.op == SWB_CONV_BACKWARD_DATA  ? BACKWARD_DATA
+                                                                  : FORWARD;
+    if (kind.integer) types = draw_integer_types(g);
     text error = {0};
     swb_problem p;
     do {
-        p = blank_problem(kind.op);
+        p = blank_problem(wanted == FORWARD ? kind.op : SWB_CONV);
         (kind.op == SWB_MATMUL ? shape_matmul : shape_windows)(&p, kind, trait, types, g);
     } while (!add_output(&p, types.y, &error) || !tensor_elements(&p.operand[SWB_Y]));
     text_free(&error);
+    p = in_direction(&p, wanted);
     if (trait == SHAPE_EPILOGUE && has_weights(&p)) draw_epilogue(&p, g);
     return p;
 }

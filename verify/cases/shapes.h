@@ -10,9 +10,11 @@ typedef struct {
     swb_op op;
     int spatial;
     grouping groups;
+    bool integer; /* it then draws types of its own */
+
 } op_kind;
 
-enum { OP_KINDS = 17 };
+enum { OP_KINDS = 26 };
 extern const op_kind op_kinds[OP_KINDS];
 
 typedef enum {

@@ -1,5 +1,6 @@
 #include "cases/suite.h"
 
+#include "cases/directions.h"
 #include "cases/layouts.h"
 #include "cases/shapes.h"
 
@@ -61,13 +62,15 @@ static void add_pairs(builder *b) {
 static void add_channels_last(builder *b) {
     for (int trait = 0; trait < SHAPE_TRAITS && b->kind.op != SWB_MATMUL; trait++) {
         call c = draw_call(b, (shape_trait)trait, common_types(b));
-        swb_tensor *w = &c.problem.operand[SWB_W];
+        const bool gradient = is_weight_gradient(&c.problem);
+        swb_tensor *w = &c.problem.operand[gradient ? SWB_Y : SWB_W];
         set_layout(&c.problem, SWB_X, LAYOUT_CHANNELS_LAST, &b->g);
-        set_layout(&c.problem, SWB_Y, LAYOUT_CHANNELS_LAST, &b->g);
+        set_layout(&c.problem, gradient ? SWB_W : SWB_Y, LAYOUT_CHANNELS_LAST, &b->g);
         int taps_first[SWB_MAX_RANK] = {0};
         for (int i = 0; i < w->rank; i++) taps_first[i] = i + 2 < w->rank ? i + 2 : w->rank - 1 - i;
         if (trait % 3 == 1) tensor_pack_channels_last(w);
         if (trait % 3 == 2) tensor_pack_in_order(w, taps_first);
+        if (c.problem.residual_is_y) c.problem.operand[SWB_RESIDUAL] = c.problem.operand[SWB_Y];
         add_call(b, c);
     }
 }
@@ -113,7 +116,7 @@ static void add_conditions(builder *b) {
         c.repeats = i ? 8 : 0;
         add_call(b, c);
     }
-    for (int i = 0; i < COUNT_OF(scales); i++) {
+    for (int i = 0; i < COUNT_OF(scales) && !b->kind.integer; i++) {
         call c = draw_call(b, SHAPE_PLAIN, type_sets[0]);
         c.x_scale = scales[i][0];
         c.w_scale = has_weights(&c.problem) ? scales[i][1] : 0;
@@ -121,7 +124,7 @@ static void add_conditions(builder *b) {
     }
     call subnormal = draw_call(b, SHAPE_PLAIN, type_sets[b->kind.op == SWB_IM2COL ? 2 : 1]);
     *(has_weights(&subnormal.problem) ? &subnormal.w_scale : &subnormal.x_scale) = -17;
-    add_call(b, subnormal);
+    if (!b->kind.integer) add_call(b, subnormal);
     for (int trait = 0; trait < SHAPE_TRAITS; trait++) {
         call c = draw_call(b, (shape_trait)trait, common_types(b));
         c.fence = trait % 4 == 2 ? FENCE_START : FENCE_END;
@@ -134,12 +137,12 @@ static void add_conditions(builder *b) {
     }
 }
 
-/* Every extent 1, but for the groups that the kind needs. */
+/* Every extent 1. A weight gradient is still its convolution, until it is stretched. */
 static swb_problem tiny_problem(const builder *b) {
     static const int64_t ones[] = {1, 1, 1, 1, 1};
-    swb_problem p = blank_problem(b->kind.op);
+    swb_problem p = blank_problem(b->kind.op == SWB_CONV_BACKWARD_WEIGHTS ? SWB_CONV : b->kind.op);
     int rank = p.op == SWB_MATMUL ? 4 : b->kind.spatial + 2;
-    p.operand[SWB_X] = packed_tensor(SWB_F32, rank, ones);
+    p.operand[SWB_X] = packed_tensor(b->kind.integer ? SWB_I8 : SWB_F32, rank, ones);
     if (has_weights(&p)) p.operand[SWB_W] = p.operand[SWB_X];
     return p;
 }
@@ -161,7 +164,9 @@ static bool stretch(const builder *b, swb_problem *p, int which, int64_t extent)
     tensor_pack(x);
     tensor_pack(w);
     text error = {0};
-    bool valid = add_output(p, SWB_F32, &error);
+    bool valid = add_output(p, b->kind.integer ? SWB_I32 : SWB_F32, &error);
+    if (valid && b->kind.op == SWB_CONV_BACKWARD_WEIGHTS) *p = in_direction(p, BACKWARD_WEIGHTS);
+
     text_free(&error);
     return valid;
 }

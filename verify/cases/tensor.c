@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-const char *const type_names[TYPE_COUNT] = {"f32", "f16", "bf16"};
+const char *const type_names[TYPE_COUNT] = {"f32", "f16", "bf16", "i8", "u8", "i32"};
 
 int64_t tensor_elements_inside(const swb_tensor *t, int axis) {
     int64_t elements = 1;

@@ -9,11 +9,14 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "oracle/number.h"
 
-enum { TYPE_COUNT = SWB_BF16 + 1 };
+enum { FLOAT_TYPES = SWB_BF16 + 1, TYPE_COUNT = SWB_I32 + 1 };
 extern const char *const type_names[TYPE_COUNT];
 
-static inline int64_t type_bytes(swb_type type) { return type == SWB_F32 ? 4 : 2; }
+static inline int64_t type_bytes(swb_type type) {
+    return type == SWB_F32 || type == SWB_I32 ? 4 : type == SWB_I8 || type == SWB_U8 ? 1 : 2;
+}
 
 int64_t tensor_elements(const swb_tensor *t); /* 0 if absent */
 int64_t tensor_span(const swb_tensor *t);     /* from the lowest byte to past the highest */

@@ -19,7 +19,7 @@ contest open_contest(const outcome *seen, bool strict) {
                  .problem = &t->call.problem,
                  .truth = inputs_of(t),
                  .bounds = bounds_for(t, allowed)};
-    c.bounds.exact_below = 0;
+    if (!is_integer(c.problem->operand[SWB_Y].type)) c.bounds.exact_below = 0;
     c.value = allocate(t->expected.row_length, sizeof(double));
     c.magnitude = allocate(t->expected.row_length, sizeof(double));
     return c;

@@ -29,11 +29,14 @@ static bool output_follows(const inquiry *q, int operand, place where) {
     trial t[3] = {0};
     outcome o[3] = {0};
     bool follows = false;
-    int64_t count = tensor_elements(&q->call.problem.operand[SWB_Y]);
+    const bool of_bias = operand == SWB_BIAS && has_bias_gradient(&q->call.problem);
+    int64_t count = tensor_elements(&q->call.problem.operand[of_bias ? SWB_BIAS : SWB_Y]);
+    const double *got[3];
     for (int i = 0; i < 3 && !follows; i++) {
         run_filled(q, operand, where, patterns[i], &t[i], &o[i]);
-        for (int64_t k = 0; i && o[0].got && o[i].got && k < count && !follows; k++)
-            follows = o[0].got[k] != o[i].got[k] && !(isnan(o[0].got[k]) && isnan(o[i].got[k]));
+        got[i] = of_bias ? o[i].bias_gradient : o[i].got;
+        for (int64_t k = 0; i && got[0] && got[i] && k < count && !follows; k++)
+            follows = got[0][k] != got[i][k] && !(isnan(got[0][k]) && isnan(got[i][k]));
     }
     for (int i = 0; i < 3; i++) {
         free_outcome(&o[i]);
@@ -46,6 +49,25 @@ static bool is_broadcast(const swb_tensor *t) {
     for (int a = 0; a < t->rank; a++)
         if (t->stride[a] == 0 && t->extent[a] > 1) return true;
     return false;
+}
+
+/* y is right, and the bias gradient beside it is not. */
+bool explain_bias_gradient(const inquiry *q, diagnosis *d) {
+    const comparison *errors = &q->seen.bias_comparison;
+    if (q->seen.comparison.verdict != PASS || errors->verdict == PASS) return false;
+    const swb_tensor *bias = &q->call.problem.operand[SWB_BIAS];
+    call twin = with_plain(&q->call, SWB_BIAS);
+    if (!is_plain(bias) && passes(q, &twin))
+        return conclude(d, tensor_is_packed(bias) ? OFFSET_IGNORED : STRIDE_IGNORED, SWB_BIAS,
+                        "The bias gradient is right when it is packed, at offset 0.");
+    if (q->worker && output_follows(q, SWB_BIAS, IN_GAPS))
+        return conclude(
+            d, STALE_OUTPUT, SWB_BIAS,
+            "The bias gradient follows what it held before: it is added to, or left as it was.");
+    if (q->verdict == IMPRECISE)
+        return conclude(d, LOW_PRECISION, SWB_BIAS, "The bias gradient is good to about %.0f bits.",
+                        -log2(fmax(errors->error, 0x1p-24)));
+    return conclude(d, UNEXPLAINED, SWB_BIAS, "The gradient of the weights is right.");
 }
 
 /* No rival fits, yet one operand's layout decides: how does the kernel go wrong on it? */
@@ -90,7 +112,7 @@ bool explain_by_fills(const inquiry *q, diagnosis *d) {
     const swb_problem *p = &q->call.problem;
     if (!q->worker || !q->seen.got) return false;
     for (int o = 0; o < OPERAND_COUNT; o++) {
-        if (o == SWB_Y || !has_allocation(p, o)) continue;
+        if (is_output(p, o) || !has_allocation(p, o)) continue;
         bool outside = output_follows(q, o, IN_GUARDS);
         if (outside || output_follows(q, o, IN_GAPS))
             return conclude(d, OUT_OF_BOUNDS_READ, o, "The output follows bytes that lie %s %s.",

@@ -50,6 +50,9 @@ bool explain_range(const inquiry *q, diagnosis *d);
 bool explain_precision(const inquiry *q, diagnosis *d);
 bool explain_small_values(const inquiry *q, diagnosis *d);
 
+/* saturation.c */
+bool explain_saturation(const inquiry *q, diagnosis *d);
+
 /* rivals.c */
 bool explain_by_rivals(const inquiry *q, diagnosis *d);
 
@@ -60,6 +63,7 @@ bool explain_output_tail(const inquiry *q, diagnosis *d);
 void describe_where(text *t, const inquiry *q);
 
 /* fills.c */
+bool explain_bias_gradient(const inquiry *q, diagnosis *d);
 bool explain_by_layout(const inquiry *q, diagnosis *d);
 bool explain_by_fills(const inquiry *q, diagnosis *d);
 

@@ -85,7 +85,7 @@ static void add_order(lister *l, const int *order) {
     for (int i = 0; i < t.rank; i++)
         text_add(&axes, "%s%s", i ? ", " : "", axis_name(l->problem, l->operand, order[i]));
     bool kernel_only =
-        l->operand == SWB_W && is_convolution(l->problem) && order[0] == 0 && order[1] == 1;
+        l->operand == SWB_W && has_filters(l->problem) && order[0] == 0 && order[1] == 1;
     fault f = !tensor_is_packed(&l->truth) ? LAYOUT_CONFUSED
               : l->operand == SWB_Y        ? OUTPUT_PERMUTED
               : kernel_only                ? AXES_SWAPPED
@@ -127,14 +127,16 @@ static void add_kernel_mistakes(lister *l) {
             t.stride[a] = l->truth.stride[b];
             t.stride[b] = l->truth.stride[a];
             add(l, t, AXES_SWAPPED, "with its %s and %s exchanged.",
-                axis_name(l->problem, SWB_W, a), axis_name(l->problem, SWB_W, b));
+                axis_name(l->problem, l->operand, a), axis_name(l->problem, l->operand, b));
         }
 }
 
 static void add_types(lister *l) {
     const swb_type given = l->truth.type;
     for (swb_type type = 0; (int)type < TYPE_COUNT; type++)
-        for (int rescaled = 0; rescaled <= l->truth.rank && type != given; rescaled++) {
+        for (int rescaled = 0;
+             rescaled <= l->truth.rank && type != given && (is_integer(given) || !is_integer(type));
+             rescaled++) {
             swb_tensor t = l->truth;
             t.type = type;
             for (int a = t.rank - rescaled; a < t.rank; a++)
@@ -153,7 +155,7 @@ misreadings list_misreadings(const swb_problem *p, swb_operand operand) {
     t.offset = 0;
     add(&l, t, OFFSET_IGNORED, "without its offset of %" PRId64 " bytes.", l.truth.offset);
     add_ignored_strides(&l);
-    if (operand == SWB_W && is_convolution(p)) add_kernel_mistakes(&l);
+    if (is_convolution(p) && operand == (has_filters(p) ? SWB_W : SWB_Y)) add_kernel_mistakes(&l);
     add_orders(&l);
     add_types(&l);
     return l.list;

@@ -19,7 +19,9 @@ bool explain_batch(const inquiry *q, diagnosis *d) {
     const swb_tensor *y = &q->call.problem.operand[SWB_Y];
     const comparison *errors = &q->seen.comparison;
     int64_t count = tensor_elements(y), per_image = tensor_elements_inside(y, 0);
-    if (!errors->wrong || errors->first < per_image || q->seen.stray.bytes) return false;
+    if (is_weight_gradient(&q->call.problem) || !errors->wrong || errors->first < per_image ||
+        q->seen.stray.bytes)
+        return false;
     const trial *t = q->seen.trial;
     double *before = allocate(count, sizeof *before);
     image_read(&t->images[SWB_Y], y, tensor_origin(y), before);

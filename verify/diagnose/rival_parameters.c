@@ -137,18 +137,24 @@ void enter_parameter_rivals(contest *c) {
 typedef enum { BY_CHANNEL, CHANNELS_OUTSIDE, TAPS_OUTSIDE, BY_COLUMN, SUM_ORDERS } sum_order;
 
 static int reduction_axis(const swb_problem *p, swb_operand o) {
-    return p->op == SWB_MATMUL ? p->operand[o].rank - 1 : o == SWB_X || p->op == SWB_CONV;
+    return p->op == SWB_MATMUL ? p->operand[o].rank - 1
+                               : !is_weight_gradient(p) && (o == SWB_X || p->op == SWB_CONV);
+}
+
+/* In a weight gradient, images and pixels take the place of channels and taps. */
+static int64_t terms_of_a_channel(const swb_problem *p) {
+    return is_weight_gradient(p) ? tensor_elements_inside(&p->operand[SWB_W], 1) : kernel_volume(p);
 }
 
 static int64_t sum_length(const swb_problem *p, sum_order order) {
     if (order == BY_COLUMN) return p->op == SWB_MATMUL ? 0 : tensor_row_length(&p->operand[SWB_W]);
-    return terms_per_output(p) / (order == BY_CHANNEL ? kernel_volume(p) : 1);
+    return terms_per_output(p) / (order == BY_CHANNEL ? terms_of_a_channel(p) : 1);
 }
 
 static bool fits_with_terms(contest *c, sum_order order, int64_t kept, double *values) {
     const swb_problem *p = c->problem;
     const swb_tensor *w = &p->operand[SWB_W];
-    int64_t taps = kernel_volume(p), channels = sum_length(p, BY_CHANNEL),
+    int64_t taps = terms_of_a_channel(p), channels = sum_length(p, BY_CHANNEL),
             count = tensor_elements(w);
     int64_t inside = tensor_elements_inside(w, reduction_axis(p, SWB_W));
     for (int64_t i = 0; i < count; i++) {
@@ -183,11 +189,18 @@ static bool fits_with_extra(contest *c, int64_t length) {
 void enter_reduction_rivals(contest *c) {
     static const char *const units[] = {"input channels", "terms", "terms",
                                         "columns of the kernel"};
+    static const char *const gradient_units[] = {"images", "terms", "terms", "columns"};
     const swb_problem *p = c->problem;
     if (!has_weights(p) || !tensor_elements(&p->operand[SWB_W])) return;
     double *values = allocate(tensor_elements(&p->operand[SWB_W]), sizeof *values);
+    if (is_weight_gradient(p) && sum_length(p, BY_CHANNEL) > 1 &&
+        fits_with_terms(c, BY_CHANNEL, 1, values))
+        enter(c, BATCH_IGNORED, NO_OPERAND, "", "Of %" PRId64 " images, only the first is summed.",
+              sum_length(p, BY_CHANNEL));
     for (sum_order order = 0; order < SUM_ORDERS; order++) {
-        const char *unit = p->op == SWB_MATMUL ? "terms" : units[order];
+        const char *unit = p->op == SWB_MATMUL     ? "terms"
+                           : is_weight_gradient(p) ? gradient_units[order]
+                                                   : units[order];
         int64_t length = sum_length(p, order), tried = length;
         for (int64_t block = 1; block <= WIDEST_BLOCK && length; block *= 2) {
             int64_t kept = block == 1 ? length - 1 : length / block * block,

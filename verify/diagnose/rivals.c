@@ -86,7 +86,8 @@ static void enter_all_f32(contest *c) {
 static contest hold_contest(const outcome *seen) {
     contest c = open_contest(seen, false);
     for (swb_operand o = 0; (int)o < OPERAND_COUNT; o++)
-        if (has_allocation(c.problem, (int)o) && tensor_elements(&c.problem->operand[o]))
+        if (has_allocation(c.problem, (int)o) && tensor_elements(&c.problem->operand[o]) &&
+            (o == SWB_Y || c.truth.values[o]))
             enter_misreadings(&c, o);
     if (!c.winner.fault && has_weights(c.problem)) enter_all_packed(&c);
     if (!c.winner.fault) enter_all_f32(&c);

@@ -74,7 +74,7 @@ bool explain_index_overflow(const inquiry *q, diagnosis *d) {
             call above = with_span(q, o, INT64_C(1) << power, true);
             bool last = tensor_bytes(t) < INT64_C(2) << power;
             if (!last && !fails(q, &above)) continue;
-            int elements = power - (type_bytes(t->type) == 4 ? 2 : 1);
+            int elements = power - (int)(type_bytes(t->type) / 2);
             return conclude(d, INDEX_OVERFLOW, o,
                             "It passes while %s spans less than 2^%d bytes (2^%d elements), and "
                             "fails beyond: here it spans %s bytes.",

@@ -21,6 +21,21 @@ static double largest_of(const double *values, int64_t count) {
 
 static double quantum(number_format format) { return format.smallest_normal * roundoff(format); }
 
+/* A weight's gradient draws on all of x, and on one channel of w. */
+static void measure_gradient(bounds *b, const trial *t) {
+    const swb_tensor *operands = t->call.problem.operand, *w = &operands[SWB_W];
+    b->image_outputs = tensor_elements(&operands[SWB_Y]);
+    b->channel_outputs = tensor_elements_inside(&operands[SWB_Y], 0);
+    b->channels = w->extent[1];
+    b->largest_x = allocate(1, sizeof(double));
+    *b->largest_x = largest_of(t->values[SWB_X], tensor_elements(&operands[SWB_X]));
+    b->filter_norm = allocate(b->channels, sizeof(double));
+    const int64_t pixels = tensor_elements_inside(w, 1), count = tensor_elements(w);
+    for (int64_t i = 0; i < count; i++)
+        b->filter_norm[i / pixels % b->channels] += t->values[SWB_W][i] * t->values[SWB_W][i];
+    for (int64_t k = 0; k < b->channels; k++) b->filter_norm[k] = sqrt(b->filter_norm[k]);
+}
+
 static void measure_neighbourhoods(bounds *b, const trial *t) {
     const swb_problem *p = &t->call.problem;
     const swb_tensor *x = &p->operand[SWB_X], *w = &p->operand[SWB_W], *y = &p->operand[SWB_Y];
@@ -71,8 +86,22 @@ static void allow_for_operands(bounds *b, const trial *t, swb_precision operands
     b->each.floor += 2 * terms * quantum(format) * partner;
 }
 
+/* The sums are exact, whatever a backend declares. Only a float y rounds them. */
+static bounds integer_bounds(const trial *t) {
+    const swb_type type = t->call.problem.operand[SWB_Y].type;
+    const number_format output = format_of(type);
+    bounds b = {.largest_output = output.largest, .largest_sum = INFINITY};
+    b.exact_below = is_integer(type)                                      ? INFINITY
+                    : t->given || t->call.problem.activation == SWB_CLAMP ? 0
+                                                                          : ldexp(1, output.bits);
+    b.each = b.typical =
+        (limit){.per_value = roundoff(output), .per_magnitude = 3 * roundoff(format_of(SWB_F32))};
+    return b;
+}
+
 bounds bounds_for(const trial *t, arithmetic declared) {
     const swb_problem *p = &t->call.problem;
+    if (is_integer(p->operand[SWB_X].type)) return integer_bounds(t);
     const number_format sums = format_of_precision(declared.sums),
                         output = format_of(p->operand[SWB_Y].type);
     const double terms = (double)terms_per_output(p);
@@ -86,7 +115,7 @@ bounds bounds_for(const trial *t, arithmetic declared) {
     }
     if (declared.operands != SWB_AS_F32) allow_for_operands(&b, t, declared.operands, terms);
     /* The sum may be stored, and so rounded, before the epilogue is applied to it. */
-    bool has_epilogue = p->operand[SWB_BIAS].rank || p->operand[SWB_RESIDUAL].rank || p->activation;
+    bool has_epilogue = t->values[SWB_BIAS] || p->operand[SWB_RESIDUAL].rank || p->activation;
     double epilogue = has_epilogue ? 2 * roundoff(output) : 0;
     if (p->activation >= SWB_SILU) {
         b.each.per_magnitude *= ACTIVATION_SLOPE;
@@ -105,7 +134,7 @@ bounds bounds_for(const trial *t, arithmetic declared) {
         b.each.per_neighbourhood = b.typical.per_neighbourhood * TRANSFORM_WORST_OVER_TYPICAL *
                                    (t->varied ? 1 : sqrt(terms));
         b.each.floor *= TRANSFORM_TYPICAL;
-        measure_neighbourhoods(&b, t);
+        (is_weight_gradient(p) ? measure_gradient : measure_neighbourhoods)(&b, t);
     }
     b.typical.floor = b.each.floor;
     if (t->recipe.exact_limit && p->activation < SWB_SILU &&
@@ -132,6 +161,8 @@ static bool holds(number_format format, int scale, double growth) {
 
 bool is_in_range(const call *c, arithmetic declared) {
     if (!c->x_scale && !c->w_scale) return true;
+    if (is_integer(c->problem.operand[SWB_X].type)) return false;
+
     const number_format operands = format_of_precision(declared.operands);
     /* A transform's products are far smaller than its outputs, and must not be subnormal. */
     if (declared.transform &&

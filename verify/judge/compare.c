@@ -40,7 +40,8 @@ static void mark(comparison *c, const trial *t, int64_t element, double got, dou
         c->got = got;
         c->expected = value;
     }
-    bool slight = !t->recipe.exact_limit && fabs(got - value) <= ROUNDING_AT_WORST * magnitude;
+    bool slight = !t->recipe.exact_limit && !is_integer(t->call.problem.operand[SWB_X].type) &&
+                  fabs(got - value) <= ROUNDING_AT_WORST * magnitude;
     if (c->verdict != WRONG) c->verdict = slight ? IMPRECISE : WRONG;
 }
 

@@ -17,7 +17,7 @@ folding output_folding(const swb_problem *p) {
 
 bool is_worth_sampling(const swb_problem *p) {
     return operation_count(p) > MOST_OPERATIONS_IN_FULL && !p->activation &&
-           output_folding(p).length >= FEWEST_FOLDED;
+           type_bytes(p->operand[SWB_Y].type) > 1 && output_folding(p).length >= FEWEST_FOLDED;
 }
 
 static void compute_stretches(expectation *e, const oracle_inputs *in) {
@@ -94,13 +94,14 @@ static double *compute_checksums(const oracle_inputs *in, uint64_t seed) {
     swb_problem p = *in->problem;
     const folding outputs = output_folding(&p);
     swb_tensor *w = &p.operand[SWB_W];
-    int w_axis = p.op == SWB_MATMUL ? w->rank - 2 : p.op == SWB_CONV_TRANSPOSE;
+    int w_axis = p.op == SWB_MATMUL ? w->rank - 2 : p.op != SWB_CONV;
     folding weights = {.length = outputs.length, .inner = tensor_elements_inside(w, w_axis)};
     weights.outer = tensor_elements(w) / weights.length / weights.inner;
     const folding foldings[OPERAND_COUNT] = {
         [SWB_W] = weights, [SWB_BIAS] = {p.groups, outputs.length, 1}, [SWB_RESIDUAL] = outputs};
     w->extent[w_axis] /= outputs.length;
     p.operand[SWB_Y].extent[channel_axis(&p)] = p.groups;
+    p.operand[SWB_Y].type = SWB_F32; /* an integer would saturate */
 
     oracle_inputs folded = {.problem = &p, .values[SWB_X] = in->values[SWB_X]};
     double *owned[OPERAND_COUNT] = {0};

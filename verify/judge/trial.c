@@ -30,10 +30,11 @@ static void draw_integers(const trial *t, int operand, uint64_t seed, double *va
     if (terms > room && operand == (has_weights(p) ? SWB_W : SWB_X))
         kept = kept / 2 * (uint64_t)room / (uint64_t)terms;
     double scale = scale_of(&t->call, operand);
+    const bool is_unsigned = p->operand[operand].type == SWB_U8;
     for (int64_t i = 0; i < count; i++) {
         uint64_t bits = random_at(seed, (uint64_t)i);
         int size = bits >> 32 > kept ? 0 : (int)(bits & (largest - 1)) + 1;
-        values[i] = scale * (size * ((int)(bits >> 7 & 2) - 1));
+        values[i] = scale * (is_unsigned ? size : size * ((int)(bits >> 7 & 2) - 1));
     }
 }
 
@@ -46,6 +47,20 @@ static void draw_reals(const trial *t, int operand, uint64_t seed, double *value
     }
 }
 
+/* The whole range of 8 bits, with half of the values at its ends, and w thinned where a sum could
+ * leave 32 bits. */
+static void draw_bytes(const trial *t, int operand, uint64_t seed, double *values, int64_t count) {
+    const swb_problem *p = &t->call.problem;
+    const swb_type type = p->operand[operand].type == SWB_U8 ? SWB_U8 : SWB_I8;
+    const double kept = operand == SWB_W ? 0x1p30 / (255.0 * 255) / (double)terms_per_output(p) : 1;
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t bits = random_at(seed, (uint64_t)i),
+                 above = bits >> 8 & 1 ? (bits & 1) * 255 : bits & 255;
+        values[i] =
+            (double)(bits >> 32) * 0x1p-32 < kept ? lowest_integer(type) + (double)above : 0;
+    }
+}
+
 void begin_trial(trial *t, const call *c, recipe r) {
     *t = (trial){.call = *c, .recipe = r, .workspace = r.exact_limit ? FILL_NAN : FILL_FINITE};
 }
@@ -55,11 +70,14 @@ void make_trial(trial *t, const call *c, recipe r) {
     t->varied = true;
     for (int o = 0; o < OPERAND_COUNT; o++) {
         const swb_tensor *tensor = &c->problem.operand[o];
-        if (o == SWB_Y || !tensor->rank) continue;
+        if (is_output(&c->problem, o) || !tensor->rank) continue;
         int64_t count = tensor_elements(tensor);
         t->values[o] = reallocate(NULL, count, sizeof(double));
         uint64_t seed = random_at(c->seed, (uint64_t)o * 2 + !r.exact_limit);
-        (r.exact_limit ? draw_integers : draw_reals)(t, o, seed, t->values[o], count);
+        (r.exact_limit ? draw_integers
+         : is_integer(c->problem.operand[SWB_X].type)
+             ? draw_bytes
+             : draw_reals)(t, o, seed, t->values[o], count);
         t->varied &= tensor_nests(tensor);
     }
     finish_trial(t);

@@ -6,15 +6,16 @@
 #include "judge/image.h"
 
 typedef struct {
-    int64_t exact_limit; /* small integers whose sums stay below this; 0 for reals */
-    int bits[2];         /* the reals of x and w keep this many significant bits; 0 for all */
-    bool complete;       /* no sampling, however large the case */
+    int64_t
+        exact_limit; /* small integers whose sums stay below this; 0 for reals, or all of 8 bits */
+    int bits[2];     /* the reals of x and w keep this many significant bits; 0 for all */
+    bool complete;   /* no sampling, however large the case */
 } recipe;
 
 typedef struct {
     call call;
     recipe recipe;
-    double *values[OPERAND_COUNT]; /* dense, in logical order; NULL for y */
+    double *values[OPERAND_COUNT]; /* dense, in logical order; NULL for an output */
     image images[OPERAND_COUNT];   /* before the run */
     fill workspace;
     bool given;  /* the data is a user's */

@@ -3,6 +3,7 @@
 #define VERIFY_ORACLE_NUMBER_H
 
 #include <math.h>
+#include <stdbool.h>
 #include <stridewise/backend.h>
 #include <string.h>
 
@@ -20,6 +21,21 @@ static inline number_format format_of_precision(swb_precision precision) {
     }
 }
 
+static inline bool is_integer(swb_type type) { return type >= SWB_I8; }
+
+static inline double lowest_integer(swb_type type) {
+    return type == SWB_I32 ? -0x1p31 : type == SWB_I8 ? -128 : 0;
+}
+
+static inline double highest_integer(swb_type type) {
+    return type == SWB_I32 ? 0x1p31 - 1 : type == SWB_I8 ? 127 : 255;
+}
+
+static inline double saturate(swb_type type, double value) {
+    return fmin(fmax(rint(value), lowest_integer(type)), highest_integer(type));
+}
+
+/* Integer types count as f32. */
 static inline number_format format_of(swb_type type) {
     return format_of_precision(type == SWB_F16    ? SWB_AS_F16
                                : type == SWB_BF16 ? SWB_AS_BF16
@@ -49,6 +65,11 @@ static inline double read_number(swb_type type, const char *from) {
         memcpy(&single, from, sizeof single);
         return single;
     }
+    if (is_integer(type)) {
+        int32_t whole = type == SWB_I8 ? *(const signed char *)from : *(const unsigned char *)from;
+        if (type == SWB_I32) memcpy(&whole, from, sizeof whole);
+        return whole;
+    }
     memcpy(&half, from, sizeof half);
     if (type == SWB_BF16) {
         uint32_t wide = (uint32_t)half << 16;
@@ -63,6 +84,12 @@ static inline double read_number(swb_type type, const char *from) {
 }
 
 static inline void write_number(swb_type type, char *to, double value) {
+    if (is_integer(type)) {
+        int32_t whole = (int32_t)saturate(type, value);
+        if (type == SWB_I32) memcpy(to, &whole, sizeof whole);
+        else *(unsigned char *)to = (unsigned char)whole;
+        return;
+    }
     float single = (float)(type == SWB_F32 ? value : round_to(format_of(type), value));
     uint32_t wide;
     memcpy(&wide, &single, sizeof wide);

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdbool.h>
 
+#include "oracle/number.h"
+
 /* Three spatial axes, the missing ones of extent 1. `at` is the position of the first output. */
 typedef struct {
     int64_t in[3], kernel[3], stride[3], dilation[3], pad[3], at[3];
@@ -78,23 +80,32 @@ static void convolve(const oracle_inputs *in, const segment *s) {
         }
 }
 
-/* Adds what one input position contributes to one output through one tap. */
-static void add_scattered(const oracle_inputs *in, const segment *s, const geometry *g, int64_t i,
-                          int64_t position, int64_t tap) {
+/* Adds what a row of x brings through one tap. `row` counts the positions before it. */
+static void add_scattered(const oracle_inputs *in, const segment *s, const geometry *g, int64_t row,
+                          int64_t tap) {
     const swb_problem *p = in->problem;
-    int64_t image = s->index[0], output = s->index[1];
+    const int64_t image = s->index[0], output = s->index[1], step = g->stride[2];
+    int64_t first = 0, column = -1;
+    while (first < s->count && (column = scattered(g, 2, g->at[2] + first, tap % g->kernel[2])) < 0)
+        first++;
+    if (column < 0) return;
+    int64_t count = (s->count - 1 - first) / step + 1;
+    if (count > g->in[2] - column) count = g->in[2] - column;
     if (p->op == SWB_COL2IM) {
-        int64_t row = p->operand[SWB_Y].extent[1] * g->taps;
-        add_term(s, i,
-                 in->values[SWB_X][(image * g->area + position) * row + output * g->taps + tap]);
+        int64_t length = p->operand[SWB_Y].extent[1] * g->taps;
+        const double *x = in->values[SWB_X] + (image * g->area + row + column) * length;
+        for (int64_t i = 0; i < count; i++)
+            add_term(s, first + i * step, x[i * length + output * g->taps + tap]);
         return;
     }
     int64_t inputs = p->operand[SWB_W].extent[0], outputs = p->operand[SWB_W].extent[1];
-    int64_t channels = inputs / p->groups, first = output / outputs * channels;
-    for (int64_t c = first; c < first + channels; c++)
-        add_term(s, i,
-                 in->values[SWB_X][(image * inputs + c) * g->area + position] *
-                     in->values[SWB_W][(c * outputs + output % outputs) * g->taps + tap]);
+    int64_t channels = inputs / p->groups, group = output / outputs;
+    for (int64_t c = group * channels; c < (group + 1) * channels; c++) {
+        const double *restrict x =
+            in->values[SWB_X] + (image * inputs + c) * g->area + row + column;
+        double weight = in->values[SWB_W][(c * outputs + output % outputs) * g->taps + tap];
+        for (int64_t i = 0; i < count; i++) add_term(s, first + i * step, weight * x[i]);
+    }
 }
 
 static void scatter(const oracle_inputs *in, const segment *s) {
@@ -102,11 +113,42 @@ static void scatter(const oracle_inputs *in, const segment *s) {
     for (int64_t tap = 0; tap < g.taps; tap++) {
         int64_t d = scattered(&g, 0, g.at[0], tap / g.kernel[2] / g.kernel[1]);
         int64_t h = scattered(&g, 1, g.at[1], tap / g.kernel[2] % g.kernel[1]);
-        for (int64_t i = 0; i < s->count && d >= 0 && h >= 0; i++) {
-            int64_t w = scattered(&g, 2, g.at[2] + i, tap % g.kernel[2]);
-            if (w >= 0) add_scattered(in, s, &g, i, (d * g.in[1] + h) * g.in[2] + w, tap);
-        }
+        if (d >= 0 && h >= 0) add_scattered(in, s, &g, (d * g.in[1] + h) * g.in[2], tap);
     }
+}
+
+/* Adds a row of the gradient, times the row of x that it met, to each tap of the segment. */
+static void add_row_products(const segment *s, const geometry *g, const double *x,
+                             const double *gradient, int64_t length) {
+    for (int64_t i = 0; i < s->count; i++)
+        for (int64_t output = 0; output < length; output++) {
+            int64_t column = gathered(g, 2, output, g->at[2] + i);
+            if (column >= 0) add_term(s, i, gradient[output] * x[column]);
+        }
+}
+
+/* The segment's position is a tap. */
+static void sum_over_pixels(const oracle_inputs *in, const segment *s) {
+    const swb_problem *p = in->problem;
+    const swb_tensor *x = &p->operand[SWB_X], *w = &p->operand[SWB_W];
+    const geometry g = geometry_of(p, s);
+    int64_t out[3] = {1, 1, 1};
+    for (int a = 2; a < w->rank; a++) out[a + 3 - w->rank] = w->extent[a];
+    const int64_t output = s->index[0], group = output / (w->extent[1] / p->groups);
+    const int64_t channel = group * (x->extent[1] / p->groups) + s->index[1],
+                  rows = out[0] * out[1];
+    for (int64_t image = 0; image < x->extent[0]; image++)
+        for (int64_t row = 0; row < rows; row++) {
+            int64_t d = gathered(&g, 0, row / out[1], g.at[0]),
+                    h = gathered(&g, 1, row % out[1], g.at[1]);
+            if (d < 0 || h < 0) continue;
+            add_row_products(s, &g,
+                             in->values[SWB_X] + (image * x->extent[1] + channel) * g.area +
+                                 (d * g.in[1] + h) * g.in[2],
+                             in->values[SWB_W] +
+                                 ((image * w->extent[1] + output) * rows + row) * out[2],
+                             out[2]);
+        }
 }
 
 static void unfold(const oracle_inputs *in, const segment *s) {
@@ -166,7 +208,10 @@ void oracle_compute(const oracle_inputs *in, int64_t first, int64_t count, doubl
     for (int64_t i = 0; i < count; i++) value[i] = magnitude[i] = 0;
     switch (p->op) {
     case SWB_CONV: convolve(in, &s); break;
+    case SWB_CONV_BACKWARD_WEIGHTS: sum_over_pixels(in, &s); break;
+    case SWB_CONV_BACKWARD_DATA:
     case SWB_CONV_TRANSPOSE:
+
     case SWB_COL2IM: scatter(in, &s); break;
     case SWB_IM2COL: unfold(in, &s); break;
     case SWB_MATMUL: multiply(in, &s); break;
@@ -178,4 +223,6 @@ void oracle_compute(const oracle_inputs *in, int64_t first, int64_t count, doubl
         if (residual) add_term(&s, i, residual[first + i]);
         value[i] = activate(p, value[i]);
     }
+    for (int64_t i = 0; i < count && is_integer(y->type); i++)
+        if (!isnan(value[i])) value[i] = saturate(y->type, value[i]);
 }

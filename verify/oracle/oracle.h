@@ -7,7 +7,7 @@
 
 typedef struct {
     const swb_problem *problem;
-    const double *values[SWB_MAX_OPERANDS]; /* NULL for y and for an absent operand */
+    const double *values[SWB_MAX_OPERANDS]; /* NULL for an output and for an absent operand */
 } oracle_inputs;
 
 /* Computes `count` outputs from element number `first` on, all within one row of y. `magnitude`

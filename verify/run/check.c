@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "judge/bias_gradient.h"
+
 /* Enough for a cold shader cache, and for a kernel as slow as an interpreter. */
 #define BASE_SECONDS 30.0
 #define SLOWEST_OPERATIONS_A_SECOND 2e7
@@ -11,6 +13,7 @@
 static void forget_run(outcome *o) {
     text_free(&o->message);
     free(o->got);
+    free(o->bias_gradient);
     image_free(&o->y_after);
     free_comparison(&o->comparison);
     *o = (outcome){.report = o->report};
@@ -109,14 +112,15 @@ static bool stage(staging *s, worker *w, const trial *t, int64_t workspace) {
 }
 
 /* Inputs first, since a stray write into one may be the harness's. */
-static void find_stray_bytes(const staging *s, const swb_tensor *y, outcome *o) {
+static void find_stray_bytes(const staging *s, const swb_problem *p, outcome *o) {
     static const int order[SLOT_COUNT] = {SWB_X, SWB_W, SWB_BIAS, SWB_RESIDUAL, SWB_Y, WORKSPACE};
     for (int i = 0; i < SLOT_COUNT && !o->stray.bytes; i++) {
         int slot = o->stray_slot = order[i];
         if (!s->before[slot]) continue;
-        o->stray = slot == SWB_Y && y
-                       ? image_difference_around(s->before[slot], s->allocation[slot], y)
-                       : image_difference(s->before[slot], s->allocation[slot]);
+        o->stray =
+            is_output(p, slot)
+                ? image_difference_around(s->before[slot], s->allocation[slot], &p->operand[slot])
+                : image_difference(s->before[slot], s->allocation[slot]);
     }
 }
 
@@ -127,7 +131,7 @@ static void check_harness(staging *s, worker *w, const trial *t, outcome *o) {
     if (stage(s, w, t, (int64_t)o->report.workspace_bytes) &&
         worker_ask(w, &s->request, time_limit(w, &t->call), &answer, &idle.message) == PASS) {
         s->before[WORKSPACE] = NULL;
-        find_stray_bytes(s, &t->call.problem.operand[SWB_Y], &idle);
+        find_stray_bytes(s, &t->call.problem, &idle);
     }
     if (idle.stray.bytes) {
         o->verdict = HARNESS_ERROR;
@@ -137,14 +141,29 @@ static void check_harness(staging *s, worker *w, const trial *t, outcome *o) {
     free_outcome(&idle);
 }
 
+void judge_outputs(outcome *o) {
+    const arithmetic declared = declared_arithmetic(&o->report);
+    o->comparison = compare(o->trial, o->got, declared);
+    if (o->bias_gradient)
+        o->bias_comparison = compare_bias_gradient(o->trial, o->bias_gradient, declared);
+    o->verdict = o->comparison.verdict != PASS ? o->comparison.verdict : o->bias_comparison.verdict;
+}
+
+static double *read_output(const staging *s, const swb_problem *p, swb_operand operand) {
+    const swb_tensor *t = &p->operand[operand];
+    const image in_place = {&(region){0, tensor_bytes(t), s->allocation[operand]}, 1};
+    double *values = reallocate(NULL, tensor_elements(t), sizeof *values);
+    image_read(&in_place, t, tensor_origin(t), values);
+    return values;
+}
+
 static void judge_run(staging *s, worker *w, const trial *t, outcome *o) {
-    const swb_tensor *y = &t->call.problem.operand[SWB_Y];
-    const image in_place = {&(region){0, tensor_bytes(y), s->allocation[SWB_Y]}, 1};
-    o->got = reallocate(NULL, tensor_elements(y), sizeof *o->got);
-    image_read(&in_place, y, tensor_origin(y), o->got);
-    o->comparison = compare(t, o->got, declared_arithmetic(&o->report));
-    find_stray_bytes(s, y, o);
-    o->verdict = o->stray.bytes ? STRAY_WRITE : o->comparison.verdict;
+    const swb_problem *p = &t->call.problem;
+    o->got = read_output(s, p, SWB_Y);
+    if (has_bias_gradient(p)) o->bias_gradient = read_output(s, p, SWB_BIAS);
+    judge_outputs(o);
+    find_stray_bytes(s, p, o);
+    if (o->stray.bytes) o->verdict = STRAY_WRITE;
     if (o->verdict == PASS) return;
     o->y_after = image_copy(&t->images[SWB_Y]);
     image_load(&o->y_after, s->allocation[SWB_Y]);
@@ -223,7 +242,7 @@ static void describe_stray_bytes(text *t, const call *c, const outcome *o) {
         text_add(t, "around %s, from %s before its start.", name, grouped(start - d->first).digits);
     else
         text_add(t, "%s %s, from byte %s to byte %s of %s.",
-                 o->stray_slot == SWB_Y ? "in the gaps of" : "in the input", name,
+                 is_output(&c->problem, o->stray_slot) ? "in the gaps of" : "in the input", name,
                  grouped(d->first).digits, grouped(d->last).digits, grouped(end).digits);
 }
 
@@ -238,5 +257,9 @@ void describe_outcome(text *t, const call *c, const outcome *o) {
     if (o->got && o->comparison.verdict != PASS && o->verdict != HARNESS_ERROR) {
         if (o->stray.bytes) text_add(t, " ");
         describe_comparison(t, &o->comparison, &c->problem.operand[SWB_Y]);
+    }
+    if (o->bias_comparison.verdict != PASS && o->verdict != HARNESS_ERROR) {
+        text_add(t, "%sThe bias gradient: ", t->length ? " " : "");
+        describe_comparison(t, &o->bias_comparison, &c->problem.operand[SWB_BIAS]);
     }
 }

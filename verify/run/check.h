@@ -12,6 +12,9 @@ typedef struct {
     double *got;       /* y, dense; NULL unless it ran */
     image y_after;     /* kept if it failed */
     comparison comparison;
+    double *bias_gradient; /* NULL unless the problem has one */
+    comparison bias_comparison;
+
     int stray_slot;
     difference stray;
     const trial *trial; /* the last one run */
@@ -39,6 +42,9 @@ void plan_call(worker *w, const call *c, const char *solver, outcome *o);
 /* These follow plan_call, and replace all of `o` but its report. */
 void run_trial(worker *w, const trial *t, outcome *o);
 void run_trials(worker *w, trials *t, outcome *o);
+
+/* Compares `got` and `bias_gradient` with the trial's, and sets the verdict. */
+void judge_outputs(outcome *o);
 
 /* Runs calls for what they may leave behind, in buffers that will also fit `next`. */
 void run_earlier(worker *w, const call *earlier, int count, const call *next, const char *solver);

@@ -68,6 +68,14 @@ static inline vec vec_evens(vec a, vec b) {
     return (vec)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(a, b, 0x88), 0xd8);
 }
 
+static inline vec vec_zip_low(vec a, vec b) {
+    return _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), 0x20);
+}
+
+static inline vec vec_zip_high(vec a, vec b) {
+    return _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), 0x31);
+}
+
 static inline __attribute__((always_inline)) void vec_transpose(vec v[LANES]) {
     vec t[LANES];
 #pragma GCC unroll 2

@@ -15,7 +15,10 @@ static inline vec vec_load(const void *from) { return _mm512_loadu_ps(from); }
 /* For a value with several uses, which the compiler would otherwise load again for each. */
 static inline vec vec_load_once(const void *from) {
     vec v = vec_load(from);
+#ifdef __AVX512F__
     __asm__("" : "+v"(v));
+#endif
+
     return v;
 }
 
@@ -47,6 +50,16 @@ static inline vec vec_from_lane(vec v, int first) {
 static inline vec vec_evens(vec a, vec b) {
     __m512i evens = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
     return _mm512_permutex2var_ps(a, evens, b);
+}
+
+static inline vec vec_zip_low(vec a, vec b) {
+    __m512i order = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+    return _mm512_permutex2var_ps(a, order, b);
+}
+
+static inline vec vec_zip_high(vec a, vec b) {
+    __m512i order = _mm512_setr_epi32(8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31);
+    return _mm512_permutex2var_ps(a, order, b);
 }
 
 static inline __attribute__((always_inline)) void vec_transpose(vec v[LANES]) {

@@ -1,4 +1,4 @@
-/* The portable table: the compiler's own 16-byte vectors, which become SSE2 or NEON. */
+/* The portable table: the compiler's own 16-byte vectors, which become SSE2 on x86. */
 #include "core/element.h"
 
 #define KERNEL_TABLE sw_kernels_generic
@@ -14,6 +14,9 @@ static inline vec vec_from_lane(vec v, int first) {
     return (vec){v[first], v[(first + 1) % LANES], v[(first + 2) % LANES], 0};
 }
 static inline vec vec_evens(vec a, vec b) { return (vec){a[0], a[2], b[0], b[2]}; }
+
+static inline vec vec_zip_low(vec a, vec b) { return (vec){a[0], b[0], a[1], b[1]}; }
+static inline vec vec_zip_high(vec a, vec b) { return (vec){a[2], b[2], a[3], b[3]}; }
 
 static inline vec vec_load(const void *from) {
     vec v;

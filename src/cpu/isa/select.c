@@ -3,7 +3,7 @@
 
 #include "cpu/kernels.h"
 
-extern const sw_kernels sw_kernels_generic, sw_kernels_avx2, sw_kernels_avx512;
+extern const sw_kernels sw_kernels_generic, sw_kernels_avx2, sw_kernels_avx512, sw_kernels_neon;
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -25,11 +25,15 @@ unsigned sw_cpu_model(void) {
 const sw_kernels *sw_kernels_up_to(const char *limit) {
     bool allow_avx512 = !limit || !strcmp(limit, "avx512");
     bool allow_avx2 = allow_avx512 || !strcmp(limit, "avx2");
-    if (!allow_avx2 && strcmp(limit, "generic") != 0) return NULL;
+    bool allow_neon = !limit || !strcmp(limit, "neon");
+    if (!allow_avx2 && !allow_neon && strcmp(limit, "generic") != 0) return NULL;
 #ifdef __x86_64__
     if (allow_avx2 && has_avx2())
         return allow_avx512 && __builtin_cpu_supports("avx512f") ? &sw_kernels_avx512
                                                                  : &sw_kernels_avx2;
+#endif
+#ifdef __aarch64__
+    if (allow_neon) return &sw_kernels_neon;
 #endif
     return &sw_kernels_generic;
 }

@@ -20,6 +20,11 @@ static void copy_rows(const sw_rows *block) {
         copy_lines(b);
         return;
     }
+    if (b.columns == 2) {
+        for (int64_t row = 0; row < b.rows; row++)
+            memcpy(b.to + row * b.to_pitch, b.from + row * b.from_pitch, 2 * sizeof(float));
+        return;
+    }
     int64_t whole = b.columns / LANES * VECTOR_BYTES;
     int rest = (int)(b.columns % LANES);
     for (int64_t row = 0; row < b.rows; row++) {
@@ -72,8 +77,27 @@ TEMPLATE void transpose_square(char *to, int64_t to_pitch, const char *from, int
     }
 }
 
+/* Two rows into one, turn about. */
+static void interleave(char *to, const char *even, const char *odd, int64_t length) {
+    for (; length >= LANES;
+         length -= LANES, even += VECTOR_BYTES, odd += VECTOR_BYTES, to += 2 * VECTOR_BYTES) {
+        vec a = vec_load(even), b = vec_load(odd);
+        vec_store(to, vec_zip_low(a, b));
+        vec_store(to + VECTOR_BYTES, vec_zip_high(a, b));
+    }
+    if (!length) return;
+    const int rest = (int)length;
+    vec a = vec_load_first(even, rest), b = vec_load_first(odd, rest);
+    vec_store_first(to, vec_zip_low(a, b), 2 * rest < LANES ? 2 * rest : LANES);
+    if (2 * rest > LANES) vec_store_first(to + VECTOR_BYTES, vec_zip_high(a, b), 2 * rest - LANES);
+}
+
 static void transpose(const sw_rows *block) {
     const sw_rows b = *block;
+    if (b.columns == 2 && b.to_pitch == 8) {
+        interleave(b.to, b.from, b.from + b.from_pitch, b.rows);
+        return;
+    }
     /* The side with the wider pitch is the one that misses cache, so walk along its rows. */
     bool along_to = sw_abs(b.to_pitch) > sw_abs(b.from_pitch);
     int64_t outer_end = along_to ? b.rows : b.columns, inner_end = along_to ? b.columns : b.rows;
@@ -94,28 +118,4 @@ static void transpose(const sw_rows *block) {
                 transpose_square(to, b.to_pitch, from, b.from_pitch, LANES, LANES);
             else transpose_square(to, b.to_pitch, from, b.from_pitch, rows, columns);
         }
-}
-
-static void widen_f16(const sw_rows *block) {
-    const sw_rows b = *block;
-    for (int64_t row = 0; row < b.rows; row++) {
-        const char *from = b.from + row * b.from_pitch;
-        char *to = b.to + row * b.to_pitch;
-        int64_t i = 0;
-        for (; i + LANES <= b.columns; i += LANES)
-            vec_store(to + 4 * i, vec_load_f16(from + 2 * i));
-        for (; i < b.columns; i++) sw_store(SW_F32, to + 4 * i, sw_load(SW_F16, from + 2 * i));
-    }
-}
-
-static void narrow_f16(const sw_rows *block) {
-    const sw_rows b = *block;
-    for (int64_t row = 0; row < b.rows; row++) {
-        const char *from = b.from + row * b.from_pitch;
-        char *to = b.to + row * b.to_pitch;
-        int64_t i = 0;
-        for (; i + LANES <= b.columns; i += LANES)
-            vec_store_f16(to + 2 * i, vec_load(from + 4 * i));
-        for (; i < b.columns; i++) sw_store(SW_F16, to + 2 * i, sw_load(SW_F32, from + 4 * i));
-    }
 }

@@ -21,6 +21,7 @@
 #define VECTOR_BYTES ((int64_t)sizeof(vec))
 
 #include "cpu/kernels/activation.h"
+#include "cpu/kernels/convert.h"
 #include "cpu/kernels/copy.h"
 #include "cpu/kernels/depthwise.h"
 #include "cpu/kernels/gemm.h"
@@ -49,7 +50,8 @@ const sw_kernels KERNEL_TABLE = {
     .copy_evens = copy_evens,
     .transpose = transpose,
     .zero = zero_rows,
-    .widen_f16 = widen_f16,
-    .narrow_f16 = narrow_f16,
+    .widen = {[SW_F16] = widen_f16, widen_bf16, widen_i8, widen_u8},
+    .narrow = {[SW_F16] = narrow_f16, narrow_bf16},
+    .add_integers = add_integers,
     .finish = finish,
 };

@@ -5,7 +5,7 @@
  * Packed weights are in run order: [channel][tap] when planar, else [tap][channel]. */
 #include <string.h>
 
-#include "core/element.h"
+#include "core/phases.h"
 #include "cpu/box.h"
 #include "cpu/cost.h"
 #include "cpu/epilogue.h"
@@ -120,6 +120,8 @@ static sw_status plan_depthwise(sw_plan *plan, sw_error *error) {
     const sw_conv *conv = &plan->conv;
     if (conv->in_channels != 1)
         return SW_FAIL(error, SW_UNSUPPORTED, "a group has more than one input channel");
+    if (conv->integer && conv->taps > SW_EXACT_TERMS)
+        return SW_FAIL(error, SW_UNSUPPORTED, "the kernel is too large for exact sums in f32");
     int64_t lanes = plan->kernels->lanes, outputs = conv->groups * conv->out_channels;
     depthwise shape = {.channels_last = *(const bool *)plan->runner->variant};
     if (shape.channels_last && conv->out_channels != 1)
@@ -162,9 +164,14 @@ static void pack_depthwise(const sw_plan *plan, const char *w, float *packed, in
     memset(packed, 0, (size_t)plan->packed_floats * sizeof *packed);
     tap_cursor at = first_tap;
     do {
-        const char *from = w + sw_position_offset(&conv->w, at.tap);
-        for (int64_t c = 0; c < conv->groups * conv->out_channels; c++)
-            packed[c * channel_pitch] = sw_load(conv->w.type, from + c * conv->w.stride[SW_N]);
+        for (int64_t k = 0; k < conv->out_channels; k++) {
+            const char *from =
+                w + (sw_filter_offset(conv, k) + sw_position_offset(&conv->w, at.tap));
+            const sw_strides to = {SW_F32, {4 * conv->out_channels * channel_pitch}};
+            sw_copy_box(plan->kernels, (int64_t[]){conv->groups, 1, 1, 1, 1},
+                        packed + k * channel_pitch, &to, from,
+                        &(sw_strides){conv->w.type, {conv->w_group_stride}});
+        }
         packed += d->channels_last ? d->w_pitch : 1;
     } while (next_tap(conv, d->slide, &at));
 }
@@ -199,6 +206,10 @@ static void slide(const sw_job *job, float *scratch, sw_depthwise *call, const i
         fold_row(plan->kernels, *call);
     else plan->kernels->depthwise(call);
     if (directly) return;
+    if (plan->conv.integer)
+        plan->kernels->add_integers(call->y, scratch + d->sums_at, call->steps * call->width,
+                                    false);
+
     sw_strides strides = {.type = SW_F32};
     strides.stride[across] = 4;
     strides.stride[d->slide] = call->y_step;

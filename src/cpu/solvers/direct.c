@@ -38,7 +38,7 @@ static void multiply(const sw_job *job, sw_patch_step *step) {
     gemm->columns = long_row(&p->window, step->count);
     gemm->c = directly ? sw_output_address(job, step->first) : (char *)step->sums;
     gemm->c_pitch = directly ? plan->conv.y.stride[SW_C] : p->sums_pitch * 4;
-    plan->kernels->gemm_gather_b(gemm);
+    sw_patch_multiply(plan, step);
     if (directly || !step->last_chunk) return;
     sw_strides strides = {.type = SW_F32, .stride[SW_C] = gemm->c_pitch};
     for (int a = 0; a < SW_AXES; a++) strides.stride[a] = p->window.axis[a].pitch * 4;

@@ -60,8 +60,7 @@ static void run_im2col(const sw_job *job, float *scratch, int64_t task) {
         const float *from = window + output_offsets[pixel];
         for (int64_t k = 0; k < depth; k++) patches[pixel * depth + k] = from[state->offsets[k]];
     }
-    int64_t row = 4 * depth * block.count[SW_W], plane = row * block.count[SW_H];
-    sw_strides strides = {SW_F32, {plane * block.count[SW_D], plane, row, 4 * depth, 4}};
+    const sw_strides strides = sw_dense_strides(block.count, true);
     sw_emit(job, block.first, block.count, patches, &strides, NULL);
 }
 

@@ -34,7 +34,7 @@ static void multiply(const sw_job *job, sw_patch_step *step) {
     gemm->columns = direct_pitch ? count[SW_C] : pitch / 4;
     gemm->c = direct_pitch ? sw_output_address(job, step->first) : (char *)step->sums;
     gemm->c_pitch = direct_pitch ? direct_pitch : pitch;
-    plan->kernels->gemm_gather_a(gemm);
+    sw_patch_multiply(plan, step);
     if (direct_pitch || !step->last_chunk) return;
     int64_t row = pitch * count[SW_W], plane = row * count[SW_H];
     sw_strides strides = {SW_F32, {plane * count[SW_D], plane, row, pitch, 4}};

@@ -1,23 +1,31 @@
 /* The definitions as plain loops, one row of outputs to a task. Sums are f64. These accept every
- * problem, empty operands included, and need no scratch. */
+ * problem, empty operands included, and need no scratch. Packed weights are w, dense, with its
+ * axis SW_C fastest. */
 #include "cpu/solvers/naive.h"
-
-#include <math.h>
 
 #include "core/element.h"
 #include "cpu/box.h"
 #include "cpu/epilogue.h"
+#include "cpu/grid.h"
+#include "cpu/scatter.h"
+
+static int64_t row_count(const sw_conv *conv) {
+    return conv->has_y ? sw_positions(conv->y_extent) / conv->y_extent[SW_W] : 0;
+}
 
 static sw_status plan_naive(sw_plan *plan, sw_error *error) {
     (void)error;
     const sw_conv *conv = &plan->conv;
-    double outputs = (double)conv->pixels * (double)(conv->groups * conv->out_channels);
-    double terms = conv->op == SW_OP_CONV ? (double)(conv->in_channels * conv->taps) : 1;
-    plan->tasks = conv->has_y ? conv->pixels / conv->axis[SW_W].out : 0;
-    plan->cycles = outputs * (20 + 4 * terms);
-    if (conv->has_w) {
+    double outputs = (double)sw_positions(conv->y_extent) * (double)conv->y_extent[SW_C];
+    double positions =
+        (double)(sw_scatters(conv->op) ? sw_positions(conv->x_extent) : conv->pixels);
+    double terms = positions * (double)conv->taps * (double)(conv->groups * conv->in_channels) *
+                   (double)conv->out_channels;
+    plan->tasks = row_count(conv) + (conv->has_bias_gradient ? conv->w_extent[SW_C] : 0);
+    plan->cycles = outputs * (sw_scatters(conv->op) ? 200 : 24) + (conv->has_w ? 4 * terms : 0);
+    if (conv->has_w && sw_has_weights(conv->op)) {
         plan->pack_tasks = 1;
-        plan->packed_floats = conv->groups * conv->out_channels * conv->in_channels * conv->taps;
+        plan->packed_floats = sw_positions(conv->w_extent) * conv->w_extent[SW_C];
     }
     return SW_OK;
 }
@@ -25,18 +33,14 @@ static sw_status plan_naive(sw_plan *plan, sw_error *error) {
 static void pack_naive(const sw_plan *plan, const char *w, float *packed, int64_t task) {
     (void)task;
     const sw_conv *conv = &plan->conv;
-    int64_t depth = conv->axis[SW_D].taps, height = conv->axis[SW_H].taps;
-    int64_t width = conv->axis[SW_W].taps, channel = 4, column = 4 * conv->in_channels;
-    int64_t extent[] = {conv->groups * conv->out_channels, depth, height, width, conv->in_channels};
-    sw_strides to = {
-        SW_F32, {column * conv->taps, column * width * height, column * width, column, channel}};
-    sw_copy_box(plan->kernels, extent, packed, &to, w, &conv->w);
+    const sw_strides dense = sw_dense_strides(conv->w_extent, true);
+    sw_copy_box(plan->kernels, conv->w_extent, packed, &dense, w, &conv->w);
 }
 
 static void locate_row(const sw_conv *conv, int64_t task, int64_t at[SW_BOX_AXES]) {
     for (int a = SW_H; a >= SW_N; a--) {
-        at[a] = task % conv->axis[a].out;
-        task /= conv->axis[a].out;
+        at[a] = task % conv->y_extent[a];
+        task /= conv->y_extent[a];
     }
 }
 
@@ -53,7 +57,6 @@ static const char *locate_input(const sw_job *job, const int64_t *at, const int6
 
 static double correlate(const sw_job *job, const int64_t at[SW_BOX_AXES]) {
     const sw_conv *conv = &job->plan->conv;
-    if (!conv->has_w || !conv->has_x) return 0;
     const int64_t taps[] = {1, conv->axis[SW_D].taps, conv->axis[SW_H].taps, conv->axis[SW_W].taps};
     const float *w = job->packed + at[SW_C] * conv->in_channels * conv->taps;
     int64_t tap[SW_AXES] = {0}, first = at[SW_C] / conv->out_channels * conv->in_channels;
@@ -64,19 +67,63 @@ static double correlate(const sw_job *job, const int64_t at[SW_BOX_AXES]) {
             sum += (double)w[c] * sw_load(conv->x.type, x + (first + c) * conv->x.stride[SW_C]);
         w += conv->in_channels;
     } while (sw_next_index(tap, taps, SW_AXES));
+    return conv->integer ? (int32_t)(uint32_t)(int64_t)sum : sum;
+}
+
+/* What one input brings to an output channel through one tap. */
+static double arrival(const sw_job *job, const char *x, int64_t tap, int64_t output) {
+    const sw_conv *conv = &job->plan->conv;
+    if (conv->op == SW_OP_COL2IM)
+        return sw_load(conv->x.type, x + (output * conv->taps + tap) * conv->x.stride[SW_C]);
+    const float *w = job->packed + tap * conv->out_channels + output % conv->out_channels;
+    const int64_t first = output / conv->out_channels * conv->in_channels;
+    double sum = 0;
+    for (int64_t c = first; c < first + conv->in_channels; c++)
+        sum += (double)w[c * conv->taps * conv->out_channels] *
+               sw_load(conv->x.type, x + c * conv->x.stride[SW_C]);
     return sum;
 }
 
-static double activate(const sw_conv *conv, double x) {
-    switch (conv->activation) {
-    case SW_ACTIVATION_NONE: break;
-    case SW_ACTIVATION_RELU: return x < 0 ? 0 : x;
-    case SW_ACTIVATION_CLAMP:
-        return x < conv->clamp_min ? conv->clamp_min : x > conv->clamp_max ? conv->clamp_max : x;
-    case SW_ACTIVATION_SILU: return x / (1 + exp(-x));
-    case SW_ACTIVATION_GELU: return x * erfc(-x / sqrt(2)) / 2;
+static double sum_arrivals(const sw_job *job, const int64_t at[SW_BOX_AXES]) {
+    const sw_conv *conv = &job->plan->conv;
+    sw_arrivals arrivals[SW_AXES];
+    int64_t counts[SW_AXES], which[SW_AXES] = {0}, input[SW_AXES];
+    for (int a = 0; a < SW_AXES; a++) {
+        arrivals[a] = sw_arrivals_at(&conv->axis[a], at[a]);
+        counts[a] = arrivals[a].count;
     }
-    return x;
+    if (!sw_positions(counts)) return 0;
+    double sum = 0;
+    do {
+        int64_t tap = sw_locate_arrival(conv, arrivals, which, input);
+        sum += arrival(job, job->x + sw_position_offset(&conv->x, input), tap, at[SW_C]);
+    } while (sw_next_index(which, counts, SW_AXES));
+    return sum;
+}
+
+static double weight_gradient(const sw_job *job, const int64_t at[SW_BOX_AXES]) {
+    const sw_conv *conv = &job->plan->conv;
+    const int64_t tap[] = {0, at[SW_D], at[SW_H], at[SW_W]};
+    const int64_t input = at[SW_N] / conv->out_channels * conv->in_channels + at[SW_C];
+    int64_t pixel[SW_BOX_AXES] = {[SW_C] = at[SW_N]};
+    double sum = 0;
+    do {
+        const char *x = locate_input(job, pixel, tap);
+        if (x)
+            sum += (double)sw_load(conv->x.type, x + input * conv->x.stride[SW_C]) *
+                   sw_load(conv->w.type, job->w + sw_box_offset(&conv->w, pixel));
+    } while (sw_next_index(pixel, conv->w_extent, SW_AXES));
+    return sum;
+}
+
+double sw_naive_bias_gradient(const sw_job *job, int64_t channel) {
+    const sw_conv *conv = &job->plan->conv;
+    int64_t pixel[SW_BOX_AXES] = {[SW_C] = channel};
+    double sum = 0;
+    if (!conv->has_w) return 0;
+    do sum += sw_load(conv->w.type, job->w + sw_box_offset(&conv->w, pixel));
+    while (sw_next_index(pixel, conv->w_extent, SW_AXES));
+    return sum;
 }
 
 static double patch_entry(const sw_job *job, const int64_t at[SW_BOX_AXES]) {
@@ -90,24 +137,28 @@ static double patch_entry(const sw_job *job, const int64_t at[SW_BOX_AXES]) {
 double sw_naive_output(const sw_job *job, const int64_t at[SW_BOX_AXES]) {
     const sw_conv *conv = &job->plan->conv;
     if (conv->op == SW_OP_IM2COL) return patch_entry(job, at);
-    double sum = correlate(job, at);
-    if (conv->has_bias)
-        sum += sw_load(conv->bias.type, job->bias + at[SW_C] * conv->bias.stride[SW_C]);
-    if (conv->has_residual)
-        sum +=
-            sw_load(conv->residual.type, job->residual + sw_position_offset(&conv->residual, at) +
-                                             at[SW_C] * conv->residual.stride[SW_C]);
-    return activate(conv, sum);
+    bool empty = !conv->has_x || (!conv->has_w && conv->op != SW_OP_COL2IM);
+    return sw_finish_one(job, at,
+                         empty                    ? 0
+                         : sw_scatters(conv->op)  ? sum_arrivals(job, at)
+                         : conv->op == SW_OP_CONV ? correlate(job, at)
+                                                  : weight_gradient(job, at));
 }
 
-static void run_conv(const sw_job *job, float *scratch, int64_t task) {
+static void run_naive(const sw_job *job, float *scratch, int64_t task) {
     (void)scratch;
     const sw_conv *conv = &job->plan->conv;
+    if (task >= row_count(conv)) {
+        int64_t channel = task - row_count(conv);
+        sw_store_wide(conv->bias.type, job->bias_gradient + channel * conv->bias.stride[SW_C],
+                      sw_naive_bias_gradient(job, channel));
+        return;
+    }
     int64_t at[SW_BOX_AXES];
     locate_row(conv, task, at);
-    for (at[SW_C] = 0; at[SW_C] < conv->groups * conv->out_channels; at[SW_C]++)
-        for (at[SW_W] = 0; at[SW_W] < conv->axis[SW_W].out; at[SW_W]++)
-            sw_store(conv->y.type, sw_output_address(job, at), (float)sw_naive_output(job, at));
+    for (at[SW_C] = 0; at[SW_C] < conv->y_extent[SW_C]; at[SW_C]++)
+        for (at[SW_W] = 0; at[SW_W] < conv->y_extent[SW_W]; at[SW_W]++)
+            sw_store_wide(conv->y.type, sw_output_address(job, at), sw_naive_output(job, at));
 }
 
 static void run_im2col(const sw_job *job, float *scratch, int64_t task) {
@@ -129,7 +180,10 @@ static void run_im2col(const sw_job *job, float *scratch, int64_t task) {
     }
 }
 
-const sw_solver sw_naive = {
-    .name = "naive", .op = SW_OP_CONV, .plan = plan_naive, .pack = pack_naive, .run = run_conv};
-const sw_solver sw_naive_im2col = {
-    .name = "naive", .op = SW_OP_IM2COL, .plan = plan_naive, .run = run_im2col};
+#define NAIVE(of, runner)                                                                          \
+    [of] = {.name = "naive", .op = (of), .plan = plan_naive, .pack = pack_naive, .run = (runner)}
+
+const sw_solver sw_naive[] = {NAIVE(SW_OP_CONV, run_naive), NAIVE(SW_OP_IM2COL, run_im2col),
+                              NAIVE(SW_OP_CONV_TRANSPOSE, run_naive),
+                              NAIVE(SW_OP_CONV_BACKWARD_WEIGHTS, run_naive),
+                              NAIVE(SW_OP_COL2IM, run_naive)};

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/phases.h"
 #include "cpu/box.h"
 #include "cpu/cost.h"
 #include "cpu/epilogue.h"
@@ -61,7 +62,7 @@ sw_status sw_patch_gemm_plan(sw_plan *plan, const sw_patch_style *style, sw_erro
     shape.window_at = sw_reserve(plan, shape.window.floats);
     shape.sums_at =
         sw_reserve(plan, panel_floats * (shape.chunks > 1 ? shape.grid.largest[SW_C] : 1));
-    shape.spare_at = sw_reserve(plan, conv->has_residual ? panel_floats : 0);
+    shape.spare_at = sw_reserve(plan, conv->has_residual || conv->integer ? panel_floats : 0);
     shape.bias_at = sw_reserve(plan, style->panel);
     shape.offsets_at = sw_reserve(plan, sw_positions(shape.grid.largest));
 
@@ -75,6 +76,19 @@ sw_status sw_patch_gemm_plan(sw_plan *plan, const sw_patch_style *style, sw_erro
 static int64_t chunk_offset(const sw_plan *plan, int64_t group, int64_t channel) {
     const sw_patch_gemm *p = plan->state;
     return (group * plan->conv.in_channels + channel) * plan->conv.taps * p->padded_outputs;
+}
+
+/* Axis SW_N of the box runs over output channels, from `first` on. */
+static void pack_panel(const sw_plan *plan, const char *w, int64_t first, const int64_t *box,
+                       float *to, sw_strides strides) {
+    const sw_conv *conv = &plan->conv;
+    for (sw_piece piece = {0}; sw_next_piece(conv, first, first + box[SW_N], &piece);) {
+        const int64_t extent[] = {piece.outputs, box[SW_D], box[SW_H], box[SW_W], box[SW_C]};
+        strides.stride[SW_N] = 4 * piece.gap;
+        for (int64_t channel = piece.first; channel < piece.first + piece.run; channel++)
+            sw_copy_box(plan->kernels, extent, to + (channel - first), &strides,
+                        w + sw_filter_offset(conv, channel), &conv->w);
+    }
 }
 
 void sw_patch_gemm_pack(const sw_plan *plan, const char *w, float *packed, int64_t task) {
@@ -92,10 +106,35 @@ void sw_patch_gemm_pack(const sw_plan *plan, const char *w, float *packed, int64
             SW_F32,
             {4, row * extent[SW_H] * extent[SW_W], row * extent[SW_W], row, row * conv->taps}};
         if (row > extent[SW_N] * 4) memset(to, 0, (size_t)bytes);
-        const char *from = w + ((group * conv->out_channels + output) * conv->w.stride[SW_N] +
-                                channel * conv->w.stride[SW_C]);
-        sw_copy_box(plan->kernels, extent, to, &strides, from, &conv->w);
+        pack_panel(plan, w + channel * conv->w.stride[SW_C], group * conv->out_channels + output,
+                   extent, to, strides);
         to += bytes / 4;
+    }
+}
+
+void sw_patch_multiply(const sw_plan *plan, const sw_patch_step *step) {
+    const sw_patch_gemm *p = plan->state;
+    const bool along_pixels = p->style.rule != SW_AS_IT_LIES;
+    void (*kernel)(const sw_gemm *) =
+        along_pixels ? plan->kernels->gemm_gather_b : plan->kernels->gemm_gather_a;
+    const sw_gemm *whole = &step->gemm;
+    if (!plan->conv.integer) {
+        kernel(whole);
+        return;
+    }
+    sw_gemm part = *whole;
+    part.c = (char *)step->spare;
+    part.accumulate = false;
+    for (int64_t done = 0; done < whole->depth; done += SW_EXACT_TERMS) {
+        part.depth = sw_min(SW_EXACT_TERMS, whole->depth - done);
+        part.offset = whole->offset + done;
+        if (along_pixels) part.a = whole->a + done * SW_TILE_ROWS;
+        else part.b = whole->b + done * whole->columns;
+        kernel(&part);
+        for (int64_t row = 0; row < whole->rows; row++)
+            plan->kernels->add_integers(whole->c + row * whole->c_pitch,
+                                        step->spare + row * whole->c_pitch / 4, whole->columns,
+                                        whole->accumulate || done);
     }
 }
 

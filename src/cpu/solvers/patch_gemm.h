@@ -43,4 +43,8 @@ sw_status sw_patch_gemm_plan(sw_plan *plan, const sw_patch_style *style, sw_erro
 void sw_patch_gemm_pack(const sw_plan *plan, const char *w, float *packed, int64_t task);
 void sw_patch_gemm_run(const sw_job *job, float *scratch, int64_t task);
 
+/* Runs a step's gemm. Integers are summed in f32 for as long as that is exact, and then in int32.
+ */
+void sw_patch_multiply(const sw_plan *plan, const sw_patch_step *step);
+
 #endif

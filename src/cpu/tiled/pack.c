@@ -1,5 +1,6 @@
 /* Transforming the weights, in f64, for a few output channels at a time. */
 #include "core/element.h"
+#include "core/phases.h"
 #include "cpu/tiled/tiled.h"
 
 enum { COLUMNS = 8, MOST_TAPS = 9 * 9 * 5 };
@@ -13,9 +14,10 @@ typedef struct {
     row filter[MOST_TAPS], plane[MOST_TAPS], line[SW_MAX_PART_TAPS];
 } stages;
 
-/* `w` is at the first output channel and the input channel. Taps past the filter's end are zero. */
-static void load_part(const sw_plan *plan, const char *w, int64_t part, int64_t columns,
-                      row *filter) {
+/* `w` is at the input channel, and `filters` are the offsets of the output channels. Taps past the
+ * filter's end are zero. */
+static void load_part(const sw_plan *plan, const char *w, const int64_t *filters, int64_t part,
+                      int64_t columns, row *filter) {
     const sw_conv *conv = &plan->conv;
     const sw_tiled *t = plan->state;
     int64_t first[SW_AXES] = {0}, present[SW_AXES] = {1}, taps[SW_AXES] = {1}, at[SW_AXES] = {0};
@@ -31,8 +33,7 @@ static void load_part(const sw_plan *plan, const char *w, int64_t part, int64_t 
             else offset += (first[a] + at[a] * t->axis[a].tap_step) * conv->w.stride[a];
         }
         for (int64_t i = 0; i < COLUMNS; i++)
-            filter->column[i] =
-                i < count ? sw_load(conv->w.type, w + (offset + i * conv->w.stride[SW_N])) : 0;
+            filter->column[i] = i < count ? sw_load(conv->w.type, w + (offset + filters[i])) : 0;
         filter++;
     } while (sw_next_index(at, taps, SW_AXES));
 }
@@ -80,15 +81,17 @@ void sw_tiled_pack(const sw_plan *plan, const char *w, float *packed, int64_t ta
     int64_t outputs = sw_min(panel, conv->out_channels - output),
             width = sw_round_up(outputs, plan->kernels->lanes);
     packed += sw_panel_offset(plan, group, output);
-    output += group * conv->out_channels;
+    int64_t filters[SW_BAND];
+    for (int64_t i = 0; i < outputs; i++)
+        filters[i] = sw_filter_offset(conv, group * conv->out_channels + output + i);
+
     stages s = {0};
     for (int64_t part = 0; part < t->parts; part++)
         for (int64_t c = slab * t->slab_depth; c < (slab + 1) * t->slab_depth; c++)
             for (int64_t i = 0; i < width; i += COLUMNS) {
                 bool present = c < conv->in_channels && i < outputs;
-                int64_t offset =
-                    present ? (output + i) * conv->w.stride[SW_N] + c * conv->w.stride[SW_C] : 0;
-                load_part(plan, w + offset, part, present ? outputs - i : 0, s.filter);
+                load_part(plan, present ? w + c * conv->w.stride[SW_C] : w, filters + i, part,
+                          present ? outputs - i : 0, s.filter);
                 store_points(t, &s, part, packed + c * width + i, t->slabs * t->slab_depth * width,
                              sw_min(COLUMNS, width - i));
             }

@@ -1,0 +1,46 @@
+#include "cpu/solvers/gradient.h"
+
+#include "core/element.h"
+#include "cpu/box.h"
+
+enum { COLUMNS = 4 }; /* every pitch is a multiple */
+
+sw_grid sw_cut_pixels(const sw_conv *conv, int64_t pixels) {
+    int64_t extent[SW_BOX_AXES] = {[SW_C] = 1};
+    for (int a = 0; a < SW_AXES; a++) extent[a] = conv->axis[a].out;
+    /* Where taps reach across rows, a block of several rows copies less of the input twice. */
+    int64_t rows = conv->axis[SW_H].taps > 1 ? sw_min(extent[SW_H], 4) : 1;
+    return sw_grid_cut(extent, 1, pixels, sw_max(pixels / rows, 1), 1);
+}
+
+void sw_load_gradient(const sw_job *job, const sw_block *pixels, int64_t first, int64_t step,
+                      int64_t channels, int64_t pitch, float *to) {
+    const sw_conv *conv = &job->plan->conv;
+    int64_t extent[SW_BOX_AXES] = {[SW_C] = pitch};
+    for (int a = 0; a < SW_AXES; a++) extent[a] = pixels->count[a];
+    const sw_strides strides = sw_dense_strides(extent, true);
+    sw_strides from = conv->w;
+    if (channels > 1) from.stride[SW_C] *= step;
+    extent[SW_C] = channels;
+    sw_copy_box(job->plan->kernels, extent, to, &strides,
+                job->w + (sw_position_offset(&from, pixels->first) + first * conv->w.stride[SW_C]),
+                &from);
+    extent[SW_C] = pitch - channels;
+    sw_copy_box(job->plan->kernels, extent, to + channels, &strides, NULL, NULL);
+}
+
+void sw_add_rows(const float *rows, int64_t count, int64_t pitch, float *sums) {
+    for (int64_t column = 0; column < pitch; column += COLUMNS) {
+        float sum[COLUMNS] = {0};
+        for (int64_t row = 0; row < count; row++)
+            for (int i = 0; i < COLUMNS; i++) sum[i] += rows[row * pitch + column + i];
+        for (int i = 0; i < COLUMNS; i++) sums[column + i] += sum[i];
+    }
+}
+
+void sw_store_bias_gradient(const sw_job *job, int64_t first, int64_t step, int64_t channels,
+                            const float *sums) {
+    const sw_strides *bias = &job->plan->conv.bias;
+    for (int64_t i = 0; i < channels; i++)
+        sw_store(bias->type, job->bias_gradient + (first + i * step) * bias->stride[SW_C], sums[i]);
+}

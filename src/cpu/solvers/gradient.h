@@ -1,0 +1,23 @@
+/* What the solvers of backward-weights share. A task owns some of the weights and walks all the
+ * pixels in blocks, whose cut does not depend on the threads. */
+#ifndef SW_CPU_SOLVERS_GRADIENT_H
+#define SW_CPU_SOLVERS_GRADIENT_H
+
+#include "cpu/grid.h"
+#include "plan/solver.h"
+
+/* Blocks of about this many pixels. */
+sw_grid sw_cut_pixels(const sw_conv *conv, int64_t pixels);
+
+/* Copies a block of the output's gradient to [pixel][pitch], zeros after `channels`. The channels
+ * lie `step` apart from `first` on. */
+void sw_load_gradient(const sw_job *job, const sw_block *pixels, int64_t first, int64_t step,
+                      int64_t channels, int64_t pitch, float *to);
+
+/* Adds the rows of what sw_load_gradient copied to `sums`. */
+void sw_add_rows(const float *rows, int64_t count, int64_t pitch, float *sums);
+
+void sw_store_bias_gradient(const sw_job *job, int64_t first, int64_t step, int64_t channels,
+                            const float *sums);
+
+#endif

@@ -1,0 +1,122 @@
+/* Backward-weights with one input channel to a group, and the lanes across groups. It is the
+ * depthwise kernel with the output's gradient as its filter, slid over the taps of a row. */
+#include <string.h>
+
+#include "cpu/box.h"
+#include "cpu/cost.h"
+#include "cpu/epilogue.h"
+#include "cpu/solvers/gradient.h"
+
+enum { BLOCK_PIXELS = 448, PLANAR_GROUPS = 16, BLOCK_GROUPS = 64 };
+
+typedef struct {
+    sw_grid pixels;
+    sw_window window;
+    int64_t width; /* groups in a task */
+    int64_t window_at, sums_at, spare_at, gradient_at, bias_at, runs_at;
+} gradient_depthwise;
+
+static sw_status plan_gradient_depthwise(sw_plan *plan, sw_error *error) {
+    const sw_conv *conv = &plan->conv;
+    if (conv->in_channels != 1)
+        return SW_FAIL(error, SW_UNSUPPORTED, "a group has more than one input channel");
+    gradient_depthwise *g = sw_allocate_state(plan, sizeof *g, 0, error);
+    if (!g) return SW_OUT_OF_MEMORY;
+    const sw_strip_rule rules[] = {SW_AS_IT_LIES, SW_AS_IT_LIES, SW_AS_IT_LIES, SW_BY_PHASE};
+    const int64_t lanes = plan->kernels->lanes;
+    g->width = sw_min(sw_is_channels_last(&conv->x) ? BLOCK_GROUPS : PLANAR_GROUPS,
+                      sw_round_up(conv->groups, lanes));
+    g->pixels = sw_cut_pixels(conv, BLOCK_PIXELS);
+    g->window = sw_window_shape(conv->axis, rules, g->pixels.largest, g->width, true);
+    if (g->window.floats > SW_MAX_WINDOW_FLOATS || conv->taps > SW_MAX_WINDOW_FLOATS)
+        return SW_FAIL(error, SW_UNSUPPORTED, "the kernel is too large for a window in scratch");
+    const int64_t pixels = sw_positions(g->pixels.largest);
+    g->window_at = sw_reserve(plan, g->window.floats);
+    g->sums_at = sw_reserve(plan, conv->taps * g->width);
+    g->spare_at = sw_reserve(plan, conv->taps * g->width);
+    g->gradient_at = sw_reserve(plan, pixels * g->width);
+    g->bias_at = sw_reserve(plan, g->width);
+    g->runs_at = sw_reserve(plan, pixels * (int64_t)(sizeof(sw_tap_run) / sizeof(float)));
+    plan->tasks = sw_ceil_div(conv->groups, g->width) * conv->out_channels;
+    double vectors = (double)conv->pixels * (double)g->width / (double)lanes;
+    plan->cycles = (double)plan->tasks *
+                   (vectors * ((double)conv->taps + 5) +
+                    (double)sw_grid_tasks(&g->pixels) * sw_window_cycles(plan, &g->window));
+    return SW_OK;
+}
+
+/* The pixels of a block, as runs along its rows. */
+static int64_t list_runs(const sw_window *window, const int64_t count[SW_AXES], sw_tap_run *runs) {
+    int64_t at[SW_AXES] = {0}, listed = 0;
+    do {
+        int64_t row = 0;
+        for (int a = 0; a < SW_W; a++)
+            row += at[a] * window->axis[a].out_step * window->axis[a].pitch;
+        for (int64_t w = 0; w < count[SW_W]; w += SW_MAX_RUN_TAPS)
+            runs[listed++] = (sw_tap_run){(int32_t)(row + w * window->axis[SW_W].pitch),
+                                          (int32_t)sw_min(SW_MAX_RUN_TAPS, count[SW_W] - w)};
+    } while (sw_next_index(at, count, SW_W));
+    return listed;
+}
+
+/* One block's sums for every tap. Taps that are neighbours in a strip share a call. */
+static void slide_over_taps(const sw_plan *plan, sw_depthwise call, const float *window,
+                            float *sums) {
+    const gradient_depthwise *g = plan->state;
+    const sw_window_axis *across = &g->window.axis[SW_W];
+    const int64_t *kernel = plan->conv.y_extent, width = kernel[SW_W];
+    const int64_t calls = across->tap_step == 1 ? across->strips : width;
+    call.y_step = calls * g->width * 4;
+    for (int64_t d = 0; d < kernel[SW_D]; d++)
+        for (int64_t h = 0; h < kernel[SW_H]; h++, sums += width * g->width)
+            for (int64_t w = 0; w < calls; w++) {
+                call.x = window + sw_window_tap(&g->window, SW_D, d) +
+                         sw_window_tap(&g->window, SW_H, h) + sw_window_tap(&g->window, SW_W, w);
+                call.y = (char *)(sums + w * g->width);
+                call.steps = sw_ceil_div(width - w, calls);
+                plan->kernels->depthwise(&call);
+            }
+}
+
+static void run_gradient_depthwise(const sw_job *job, float *scratch, int64_t task) {
+    const sw_plan *plan = job->plan;
+    const sw_conv *conv = &plan->conv;
+    const gradient_depthwise *g = plan->state;
+    const int64_t step = conv->out_channels, group = task / step * g->width;
+    const int64_t groups = sw_min(g->width, conv->groups - group),
+                  output = group * step + task % step;
+    float *sums = scratch + g->sums_at, *spare = scratch + g->spare_at,
+          *bias = scratch + g->bias_at;
+    float *window = scratch + g->window_at, *gradient = scratch + g->gradient_at;
+    sw_tap_run *runs = (void *)(scratch + g->runs_at);
+    memset(sums, 0, (size_t)(g->gradient_at - g->sums_at) * sizeof *sums);
+    memset(bias, 0, (size_t)g->width * sizeof *bias);
+    sw_depthwise call = {.width = groups, .w = gradient, .w_pitch = g->width, .runs = runs};
+    call.x_step = g->window.axis[SW_W].pitch;
+    for (int64_t i = 0; i < sw_grid_tasks(&g->pixels); i++) {
+        sw_block block = sw_grid_block(&g->pixels, i);
+        block.first[SW_C] = group;
+        block.count[SW_C] = groups;
+        sw_window_fill(&g->window, plan->kernels, conv, job->x, block.first, block.count, false,
+                       window);
+        sw_load_gradient(job, &block, output, step, groups, g->width, gradient);
+        call.run_count = list_runs(&g->window, block.count, runs);
+        slide_over_taps(plan, call, window, spare);
+        plan->kernels->finish(sums, spare, conv->taps * g->width, SW_ACTIVATION_NONE, 0, 0);
+        if (conv->has_bias_gradient)
+            sw_add_rows(gradient, sw_positions(block.count), g->width, bias);
+    }
+    if (conv->has_bias_gradient) sw_store_bias_gradient(job, output, step, groups, bias);
+    const int64_t *kernel = conv->y_extent, row = g->width * 4;
+    const sw_strides strides = {SW_F32,
+                                {4, row * kernel[SW_H] * kernel[SW_W], row * kernel[SW_W], row}};
+    sw_emit_spaced(job, (int64_t[]){output, 0, 0, 0, 0},
+                   (int64_t[]){groups, kernel[SW_D], kernel[SW_H], kernel[SW_W], 1},
+                   (int64_t[]){step, 1, 1, 1}, sums, &strides, spare);
+}
+
+const sw_solver sw_gradient_depthwise = {.name = "depthwise-channels",
+                                         .op = SW_OP_CONV_BACKWARD_WEIGHTS,
+                                         .variant = &(const bool){true},
+                                         .plan = plan_gradient_depthwise,
+                                         .run = run_gradient_depthwise};
