@@ -11,7 +11,7 @@ build = echo "Building in $(BUILD)" >&2 && \
 	cmake --build $(BUILD) -j $(JOBS) -- -s
 run_tests = ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS) $(CTEST_OPTIONS)
 
-.PHONY: all deps demo test test-full peers lint format clean
+.PHONY: all deps demo test test-full test-aarch64 peers lint format clean
 
 all:
 	@$(call build)
@@ -31,6 +31,10 @@ test: deps
 test-full: deps peers
 	@$(call build,-DSW_TESTS=ON)
 	@SW_FULL=1 $(run_tests)
+
+test-aarch64: all
+	@scripts/deps.sh test aarch64
+	@scripts/test-aarch64.sh $(BUILD)/stridewise $(CMAKE_OPTIONS)
 
 peers:
 	@scripts/deps.sh build peers

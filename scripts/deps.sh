@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the Debian packages that a group needs, or names them where it may not.
-# Usage: deps.sh build|test|lint|peers ...
+# Usage: deps.sh build|test|aarch64|lint|peers ...
 set -eu
 
 missing=""
@@ -19,8 +19,14 @@ for group in "$@"; do
         need_header jansson.h libjansson-dev
         ;;
     test)
-        need_header cmocka.h libcmocka-dev
+                need_header cmocka.h libcmocka-dev
+        need_header simde/simde-common.h libsimde-dev
         need_program python3 python3
+        ;;
+    aarch64)
+        need_program aarch64-linux-gnu-gcc gcc-aarch64-linux-gnu
+        need_program qemu-aarch64 qemu-user
+        need_package libc6-dev-arm64-cross
         ;;
     lint)
         need_program clang clang

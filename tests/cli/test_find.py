@@ -62,5 +62,5 @@ class Driver(ToolTest):
         self.assertIn("FAILED", self.tool("conv", *flags, "-d", not_numbers, status=1).stdout)
         self.assert_refused(["conv", *flags, "-S", 9999], "-S 9999")
         self.assert_refused(["conv", "-n", "abc"], "-n abc")
-        self.tool("conv", *flags, "-F", 2, status=3)
+        self.tool("conv", *flags, "-F", 4, "-S", 34, status=3)
         self.tool("conv", *flags, "-S", "depthwise", status=3)

@@ -5,44 +5,53 @@ import random
 from tool import CORPUS, FULL, ToolTest, needs_corpus, needs_onednn, sample
 
 INSTRUCTION_SETS = ("generic", "avx2", "avx512")
+TYPES = ("f32", "f32", "f32", "f32", "f16", "bf16")
 
 
-def wide_case(draw):
+def wide_case(draw, op):
     """Larger than the suite's cases, so that blocks, bands and chunks have tails."""
     rank, groups = draw.choice((1, 2, 2, 3)), draw.choice((1, 1, 2))
     longest, widest = {1: (40, 900), 2: (7, 50), 3: (3, 12)}[rank]
     kernel = [draw.randint(1, longest) for _ in range(rank)]
-    stride = [draw.choice((1, 1, 1, 2, 3)) for _ in kernel]
+    stride = [draw.choice((1, 1, 1, 2, 2, 3, 8 if rank == 1 else 4)) for _ in kernel]
     dilation = [draw.choice((1, 1, 1, 2, 3, 17 if rank < 3 else 1)) for _ in kernel]
-    extent = [(k - 1) * d + draw.randint(1, widest) for k, d in zip(kernel, dilation)]
+    spare = [draw.randint(0, widest) for _ in kernel]
+    pads = [(draw.randint(0, k), draw.randint(0, k)) for k in kernel]
     inputs, outputs = (draw.choice((3, 17, 32, 70, 150)) for _ in range(2))
-    pads = ",".join(f"{draw.randint(0, k)}:{draw.randint(0, k)}" for k in kernel)
-    layouts = [draw.choice(("nchw", "nhwc")) for _ in range(2)]
-    return (
-        f"conv x=f32{[draw.randint(1, 2), inputs * groups, *extent]}:{layouts[0]} "
-        f"w=f32{[outputs * groups, inputs, *kernel]} y=f32:{layouts[1]} groups={groups} pad={pads} "
-        f"stride={','.join(map(str, stride))} dilation={','.join(map(str, dilation))} "
-        f"threads={draw.randint(1, 5)} " + draw.choice(("", "bias=f32", "bias=f32 residual=y"))
-    )
+    if draw.random() < 0.15:
+        groups, inputs, outputs = inputs, 1, draw.choice((1, 1, 2))
+    images = draw.randint(1, 2)
+    x = [images, inputs * groups, *((k - 1) * d + 1 + e for k, d, e in zip(kernel, dilation, spare))]
+    w = [outputs * groups, inputs, *kernel]
+    y = [images, w[0], *((e + sum(p)) // s + 1 for e, p, s in zip(spare, pads, stride))]
+    shapes = {"conv-transpose": (y, w, x), "conv-backward-weights": (x, y, w)}.get(op, (x, w, y))
+    types = ("u8", "i8", "i32") if op == "int8" else [draw.choice(TYPES) for _ in shapes]
+    words = [op.replace("int8", "conv"), f"groups={groups} threads={draw.randint(1, 5)}"]
+    for name, kind, shape in zip("xwy", types, shapes):
+        words.append(f"{name}={kind}{shape}:{draw.choice(('nchw', 'nhwc'))}")
+    words.append("pad=" + ",".join(f"{before}:{after}" for before, after in pads))
+    words.append(f"stride={','.join(map(str, stride))} dilation={','.join(map(str, dilation))}")
+    return " ".join([*words, draw.choice(("", "bias=f32", "bias=f32 residual=y"))])
 
 
 class Kernels(ToolTest):
     def test_the_suite_on_each_instruction_set(self):
         for isa in INSTRUCTION_SETS:
             with self.subTest(isa):
-                results = self.assert_all_pass("test", "-b", f"cpu:{isa}", *sample(2))
+                results = self.assert_all_pass("test", "-b", f"cpu:{isa}", *sample(3))
                 declined = {r["op"] for r in results if r["verdict"] != "pass"}
-                self.assertFalse(declined & {"conv", "im2col"})
+                self.assertFalse(declined - {"matmul"})
 
     def test_random_cases(self):
         for seed, isa in enumerate(INSTRUCTION_SETS * (2 if FULL else 1), 1):
             with self.subTest(seed=seed):
-                count = 40000 if FULL else 1500
+                count = 20000 if FULL else 1500
                 self.assert_all_pass("test", "-b", f"cpu:{isa}", "--random", count, "--seed", seed)
 
-    def test_transforms_on_many_tiles_and_channels(self):
+    def test_many_tiles_and_channels(self):
         draw = random.Random(1)
-        cases = "\n".join(wide_case(draw) for _ in range(600 if FULL else 40))
+        ops = ("conv", "conv", "conv-transpose", "conv-transpose", "conv-backward-weights", "int8")
+        cases = "\n".join(wide_case(draw, op) for op in ops * (150 if FULL else 12))
         for isa in INSTRUCTION_SETS:
             words = ("test", "-b", f"cpu:{isa}", "-f", "-")
             results = self.assert_all_pass(*words, stdin=cases)
@@ -51,12 +60,26 @@ class Kernels(ToolTest):
     def test_spans_past_32_bits(self):
         self.assert_all_pass("test", "--suite", "full", "-p", r":\[([0-9]+,)*[0-9]{10}")
 
+    def test_a_stride_far_longer_than_the_image(self):
+        for geometry in ("stride=1000000000000", "stride=2 dilation=1000000001 pad=499999999"):
+            self.assert_all_pass("test", f"conv-transpose x=f32[2,3,1] w=f32[3,2,2] {geometry}")
+
+    def test_8_bit_sums_past_what_f32_holds(self):
+        cases = [f"conv x=u8[1,{c},{k}] w=u8[3,{c},{k}] pad=1" for c, k in ((4001, 1), (3, 1001))]
+        self.assert_all_pass("test", *cases)
+
+    @needs_onednn
+    def test_the_oracle_agrees_with_onednn_on_8_bits(self):
+        words = ("--dt=u8:s8:s32,u8:s8:u8,u8:s8:f32", "--stag=axb", "--dtag=axb", "mb2ic1ih9oc7kh1")
+        self.assertEqual(len(self.assert_all_pass("test", "-b", "onednn", "--solver", "nhwc", *words)), 3)
+
     @needs_onednn
     def test_the_oracle_agrees_with_onednn(self):
-        words = ("--random", 1500, "--layout", "nchw", "--solver", "plain")
+        words = ("--random", 2000, "--layout", "nchw", "--solver", "plain", "-p", " x=b?f")
         results = self.assert_all_pass("test", "-b", "onednn", *words)
         checked = {r["op"] for r in results if r["verdict"] == "pass"}
-        self.assertEqual(checked, {"conv", "conv-transpose", "matmul"})
+        backward = {"conv-backward-data", "conv-backward-weights"}
+        self.assertEqual(checked, {"conv", "conv-transpose", "matmul", *backward})
 
     @needs_corpus
     def test_bug_reports_as_they_are(self):
@@ -66,8 +89,8 @@ class Kernels(ToolTest):
 
     @needs_corpus
     def test_the_cases_of_ggml(self):
-        for name in ("CONV_2D", "IM2COL_3D", "IM2COL", "CONV_2D_DW", "CONV_3D"):
-            results = self.assert_all_pass("test", "-f", CORPUS / f"ggml/{name}.txt", *sample(7))
+                for path in (p for op in ("CONV", "IM2COL", "COL2IM") for p in CORPUS.glob(f"ggml/{op}*")):
+            results = self.assert_all_pass("test", "-f", path, *sample(5))
             self.assertEqual({r["verdict"] for r in results}, {"pass"})
 
     @needs_corpus

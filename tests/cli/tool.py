@@ -35,7 +35,7 @@ def failures(results):
 
 def npy(shape, values, descr="<f4", fortran=False):
     header = f"{{'descr': '{descr}', 'fortran_order': {fortran}, 'shape': {tuple(shape)}, }}\n"
-    code = {"2": "e", "4": "f", "8": "d"}[descr[2]]
+    code = {"f": ".efd", "i": "bhiq", "u": "BHIQ"}[descr[1]]["1248".index(descr[2])]
     data = struct.pack(f"{descr[0]}{len(values)}{code}", *values)
     return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header.encode() + data
 

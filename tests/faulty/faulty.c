@@ -40,7 +40,8 @@ static void misread_layouts(swb_problem *p) {
     swb_tensor *x = &p->operand[SWB_X], *w = &p->operand[SWB_W], *y = &p->operand[SWB_Y];
     if (makes("x-rows-packed")) x->stride[2] = x->stride[3] * x->extent[3];
     if (makes("im2col-by-extents")) pack(x);
-    if (makes("matmul-rows-packed")) w->stride[2] = w->stride[3] * w->extent[3];
+    if (makes("gradient-rows-packed") || makes("matmul-rows-packed"))
+        w->stride[2] = w->stride[3] * w->extent[3];
     if (makes("y-packed")) pack(y);
     if (makes("offset-dropped") && x->offset % 256 == 0 && x->stride[0] > 0 && x->stride[1] > 0 &&
         x->stride[2] > 0 && x->stride[3] > 0)
@@ -49,6 +50,7 @@ static void misread_layouts(swb_problem *p) {
     if (makes("batch-stride-never-zero") && !x->stride[0])
         x->stride[0] = x->stride[1] * x->extent[1];
     if (makes("address-rounded-down")) x->offset &= ~INT64_C(15);
+    if (makes("int8-always-signed")) x->type = SWB_I8;
     if (makes("f16-as-bf16") && w->type == SWB_F16) w->type = SWB_BF16;
     for (swb_tensor *t = x; t <= y && makes("all-as-f32"); t++) {
         for (int a = 0; a < t->rank; a++) t->stride[a] *= 4 / element_size(t->type);
@@ -89,6 +91,9 @@ static flaws flaws_of(const swb_problem *p) {
                    .adds_workspace = makes("workspace-not-cleared"),
                    .reads_past_x = makes("reads-past-x"),
                    .offsets_in_32_bits = makes("offsets-in-32-bits"),
+                   .saturates_pairs = makes("int8-pairs-in-16-bits"),
+                   .sums_one_image = makes("gradient-of-one-image"),
+                   .adds_to_bias_gradient = makes("gradient-added-to-bias"),
                    .flushes_subnormals = makes("flushes-subnormals"),
                    .operand_bits = makes("narrow-operands") ? 11 : 0,
                    .sum_bits = makes("narrow-sums") ? 11 : 0,
@@ -118,11 +123,15 @@ static swb_status plan(void *state, const swb_problem *p, const char *solver, vo
                        swb_report *report) {
     (void)state;
     (void)result;
-    swb_op op = strstr(mistake, "im2col")   ? SWB_IM2COL
-                : strstr(mistake, "matmul") ? SWB_MATMUL
-                                            : SWB_CONV;
+    swb_op op = strstr(mistake, "im2col")     ? SWB_IM2COL
+                : strstr(mistake, "matmul")   ? SWB_MATMUL
+                : strstr(mistake, "gradient") ? SWB_CONV_BACKWARD_WEIGHTS
+
+                                              : SWB_CONV;
     if (p->op != op || p->operand[SWB_X].rank != (op == SWB_IM2COL ? 5 : 4))
         return DECLINE(report, "not this op");
+    if ((p->operand[SWB_X].type >= SWB_I8) != (strstr(mistake, "int8") != NULL))
+        return DECLINE(report, "not these types");
     if (p->activation || p->operand[SWB_RESIDUAL].rank) return DECLINE(report, "no epilogue");
     if (makes("declines-channels-last") && is_channels_last(&p->operand[SWB_X]))
         return DECLINE(report, "no channels-last input");

@@ -79,6 +79,51 @@ static double convolve(const task *t, const int64_t *out, bool short_sum) {
     return sum;
 }
 
+static double lost_in_pairs(const task *t, const int64_t *out) {
+    const swb_problem *p = t->p;
+    const int64_t channels = p->operand[SWB_W].extent[1],
+                  group = out[1] / (p->operand[SWB_W].extent[0] / p->groups);
+    double lost = 0;
+    for (int64_t tap = 0; tap < tap_count(p); tap++) {
+        int64_t x[SWB_MAX_RANK] = {out[0], group * channels}, w[SWB_MAX_RANK] = {out[1]};
+        const bool inside = locate_tap(t, x, w, out + 2, tap);
+        for (double pair = 0; w[1] < channels; x[1]++, w[1]++) {
+            pair += ((inside ? load(t, SWB_X, x) : 0) - lowest_integer(p->operand[SWB_X].type)) *
+                    load(t, SWB_W, w);
+            if (w[1] % 2 == 0 && w[1] + 1 < channels) continue;
+            lost += fmin(fmax(pair, -32768), 32767) - pair;
+            pair = 0;
+        }
+    }
+    return lost;
+}
+
+/* In 2-D. With `of_bias`, x counts as ones. */
+static double sum_over_pixels(const task *t, const int64_t *out, bool of_bias) {
+    const swb_problem *p = t->p;
+    const int64_t *extent = p->operand[SWB_W].extent, pixels = extent[2] * extent[3];
+    const int64_t channel = out[0] / (extent[1] / p->groups) * p->operand[SWB_Y].extent[1] + out[1];
+    double sum = 0;
+    for (int64_t i = 0;
+         i < (t->f->sums_one_image && extent[0] && !of_bias ? 1 : extent[0]) * pixels; i++) {
+        int64_t gradient[SWB_MAX_RANK] = {i / pixels, out[0], i % pixels / extent[3],
+                                          i % extent[3]};
+        int64_t x[SWB_MAX_RANK] = {i / pixels, channel}, tap[SWB_MAX_RANK];
+        if (of_bias) sum += load(t, SWB_W, gradient);
+        else if (locate_tap(t, x, tap, gradient + 2, out[2] * p->kernel[1] + out[3]))
+            sum += load(t, SWB_W, gradient) * load(t, SWB_X, x);
+    }
+    return sum;
+}
+
+static void compute_bias_gradient(const task *t) {
+    const swb_tensor *bias = &t->p->operand[SWB_BIAS];
+    for (int64_t out[SWB_MAX_RANK] = {0}; bias->rank && out[0] < bias->extent[0]; out[0]++)
+        write_number(bias->type, address(t, SWB_BIAS, out),
+                     sum_over_pixels(t, out, true) +
+                         (t->f->adds_to_bias_gradient ? load(t, SWB_BIAS, out) : 0));
+}
+
 static double unfold(const task *t, const int64_t *out) {
     int64_t column = out[t->p->operand[SWB_Y].rank - 1], taps = tap_count(t->p);
     int64_t x[SWB_MAX_RANK] = {out[0], column / taps}, w[SWB_MAX_RANK];
@@ -118,7 +163,10 @@ static double stray_terms(const task *t, const int64_t *out) {
 void compute(const swb_problem *p, const swb_buffers *buffers, const flaws *f) {
     const task t = {p, buffers, f};
     const swb_tensor *y = &p->operand[SWB_Y];
+    const bool gradient = p->op == SWB_CONV_BACKWARD_WEIGHTS;
+    if (gradient) compute_bias_gradient(&t);
     int64_t count = 1;
+
     for (int a = 0; a < y->rank; a++) count *= y->extent[a];
     for (int64_t i = 0; i < count; i++) {
         int64_t out[SWB_MAX_RANK] = {0}, rest = i;
@@ -126,8 +174,11 @@ void compute(const swb_problem *p, const swb_buffers *buffers, const flaws *f) {
         if (is_left_out(&t, out)) continue;
         double value = p->op == SWB_CONV     ? convolve(&t, out, i + 1 == f->short_sum)
                        : p->op == SWB_IM2COL ? unfold(&t, out)
+                       : gradient            ? sum_over_pixels(&t, out, false)
                                              : multiply(&t, out);
-        if (p->operand[SWB_BIAS].rank) value += load(&t, SWB_BIAS, &out[p->op == SWB_CONV ? 1 : 3]);
+        if (f->saturates_pairs) value += lost_in_pairs(&t, out);
+        if (p->operand[SWB_BIAS].rank && !gradient)
+            value += load(&t, SWB_BIAS, &out[p->op == SWB_CONV ? 1 : 3]);
         write_number(y->type, address(&t, SWB_Y, out), value + stray_terms(&t, out));
     }
 }

@@ -15,6 +15,9 @@ typedef struct {
     bool reads_past_x; /* one element after its end, times zero */
     bool offsets_in_32_bits;
     bool flushes_subnormals;
+    bool saturates_pairs; /* of channels, at 16 bits, with a signed x moved up by 128 */
+    bool sums_one_image;  /* in a weight gradient */
+    bool adds_to_bias_gradient;
     int operand_bits, sum_bits;         /* significant bits */
     bool sums_overflow;                 /* as f16 does */
     int64_t channel_block;              /* channels after the last whole block are left out */

@@ -38,14 +38,39 @@ static void *pack(const fixture *f, const sw_plan *plan) {
     return packed;
 }
 
+/* The fixture's images are as large as each other, so any op that keeps their size fits it. */
+static fixture *as_op(fixture *f, sw_op op) {
+    f->problem.op = op;
+    if (op != SW_OP_CONV_BACKWARD_WEIGHTS) return f;
+    const sw_layout filters = f->w;
+    f->w = f->y;
+    f->y = filters;
+    free(f->w_data);
+    f->w_data = memcpy(malloc(f->y_bytes), f->x_data, f->y_bytes);
+    f->y_bytes = (size_t)(filters.extent[0] * filters.stride[0]);
+    return f;
+}
+
+static fixture *doubling(int64_t side) {
+    fixture *f = as_op(make_fixture(40, 40, 1, side, 3), SW_OP_CONV_TRANSPOSE);
+    f->problem.stride[0] = f->problem.stride[1] = 2;
+    f->y = sw_layout_packed(SW_F32, 4, (int64_t[]){1, 40, 2 * side, 2 * side});
+    f->y_bytes *= 4;
+    return f;
+}
+
 static void threads_and_packing_change_no_bit(void **state) {
     (void)state;
-    fixture *fixtures[] = {make_fixture(150, 70, 1, 13, 3), make_fixture(24, 24, 24, 41, 5),
-                           make_fixture(20, 36, 2, 37, 5)};
-    for (int i = 0; i < 3; i++) {
+    fixture *fixtures[] = {make_fixture(150, 70, 1, 13, 3),
+                           make_fixture(24, 24, 24, 41, 5),
+                           make_fixture(20, 36, 2, 37, 5),
+                           doubling(11),
+                           as_op(make_fixture(70, 70, 1, 23, 3), SW_OP_CONV_BACKWARD_WEIGHTS),
+                           as_op(make_fixture(40, 40, 40, 41, 3), SW_OP_CONV_BACKWARD_WEIGHTS)};
+    for (size_t i = 0; i < sizeof fixtures / sizeof(fixture *); i++) {
         const fixture *f = fixtures[i];
         const char *solver;
-        for (int s = 0; (solver = sw_solver_name(NULL, SW_OP_CONV, s)); s++) {
+        for (int s = 0; (solver = sw_solver_name(NULL, f->problem.op, s)); s++) {
             sw_plan_options options = {.solver = solver};
             sw_plan *plan = plan_on(f, 1, options);
             if (!plan) continue;
@@ -54,7 +79,9 @@ static void threads_and_packing_change_no_bit(void **state) {
             for (int threads = 2; threads <= 7; threads += threads - 1)
                 assert_same_bits(f, expected, plan_on(f, threads, options), NULL);
             options.prepacked = 1;
-            assert_same_bits(f, expected, plan_on(f, 3, options), packed);
+            options.weights_format = sw_plan_weights_format(plan);
+            assert_same_bits(f, expected, plan_on(f, 3, options),
+                             f->problem.op == SW_OP_CONV_BACKWARD_WEIGHTS ? NULL : packed);
             free(packed);
             free(expected);
             sw_plan_destroy(plan);
@@ -63,9 +90,8 @@ static void threads_and_packing_change_no_bit(void **state) {
     }
 }
 
-static void packed_weights_serve_another_image_size(void **state) {
-    (void)state;
-    fixture *small = make_fixture(32, 48, 1, 14, 3), *large = make_fixture(32, 48, 1, 50, 3);
+static void assert_weights_carry_over(fixture *small, fixture *large) {
+
     sw_plan *first = plan_on(small, 1, (sw_plan_options){.prepacked = 1});
     void *packed = pack(small, first);
     sw_plan_options options = {.weights_format = sw_plan_weights_format(first)};
@@ -90,6 +116,12 @@ static void packed_weights_serve_another_image_size(void **state) {
     sw_plan_destroy(first);
     free_fixture(small);
     free_fixture(large);
+}
+
+static void packed_weights_serve_another_image_size(void **state) {
+    (void)state;
+    assert_weights_carry_over(make_fixture(32, 48, 1, 14, 3), make_fixture(32, 48, 1, 50, 3));
+    assert_weights_carry_over(doubling(3), doubling(30));
 }
 
 static void run_backwards(void *user, int workers, void (*body)(void *, int), void *argument) {

@@ -71,7 +71,8 @@ bool worker_start(worker *w, text *error) {
         if (!w->slots[i].file && !os_shared_create(&w->slots[i]))
             return FAIL(error, "cannot make shared memory: %s", strerror(errno));
     const worker_settings *s = &w->settings;
-    char *program = os_own_path();
+    const char *other = getenv("STRIDEWISE_WORKER");
+    char *program = other && *other ? copy_string(other) : os_own_path();
     char *arguments[] = {program,
                          "--worker",
                          (char *)s->backend,

@@ -1,0 +1,36 @@
+"""MIOpen's and benchdnn's own lists of layers, and shapes from bug reports."""
+
+from tool import CORPUS, ROOT, ToolTest, needs_corpus, sample
+
+EDGES = ("regression_*", "tails", "large_padding", "basic")
+
+
+def files(*patterns):
+    return [word for p in patterns for path in sorted(CORPUS.glob(p)) for word in ("-f", path)]
+
+
+class Corpus(ToolTest):
+    def assert_none_declined(self, *words):
+        results = self.assert_all_pass("test", *words)
+        self.assertLessEqual({r["verdict"] for r in results}, {"pass", "skipped"})
+        return results
+
+    def test_shapes_that_broke_other_kernels(self):
+        self.assert_none_declined("-f", ROOT / "tests/field.txt", "-p", "^(conv|im2col)")
+
+    @needs_corpus
+    def test_the_commands_of_miopen(self):
+        results = self.assert_none_declined("--mb", 2, *files("miopen/*.txt"), *sample(47))
+        expected = {"conv", "conv-backward-data", "conv-backward-weights"}
+        self.assertEqual({r["op"] for r in results}, expected)
+
+    @needs_corpus
+    def test_the_descriptors_of_benchdnn(self):
+        words = ("--mb", 2, "--max-memory", "1G", *files("benchdnn/shapes_*"))
+        self.assert_none_declined(*words, *sample(41))
+
+    @needs_corpus
+    def test_edges_in_every_direction(self):
+        edges = files(*(f"benchdnn/shapes_{name}" for name in EDGES))
+        words = ("--mb", 2, "--dir=FWD_B,BWD_D,BWD_WB", "--max-memory", "1G", *edges)
+        self.assert_none_declined(*words, *sample(41))

@@ -1,0 +1,55 @@
+/* Stands in for the compiler's header, so that the AVX-512 table can run on any CPU. SIMDe gives
+ * most of the instructions. The few that its 0.7.4 lacks follow Intel's definitions. */
+#ifndef TESTS_KERNELS_SIMDE_IMMINTRIN_H
+#define TESTS_KERNELS_SIMDE_IMMINTRIN_H
+
+#define SIMDE_NO_NATIVE
+#define SIMDE_ENABLE_NATIVE_ALIASES
+#include <simde/x86/avx512.h>
+#include <simde/x86/f16c.h>
+
+#include "core/element.h"
+
+#define __mmask16 simde__mmask16
+
+static inline simde__m512 masked_load(simde__mmask16 mask, const void *from) {
+    float lanes[16] = {0};
+    for (size_t i = 0; i < 16; i++)
+        if (mask >> i & 1) memcpy(&lanes[i], (const char *)from + 4 * i, 4);
+    return simde_mm512_loadu_ps(lanes);
+}
+
+static inline void masked_store(void *to, simde__mmask16 mask, simde__m512 v) {
+    float lanes[16];
+    simde_mm512_storeu_ps(lanes, v);
+    for (size_t i = 0; i < 16; i++)
+        if (mask >> i & 1) memcpy((char *)to + 4 * i, &lanes[i], 4);
+}
+
+static inline simde__m512 widen_halves(simde__m256i halves) {
+    float lanes[16];
+    for (size_t i = 0; i < 16; i++) lanes[i] = sw_load(SW_F16, (const char *)&halves + 2 * i);
+    return simde_mm512_loadu_ps(lanes);
+}
+
+static inline simde__m256i narrow_to_halves(simde__mmask16 mask, simde__m512 v, int rounding) {
+    (void)rounding;
+    float lanes[16];
+    uint16_t halves[16];
+    simde_mm512_storeu_ps(lanes, v);
+    for (size_t i = 0; i < 16; i++) halves[i] = mask >> i & 1 ? sw_narrow_f16(lanes[i]) : 0;
+    return simde_mm256_loadu_si256(halves);
+}
+
+#undef _mm512_maskz_loadu_ps
+#undef _mm512_mask_storeu_ps
+#undef _mm512_cvtph_ps
+#undef _mm512_maskz_cvtps_ph
+#undef _mm512_shuffle_f32x4
+#define _mm512_maskz_loadu_ps masked_load
+#define _mm512_mask_storeu_ps masked_store
+#define _mm512_cvtph_ps widen_halves
+#define _mm512_maskz_cvtps_ph narrow_to_halves
+#define _mm512_shuffle_f32x4 simde_mm512_shuffle_f32x4
+
+#endif

@@ -1,0 +1,131 @@
+/* The kernels that multiply, against plain C. Each output buffer is compared whole, gaps included.
+ */
+#include "core/arithmetic.h"
+#include "tables.h"
+
+enum { REACH = 40, MOST_DEPTH = 20, MOST_ROWS = 15, MOST_RUNS = 4 };
+
+static void draw_offsets(int32_t *offsets, int64_t count) {
+    for (int64_t i = 0; i < count; i++) offsets[i] = (int32_t)draw(0, REACH);
+}
+
+static void gather_a(const sw_kernels *k) {
+    int32_t rows[MOST_ROWS], offsets[MOST_DEPTH];
+    sw_gemm g = {.row_offset = rows, .offset = offsets, .accumulate = draw(0, 1)};
+    draw_offsets(rows, g.rows = draw(1, MOST_ROWS));
+    draw_offsets(offsets, g.depth = draw(1, MOST_DEPTH));
+    g.columns = draw(1, k->panel);
+    const int64_t width = sw_round_up(g.columns, k->lanes), pitch = g.columns + draw(0, 3);
+    g.a = draw_floats(2 * REACH + 1);
+    g.b = draw_floats(g.depth * width);
+    g.bias = draw(0, 1) ? draw_floats(width) : NULL;
+    float *c = draw_floats(g.rows * pitch), *expected = copy_floats(c, g.rows * pitch);
+    for (int64_t r = 0; r < g.rows; r++)
+        for (int64_t j = 0; j < g.columns; j++) {
+            float *sum = &expected[r * pitch + j];
+            if (!g.accumulate) *sum = g.bias ? g.bias[j] : 0;
+            for (int64_t i = 0; i < g.depth; i++)
+                *sum += g.a[rows[r] + offsets[i]] * g.b[i * width + j];
+        }
+    g.c = (char *)c;
+    g.c_pitch = 4 * pitch;
+    k->gemm_gather_a(&g);
+    assert_memory_equal(c, expected, (size_t)(4 * g.rows * pitch));
+}
+
+static void gather_b(const sw_kernels *k) {
+    int32_t offsets[MOST_DEPTH];
+    sw_gemm g = {.offset = offsets, .rows = draw(1, SW_TILE_ROWS)};
+    draw_offsets(offsets, g.depth = draw(1, MOST_DEPTH));
+    const bool folded = draw(0, 1);
+    const int64_t kept = draw(folded ? k->lanes : 1, (int64_t)3 * k->panel),
+                  lines = folded ? draw(1, 4) : 1;
+    const int64_t period = kept + draw(0, (int64_t)2 * k->lanes), fold = kept + draw(0, 3),
+                  pitch = lines * fold;
+    g.columns = (lines - 1) * period + kept;
+    g.accumulate = !folded && draw(0, 1);
+    g.period = folded ? period : 0;
+    g.kept = kept;
+    g.c_fold = 4 * fold;
+    g.a = draw_floats(g.depth * SW_TILE_ROWS);
+    g.b = draw_floats(REACH + sw_round_up(g.columns, k->lanes));
+    g.bias = draw(0, 1) ? draw_floats(g.rows) : NULL;
+    float *c = draw_floats(g.rows * pitch), *expected = copy_floats(c, g.rows * pitch);
+    for (int64_t r = 0; r < g.rows; r++)
+        for (int64_t j = 0; j < g.columns; j++) {
+            if (j % period >= kept) continue;
+            float *sum = &expected[r * pitch + j / period * fold + j % period];
+            if (!g.accumulate) *sum = g.bias ? g.bias[r] : 0;
+            for (int64_t i = 0; i < g.depth; i++)
+                *sum += g.a[i * SW_TILE_ROWS + r] * g.b[offsets[i] + j];
+        }
+    g.c = (char *)c;
+    g.c_pitch = 4 * pitch;
+    k->gemm_gather_b(&g);
+    assert_memory_equal(c, expected, (size_t)(4 * g.rows * pitch));
+}
+
+static void slabs(const sw_kernels *k) {
+    const int64_t line = SW_LINE_FLOATS, count = draw(1, 3);
+    sw_gemm g = {.rows = draw(1, MOST_ROWS)};
+    g.slab_depth = draw(1, line);
+    g.accumulate = draw(0, 1);
+    g.depth = count * g.slab_depth;
+    g.columns = k->lanes * draw(1, k->panel / k->lanes);
+    g.a_pitch = line * (g.rows + draw(0, 2));
+    g.a = draw_floats(count * g.a_pitch);
+    g.b = draw_floats(g.depth * g.columns);
+    const int64_t floats = sw_ceil_div(g.columns, line) * g.a_pitch;
+    float *c = draw_floats(floats), *expected = copy_floats(c, floats);
+    for (int64_t r = 0; r < g.rows; r++)
+        for (int64_t j = 0; j < g.columns; j++) {
+            float *sum = &expected[j / line * g.a_pitch + r * line + j % line];
+            if (!g.accumulate) *sum = 0;
+            for (int64_t i = 0; i < g.depth; i++)
+                *sum += g.a[i / g.slab_depth * g.a_pitch + r * line + i % g.slab_depth] *
+                        g.b[i * g.columns + j];
+        }
+    g.c = (char *)c;
+    g.c_pitch = 4 * g.a_pitch;
+    k->gemm_slabs(&g);
+    assert_memory_equal(c, expected, (size_t)(4 * floats));
+}
+
+static void depthwise(const sw_kernels *k) {
+    sw_tap_run runs[MOST_RUNS];
+    sw_depthwise d = {.runs = runs, .steps = draw(1, 19)};
+    d.run_count = draw(1, MOST_RUNS);
+    for (int64_t i = 0; i < d.run_count; i++) {
+        draw_offsets(&runs[i].offset, 1);
+        runs[i].taps = (int32_t)draw(1, SW_MAX_RUN_TAPS);
+    }
+    d.width = draw(1, (int64_t)3 * k->lanes);
+    const int64_t whole = sw_round_up(d.width, k->lanes), pitch = d.width + draw(0, 3);
+    d.x_step = draw(1, 2 * whole);
+    d.w_pitch = draw(0, 1) ? whole : 0;
+    d.x = draw_floats(REACH + (d.steps + SW_MAX_RUN_TAPS) * d.x_step + whole);
+    d.w = draw_floats(whole * MOST_RUNS * SW_MAX_RUN_TAPS);
+    d.bias = draw(0, 1) ? draw_floats(whole) : NULL;
+    float *y = draw_floats(d.steps * pitch), *expected = copy_floats(y, d.steps * pitch);
+    for (int64_t step = 0; step < d.steps; step++)
+        for (int64_t i = 0; i < d.width; i++) {
+            float sum = d.bias ? d.bias[d.w_pitch ? i : 0] : 0;
+            for (int64_t run = 0, tap = 0; run < d.run_count; run++)
+                for (int64_t t = 0; t < runs[run].taps; t++, tap++)
+                    sum += d.w[d.w_pitch ? tap * d.w_pitch + i : tap] *
+                           d.x[runs[run].offset + (step + t) * d.x_step + i];
+            expected[step * pitch + i] = sum;
+        }
+    d.y = (char *)y;
+    d.y_step = 4 * pitch;
+    k->depthwise(&d);
+    assert_memory_equal(y, expected, (size_t)(4 * d.steps * pitch));
+}
+
+int main(void) {
+    const kernel_test tests[] = {{"gemm_gather_a", gather_a},
+                                 {"gemm_gather_b", gather_b},
+                                 {"gemm_slabs", slabs},
+                                 {"depthwise", depthwise}};
+    return run_kernel_tests(tests, sizeof tests / sizeof *tests);
+}
