@@ -21,7 +21,11 @@ def wide_case(draw, op):
     if draw.random() < 0.15:
         groups, inputs, outputs = inputs, 1, draw.choice((1, 1, 2))
     images = draw.randint(1, 2)
-    x = [images, inputs * groups, *((k - 1) * d + 1 + e for k, d, e in zip(kernel, dilation, spare))]
+    x = [
+        images,
+        inputs * groups,
+        *((k - 1) * d + 1 + e for k, d, e in zip(kernel, dilation, spare)),
+    ]
     w = [outputs * groups, inputs, *kernel]
     y = [images, w[0], *((e + sum(p)) // s + 1 for e, p, s in zip(spare, pads, stride))]
     shapes = {"conv-transpose": (y, w, x), "conv-backward-weights": (x, y, w)}.get(op, (x, w, y))
@@ -71,7 +75,9 @@ class Kernels(ToolTest):
     @needs_onednn
     def test_the_oracle_agrees_with_onednn_on_8_bits(self):
         words = ("--dt=u8:s8:s32,u8:s8:u8,u8:s8:f32", "--stag=axb", "--dtag=axb", "mb2ic1ih9oc7kh1")
-        self.assertEqual(len(self.assert_all_pass("test", "-b", "onednn", "--solver", "nhwc", *words)), 3)
+        self.assertEqual(
+            len(self.assert_all_pass("test", "-b", "onednn", "--solver", "nhwc", *words)), 3
+        )
 
     @needs_onednn
     def test_the_oracle_agrees_with_onednn(self):
@@ -89,7 +95,7 @@ class Kernels(ToolTest):
 
     @needs_corpus
     def test_the_cases_of_ggml(self):
-                for path in (p for op in ("CONV", "IM2COL", "COL2IM") for p in CORPUS.glob(f"ggml/{op}*")):
+        for path in (p for op in ("CONV", "IM2COL", "COL2IM") for p in CORPUS.glob(f"ggml/{op}*")):
             results = self.assert_all_pass("test", "-f", path, *sample(5))
             self.assertEqual({r["verdict"] for r in results}, {"pass"})
 

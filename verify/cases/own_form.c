@@ -172,7 +172,9 @@ static bool parse_outputs(swb_problem *p, const char *const given[OPERAND_COUNT]
     if (!check_tensor(&p->operand[SWB_Y], "y", error)) return false;
     if (is_transposed(p)) absorb_output_padding(p);
     if (given[SWB_BIAS]) add_bias(p, SWB_F32);
-    if (given[SWB_RESIDUAL]) p->operand[SWB_RESIDUAL] = p->operand[SWB_Y];
+    if (given[SWB_RESIDUAL])
+        p->operand[SWB_RESIDUAL] =
+            packed_tensor(SWB_F32, p->operand[SWB_Y].rank, p->operand[SWB_Y].extent);
     for (int o = SWB_BIAS; o < OPERAND_COUNT; o++) {
         if (o == SWB_RESIDUAL && p->residual_is_y) p->operand[o] = p->operand[SWB_Y];
         else if (given[o] && !parse_tensor(operand_names[o], given[o], &p->operand[o], error))
