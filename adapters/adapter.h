@@ -8,10 +8,6 @@
 #define ANSWER(report, status, ...) (snprintf((report)->message, SWB_TEXT, __VA_ARGS__), (status))
 #define DECLINE(report, ...) ANSWER(report, SWB_UNSUPPORTED, __VA_ARGS__)
 
-static inline int64_t element_size(swb_type type) {
-    return type == SWB_F32 || type == SWB_I32 ? 4 : type == SWB_I8 || type == SWB_U8 ? 1 : 2;
-}
-
 static inline char *origin_of(const swb_problem *p, const swb_buffers *b, swb_operand o) {
     return p->operand[o].rank ? b->data[o] + p->operand[o].offset : NULL;
 }
@@ -23,7 +19,7 @@ static inline swb_status decline_odd_bytes(const swb_problem *p, const char *lib
         for (int a = 0; a < t->rank; a++) {
             if (!t->extent[a]) return DECLINE(report, "an operand is empty");
             if (t->stride[a] < 0) return DECLINE(report, "%s has no negative strides", library);
-            if (t->stride[a] % element_size(t->type) || t->offset % element_size(t->type))
+            if (t->stride[a] % t->block_bytes || t->offset % t->block_bytes)
                 return DECLINE(report, "%s needs elements aligned to their size", library);
         }
     return SWB_OK;

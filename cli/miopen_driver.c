@@ -112,6 +112,8 @@ static bool verify_all(const pass *p) {
         printf(
             "Stridewise: %s passes the oracle's checks (RMS error %.2g), %s MIOpen's (%g %s %g)\n",
             r->solver, r->error, good ? "and" : "but not", error, good ? "<" : ">", allowed);
+        if (!good && r != p->chosen)
+            printf("%s FAILED: on %s\n", wording[p->direction].output, r->solver);
         all_good &= good;
     }
     if (p->chosen && !bias_only) print_verdict(p->direction, chosen.y, chosen_limit);

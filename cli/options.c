@@ -7,6 +7,7 @@
 
 #include "backends.h"
 #include "cases/own_form.h"
+#include "ggml/types.h"
 
 const char *const command_names[COMMAND_COUNT] = {"test", "bench", "support",  "find",
                                                   "run",  "judge", "backends", "report"};
@@ -26,7 +27,7 @@ typedef enum {
     FILE_NAME, DIRECTION, TYPES, BIAS_TYPE, SOURCE_TAG, WEIGHTS_TAG, DESTINATION_TAG, IMAGES, CONV,
     DECONV, BATCH_FILE, BACKEND, GGML, VERSUS, OPS, PATTERN, SUITE, RANDOM, SOLVER, LAYOUT, POLICY, THREADS,
     JOBS, SECONDS, SEED, SHARD, TIME_LIMIT, MEMORY_LIMIT, WORKSPACE_LIMIT, PATH_X, PATH_W, PATH_Y,
-    PATH_BIAS, PATH_RESIDUAL, OUTPUT, HTML, EXPECT, WRITE_EXPECT, VERBOSE, HELP, OPTION_COUNT
+    PATH_BIAS, PATH_RESIDUAL, PATH_IDS, OUTPUT, HTML, EXPECT, WRITE_EXPECT, VERBOSE, HELP, OPTION_COUNT
 } option_id;
 
 static const struct { const char *letter, *name, *value; int commands; const char *help; } table[OPTION_COUNT] = {
@@ -42,7 +43,7 @@ static const struct { const char *letter, *name, *value; int commands; const cha
     {NULL, "--deconv", NULL, LISTS | DATA, "descriptors are transposed convolutions"},
     {NULL, "--batch", "FILE", LISTS | DATA, "take the cases from a benchdnn batch file"},
     {"-b", "--backend", "NAME", WORKERS, "cpu (default), cpu:ISA, onednn, ggml:DEVICE or plugin:PATH"},
-    {NULL, "--ggml", "DIR", WORKERS | 1 << COMMAND_BACKENDS | 1 << COMMAND_REPORT, "the folder that holds the ggml libraries"},
+    {NULL, "--ggml", "DIR", LISTS | DATA | 1 << COMMAND_BACKENDS | 1 << COMMAND_REPORT, "the folder that holds the ggml libraries"},
     {NULL, "--vs", "NAME", 1 << COMMAND_BENCH, "time this backend too, in turn; repeatable"},
     {"-o", "--op", "OPS", LISTS, "only these ops (CONV_2D,im2col), or a full ggml case string"},
     {"-p", "--params", "REGEX", LISTS, "only the cases that match, in our form or as given"},
@@ -64,6 +65,7 @@ static const struct { const char *letter, *name, *value; int commands; const cha
     {NULL, "--y", "FILE", DATA, "the output"},
     {NULL, "--bias", "FILE", DATA, "the bias, or in backward-weights its gradient"},
     {NULL, "--residual", "FILE", DATA, "the residual"},
+    {NULL, "--ids", "FILE", DATA, "the experts of a matmul-id"},
     {NULL, "--output", "FORMAT", REPORTS, "console (default), jsonl, csv, sql or junit"},
     {NULL, "--html", "FILE", REPORTS, "also write one self-contained page"},
     {NULL, "--expect", "FILE", REPORTS, "known failures: only new or mended ones change the status"},
@@ -230,6 +232,7 @@ static bool settle(options *o, text *error) {
     const char *folder = d->worker.ggml_folder;
     if (folder && o->command != COMMAND_REPORT && !os_is_folder(folder))
         return FAIL(error, "--ggml: %s is not a folder", folder);
+    if (folder && o->command != COMMAND_REPORT) borrow_ggml_types(folder);
     bool bare_is_ggml = folder && (o->command == COMMAND_TEST || o->command == COMMAND_SUPPORT);
     if (!d->worker.backend) d->worker.backend = bare_is_ggml ? "ggml:CPU" : "cpu";
     for (int i = 0; i <= d->peer_count; i++) {

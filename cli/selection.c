@@ -118,6 +118,10 @@ static bool gather(const options *o, harvest *h, text *notes, text *error) {
     for (int i = 0; i < o->source_count; i++)
         if (!read_source(&o->sources[(first + i) % o->source_count], &state, h, notes, error))
             return false;
+    for (const source *s = o->sources; s < o->sources + o->source_count && !h->descriptors; s++)
+        if (s->kind == BENCHDNN_OPTION && (!same_string(s->name, "mb") || strchr(s->value, ',')))
+            return FAIL(error, "--%s%s applies to benchdnn descriptors, and there is none", s->name,
+                        same_string(s->name, "mb") ? " with a list" : "");
     return true;
 }
 

@@ -21,7 +21,8 @@ static bool select_one_case(const options *o, test_case *c, text *error) {
     bool good = select_cases(o, &cases, &notes, error);
     if (good && cases.count != 1)
         good = FAIL(error, "%s takes one case, and this is %" PRId64 "%s", name, cases.count,
-                    cases.count > 1 ? " (give MIOpenDriver -F 1)" : " that we can check");
+                    cases.count > 1 ? " (give one direction; `support` lists the cases)"
+                                    : " that we can check");
     if (good) *c = copy_case(cases.items);
     text_free(&notes);
     free_cases(&cases);
@@ -115,6 +116,7 @@ static bool judge(const options *o, const test_case *c, const trial *t, reporter
                     .trial = t,
                     .vacuous = t->expected.vacuous};
     if (!is_convolution(p)) seen.report.transform = false;
+    seen.report.x_in_8_bits = is_matmul(p) && p->policy & SWB_ALLOW_INT8;
     if (!seen.y_after.count) {
         seen.y_after = image_copy(&t->images[SWB_Y]);
         image_write(&seen.y_after, &p->operand[SWB_Y], seen.got);
@@ -129,9 +131,10 @@ static bool judge(const options *o, const test_case *c, const trial *t, reporter
     return true;
 }
 
-static bool skip_if_too_large(const options *o, const test_case *c, reporter *out) {
+static bool skip_if_beyond_us(const options *o, const test_case *c, reporter *out) {
     outcome refused = {0};
-    if (!exceeds_memory(o->drive.worker.max_memory, bytes_to_check(&c->now), &refused))
+    if (!exceeds_memory(o->drive.worker.max_memory, bytes_to_check(&c->now), &refused) &&
+        !lacks_decoder(&c->now.problem, &refused))
         return false;
     report_one(out, result_of(o->drive.mode,
                               o->command == COMMAND_RUN ? o->drive.worker.backend : "file", NULL, c,
@@ -145,7 +148,7 @@ int run_on_user_data(const options *o, text *error) {
     trial t = {0};
     reporter out = {0};
     bool good = select_one_case(o, &c, error) && open_reporter(&out, &o->report, error) &&
-                (skip_if_too_large(o, &c, &out) ||
+                (skip_if_beyond_us(o, &c, &out) ||
                  (read_trial(&t, &c.now, o->paths, error) &&
                   (o->command == COMMAND_RUN ? compute : judge)(o, &c, &t, &out, error)));
     free_trial(&t);

@@ -1,11 +1,17 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-    set_source_files_properties(cpu/isa/avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma;-mf16c")
+    set_source_files_properties(cpu/isa/avx2.c cpu/isa/avx2_blocks.c
+        PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma;-mf16c")
     set_source_files_properties(cpu/isa/avx512.c PROPERTIES COMPILE_OPTIONS "-mavx512f;-mfma")
+    set_source_files_properties(cpu/isa/avx512_blocks.c
+        PROPERTIES COMPILE_OPTIONS "-mavx512f;-mavx512bw;-mavx512vnni;-mfma")
 else()
     list(FILTER sources EXCLUDE REGEX "isa/avx")
 endif()
-if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64|ARM64")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64|ARM64")
+    set_source_files_properties(cpu/isa/neon_blocks.c
+        PROPERTIES COMPILE_OPTIONS "-march=armv8.2-a+dotprod")
+else()
     list(FILTER sources EXCLUDE REGEX "isa/neon")
 endif()
 

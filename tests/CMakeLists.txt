@@ -2,8 +2,7 @@ find_library(CMOCKA cmocka REQUIRED)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 add_backend_module(faulty faulty/faulty.c faulty/kernel.c)
-target_include_directories(faulty PRIVATE ../verify)
-target_link_libraries(faulty PRIVATE m)
+target_link_libraries(faulty PRIVATE oracle)
 target_compile_options(faulty PRIVATE -O3)
 
 add_library(emulated_avx512 OBJECT ../src/cpu/isa/avx512.c)

@@ -4,10 +4,9 @@
 #include <string.h>
 
 #include "base/os.h"
+#include "ggml/types.h"
 
 ggml_api ggml;
-
-enum { TYPES_IN_EVERY_BUILD = 31 };
 
 static char *find_library(const char *folder, const char *name) {
     static const char *const endings[] = {".so", ".dylib"};
@@ -53,10 +52,13 @@ static void *open_with_siblings(const char *folder, text *error) {
     return open_named(folder, "ggml", error);
 }
 
-static int type_named(const char *name) {
-    for (int id = 0; id < TYPES_IN_EVERY_BUILD; id++)
-        if (same_string(ggml.type_name(id), name)) return id;
-    return -1;
+void *open_ggml_base(const char *given) {
+    char *folder = library_folder(given);
+    text error = {0};
+    void *library = folder ? open_named(folder, "ggml-base", &error) : NULL;
+    text_free(&error);
+    free(folder);
+    return library;
 }
 
 static const char *bind_functions(void *library) {
@@ -99,10 +101,7 @@ swb_status load_ggml(const char *given, swb_report *report) {
     if (!status) {
         if (!ggml.backend_dev_count() && ggml.backend_load_all_from_path)
             ggml.backend_load_all_from_path(folder);
-        ggml.type_id[SWB_F32] = type_named("f32");
-        ggml.type_id[SWB_F16] = type_named("f16");
-        ggml.type_id[SWB_BF16] = type_named("bf16");
-        ggml.byte_type = type_named("i8");
+        list_ggml_types(library);
     }
     text_free(&error);
     free(folder);

@@ -28,7 +28,7 @@ typedef struct {
 #define GGML_REQUIRED(F)                                                                           \
     F(void *, init, (context_parameters))                                                          \
     F(void, free, (void *))                                                                        \
-    F(const char *, type_name, (int))                                                              \
+    F(const void *, get_type_traits, (int))                                                        \
     F(const char *, op_desc, (const tensor *))                                                     \
     F(size_t, tensor_overhead, (void))                                                             \
     F(size_t, graph_overhead_custom, (size_t, bool))                                               \
@@ -66,6 +66,7 @@ typedef struct {
     F(const char *, version, (void))                                                               \
     F(void, backend_load_all_from_path, (const char *))                                            \
     F(tensor *, cont, (void *, tensor *))                                                          \
+    F(tensor *, mul_mat_id, (void *, tensor *, tensor *, tensor *))                                \
     F(tensor *, mul_mat, (void *, tensor *, tensor *))                                             \
     F(tensor *, conv_1d, (void *, tensor *, tensor *, THREE_INTS))                                 \
     F(tensor *, conv_1d_dw, (void *, tensor *, tensor *, THREE_INTS))                              \
@@ -90,12 +91,15 @@ typedef struct {
 typedef struct {
     GGML_REQUIRED(GGML_MEMBER)
     GGML_OPTIONAL(GGML_MEMBER)
-    int type_id[SWB_BF16 + 1], byte_type; /* -1 if this build lacks the type */
+
 } ggml_api;
 
 /* One ggml to a process: all versions share a library name. */
 extern ggml_api ggml;
 
 swb_status load_ggml(const char *folder, swb_report *report);
+
+/* The library that has the types, alone. NULL if there is none. */
+void *open_ggml_base(const char *folder);
 
 #endif

@@ -5,9 +5,10 @@
 #include <string.h>
 #include <strings.h>
 
-#include "ggml/graph.h"
+#include "ggml/types.h"
+#include "ggml/weights.h"
 
-enum { SCRATCH = SWB_Y + 1, SMALLEST_BUFFER = 1 << 20 };
+enum { SCRATCH = SWB_IDS + 1, SMALLEST_BUFFER = 1 << 20 };
 
 typedef struct {
     void *handle;
@@ -25,6 +26,7 @@ static struct {
     bool composite;
     size_t scratch_bytes;
     ggml_graph graph;
+    weight_store weights;
 } state;
 
 static const char *list_device(void *unused, int index) {
@@ -63,6 +65,7 @@ static swb_status open_device(const swb_options *options, void **unused, swb_rep
 
 static const char *list_route(void *unused, swb_op op, int index) {
     (void)unused;
+    if (index == 1 && op >= SWB_MATMUL && state.host) return "repacked";
     return index == 0                                                   ? "direct"
            : index == 1 && (op == SWB_CONV || op == SWB_CONV_TRANSPOSE) ? "composite"
                                                                         : NULL;
@@ -89,20 +92,21 @@ static size_t walk_intermediates(const buffer *place) {
 }
 
 static swb_precision precision_of(const tensor *t) {
-    return t->type == ggml.type_id[SWB_F16]    ? SWB_AS_F16
-           : t->type == ggml.type_id[SWB_BF16] ? SWB_AS_BF16
-                                               : SWB_AS_F32;
+    return t->type == ggml_type_number("f16")    ? SWB_AS_F16
+           : t->type == ggml_type_number("bf16") ? SWB_AS_BF16
+                                                 : SWB_AS_F32;
 }
 
 /* By design ggml brings both factors of a product to the narrower one's type. Its GPU matmuls also
  * round f32 factors, and sum in f16 unless the graph asks otherwise. */
 static void declare_arithmetic(const tensor *node, swb_report *report) {
     const char *op = ggml.op_desc(node);
-    bool matmul = !strcmp(op, "MUL_MAT");
+    bool matmul = !strncmp(op, "MUL_MAT", strlen("MUL_MAT"));
     if (!matmul && (strncmp(op, "CONV_", 5) != 0 || !strcmp(op, "CONV_2D_DW"))) return;
     for (int i = 0; i < 2; i++)
         if (precision_of(node->src[i]) > report->operands)
             report->operands = precision_of(node->src[i]);
+    report->x_in_8_bits = matmul && ggml_type_at(node->src[0]->type)->quantized;
     if (state.host) return;
     if (report->operands == SWB_AS_F32) report->operands = SWB_AS_F16;
     if (matmul) report->sums = SWB_AS_F16;
@@ -136,6 +140,20 @@ static swb_status rebuild(swb_report *report) {
     return build_graph(&state.graph, state.problem, state.composite, report);
 }
 
+static swb_status choose_weight_store(bool repacked, swb_report *report) {
+    const ggml_graph *g = &state.graph;
+    weight_store *s = &state.weights;
+    const bool plain = g->input[SWB_W] == g->base[SWB_W];
+    s->copies = state.problem->weight_copies > 1 ? state.problem->weight_copies : 1;
+    s->buffer_type = !plain || !state.host ? NULL
+                     : repacked            ? find_repacking(state.device, g)
+                     : s->copies > 1       ? state.buffer_type
+                                           : NULL;
+    if (repacked && !s->buffer_type) return DECLINE(report, "ggml does not repack these weights");
+    if (s->buffer_type) report->own_bytes += stored_bytes(s, g->base[SWB_W]);
+    return SWB_OK;
+}
+
 static swb_status make_plan(void *unused, const swb_problem *p, const char *solver, void **plan,
                             swb_report *report) {
     (void)unused;
@@ -145,7 +163,8 @@ static swb_status make_plan(void *unused, const swb_problem *p, const char *solv
     state.composite = !strcmp(solver, "composite");
     if (state.set_threads) state.set_threads(state.backend, p->threads);
     swb_status status = rebuild(report);
-    return status ? status : ask_device(report);
+    if (!status) status = ask_device(report);
+    return status ? status : choose_weight_store(!strcmp(solver, "repacked"), report);
 }
 
 static bool reserve(buffer *b, size_t bytes) {
@@ -167,7 +186,8 @@ static bool bring_over(buffer *b, char *data, size_t bytes, size_t guard) {
     if (!reserve(b, all)) return false;
     char *base = ggml.backend_buffer_get_base(b->handle);
     b->allocation = base + guard;
-    b->whole = ggml.new_tensor(state.graph.context, ggml.byte_type, 1, &(int64_t){(int64_t)all});
+    b->whole =
+        ggml.new_tensor(state.graph.context, ggml_type_number("i8"), 1, &(int64_t){(int64_t)all});
     ggml.backend_tensor_alloc(b->handle, b->whole, base);
     ggml.backend_tensor_set(b->whole, data - guard, 0, all);
     return true;
@@ -178,9 +198,14 @@ static swb_status upload(void *plan, const swb_buffers *given, swb_report *repor
     swb_status status = rebuild(report);
     if (status) return status;
     ggml_graph *g = &state.graph;
-    for (int o = SWB_X; o <= SWB_Y; o++) {
+    for (int o = SWB_X; o <= SWB_IDS; o++) {
         buffer *b = &state.buffers[o];
         if (!state.problem->operand[o].rank) continue;
+        if (o == SWB_W && state.weights.buffer_type) {
+            if (store_weights(&state.weights, g->base[o], given->data[o], given->bytes[o]))
+                continue;
+            return DECLINE(report, "the device has no room for the weights");
+        }
         if (!bring_over(b, given->data[o], given->bytes[o], given->guard))
             return DECLINE(report, "the device has no room for an operand");
         if (o == SWB_Y)
@@ -205,6 +230,7 @@ static swb_status upload(void *plan, const swb_buffers *given, swb_report *repor
 static swb_status run(void *plan, const swb_buffers *given, swb_report *report) {
     (void)plan;
     (void)given;
+    if (state.weights.buffer_type) take_next_copy(&state.weights, state.graph.base[SWB_W]);
     int status = ggml.backend_graph_compute(state.backend, state.graph.graph);
     return status ? ANSWER(report, SWB_FAILED, "ggml_backend_graph_compute returned %d", status)
                   : SWB_OK;
@@ -213,7 +239,7 @@ static swb_status run(void *plan, const swb_buffers *given, swb_report *report) 
 static swb_status download(void *plan, const swb_buffers *given, swb_report *report) {
     (void)plan;
     (void)report;
-    for (int o = SWB_X; o <= SWB_Y && !state.host; o++)
+    for (int o = SWB_X; o <= SWB_IDS && !state.host; o++)
         if (state.problem->operand[o].rank)
             ggml.backend_tensor_get(state.buffers[o].whole, given->data[o] - given->guard, 0,
                                     given->bytes[o] + 2 * given->guard);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "ggml/types.h"
+
 enum { MOST_TENSORS = 48 };
 
 /* In ggml's order, width first. */
@@ -33,7 +35,7 @@ static bool shape_of(const swb_tensor *given, int merged, shape *s) {
 }
 
 static tensor *add_view(ggml_graph *g, tensor *source, shape s, size_t offset) {
-    tensor *view = ggml.view_1d(g->context, source, 1, offset);
+    tensor *view = ggml.view_1d(g->context, source, ggml_type_at(source->type)->length, offset);
     memcpy(view->ne, s.ne, sizeof s.ne);
     memcpy(view->nb, s.nb, sizeof s.nb);
     return view;
@@ -44,20 +46,21 @@ static bool add_input(ggml_graph *g, const swb_problem *p, swb_operand o) {
     shape s;
     if (!t->rank) return true;
     if (!shape_of(t, 0, &s)) return false;
-    tensor *plain = ggml.new_tensor(g->context, ggml.type_id[t->type], 4, s.ne);
+    tensor *plain = ggml.new_tensor(g->context, ggml_type_number(t->type_name), 4, s.ne);
     g->base[o] = g->input[o] = plain;
     if (!t->offset && !memcmp(plain->nb, s.nb, sizeof s.nb)) return true;
-    int64_t bytes = t->offset + element_size(t->type);
-    for (int a = 0; a < t->rank; a++) bytes += (t->extent[a] - 1) * t->stride[a];
-    g->base[o] =
-        ggml.new_tensor(g->context, plain->type, 1, &(int64_t){bytes / element_size(t->type)});
+    int64_t bytes = t->offset + t->block_bytes;
+    for (int a = 0; a < t->rank; a++)
+        bytes += (t->extent[a] / (a + 1 < t->rank ? 1 : t->block_length) - 1) * t->stride[a];
+    g->base[o] = ggml.new_tensor(g->context, plain->type, 1,
+                                 &(int64_t){bytes / t->block_bytes * t->block_length});
     g->input[o] = add_view(g, g->base[o], s, (size_t)t->offset);
     return true;
 }
 
 static swb_status read_geometry(const swb_problem *p, geometry *m, swb_report *report) {
     *m = (geometry){0};
-    int rank = p->op == SWB_MATMUL ? 0 : p->operand[SWB_X].rank - 2;
+    int rank = p->op >= SWB_MATMUL ? 0 : p->operand[SWB_X].rank - 2;
     for (int i = 0, a = rank - 1; a >= 0; i++, a--) {
         int64_t s = p->stride[a], pad = p->pad_before[a], d = p->dilation[a];
         if (pad < 0 || s > INT32_MAX || pad > INT32_MAX || d > INT32_MAX)
@@ -159,12 +162,12 @@ static swb_status add_transposed(ggml_graph *g, const swb_problem *p, geometry m
 /* The kernel tensor gives only its shape, so it can be a view of anything. */
 static void add_im2col(ggml_graph *g, const swb_problem *p, geometry m) {
     tensor *x = g->input[SWB_X];
-    int rank = p->operand[SWB_X].rank - 2, type = ggml.type_id[p->operand[SWB_Y].type];
+    int rank = p->operand[SWB_X].rank - 2, type = ggml_type_number(p->operand[SWB_Y].type_name);
     int64_t ne[] = {1, 1, 1, 1}, channels = p->operand[SWB_X].extent[1];
     for (int i = 0; i < rank; i++) ne[i] = p->kernel[rank - 1 - i];
     ne[rank] = channels;
     tensor *w = ggml.new_tensor(
-        g->context, p->operand[SWB_Y].type == SWB_F16 ? type : ggml.type_id[SWB_F32], 4, ne);
+        g->context, p->operand[SWB_Y].type == SWB_F16 ? type : ggml_type_number("f32"), 4, ne);
     g->base[SWB_W] = w;
     g->result = rank == 3 ? CALL(im2col_3d, w, x, channels, THREE_AXES(m), type)
                           : CALL(im2col, w, x, TWO_AXES(m), rank == 2, type);
@@ -178,6 +181,11 @@ static swb_status add_op(ggml_graph *g, const swb_problem *p, bool composite, sw
     switch (p->op) {
     case SWB_CONV: return add_convolution(g, p, m, composite, report);
     case SWB_CONV_TRANSPOSE: return add_transposed(g, p, m, composite, report);
+    case SWB_MATMUL_ID:
+        if (w->nb[0] > w->nb[1])
+            return DECLINE(report, "ggml_mul_mat_id takes no transposed weights");
+        g->result = CALL(mul_mat_id, w, x, g->input[SWB_IDS]);
+        break;
     default: break;
 
     case SWB_IM2COL: add_im2col(g, p, m); break;
@@ -197,7 +205,7 @@ static swb_status add_op(ggml_graph *g, const swb_problem *p, bool composite, sw
 static bool lies_like_y(const tensor *result, const swb_problem *p) {
     shape s;
     if (!shape_of(&p->operand[SWB_Y], 0, &s) ||
-        result->type != ggml.type_id[p->operand[SWB_Y].type])
+        result->type != ggml_type_number(p->operand[SWB_Y].type_name))
         return false;
     for (int i = 0; i < 4; i++)
         if (result->ne[i] != s.ne[i] || (s.ne[i] > 1 && result->nb[i] != s.nb[i])) return false;
@@ -214,10 +222,13 @@ swb_status build_graph(ggml_graph *g, const swb_problem *p, bool composite, swb_
         return DECLINE(report, "ggml does not have this op");
     swb_status status = decline_odd_bytes(p, "ggml", report);
     if (status) return status;
-    for (int o = SWB_X; o <= SWB_Y; o++)
-        if (p->operand[o].type > SWB_BF16 || ggml.type_id[p->operand[o].type] < 0)
-            return DECLINE(report, "this ggml lacks the type");
-    if (!add_input(g, p, SWB_X) || !add_input(g, p, SWB_W))
+    for (const swb_tensor *t = p->operand; t <= p->operand + SWB_Y; t++) {
+        int number = ggml_type_number(t->type_name);
+        if (number < 0 || is_integer(t->type) ||
+            ggml_type_at(number)->bytes != (size_t)t->block_bytes)
+            return DECLINE(report, "this ggml lacks the type %s", t->type_name);
+    }
+    if (!add_input(g, p, SWB_X) || !add_input(g, p, SWB_W) || !add_input(g, p, SWB_IDS))
         return DECLINE(report, "in 3-D, ggml keeps batch and channels on one axis");
     status = add_op(g, p, composite, report);
     if (status) return status;

@@ -6,8 +6,8 @@
 
 typedef struct {
     void *context, *graph;
-    tensor *base[2];  /* what x and w are views of, at the start of their allocations */
-    tensor *input[2]; /* w may be NULL */
+    tensor *base[SWB_IDS + 1]; /* what the inputs are views of, at the start of their allocations */
+    tensor *input[SWB_IDS + 1]; /* NULL if absent */
     tensor *result;
 } ggml_graph;
 

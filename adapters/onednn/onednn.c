@@ -91,7 +91,7 @@ static shape shape_of(const swb_problem *p, swb_operand o) {
     for (int a = 0; a < s.rank; a++) {
         s.extent[a] = a < extra ? 1 : t->extent[a - extra];
         s.stride[a] = a < extra ? t->extent[0] * t->stride[0] : t->stride[a - extra];
-        s.stride[a] /= element_size(t->type);
+        s.stride[a] /= t->block_bytes;
     }
     if (o != filters_of(p)) return s;
     s.extent[0] = extra ? p->groups : s.extent[0];
@@ -259,6 +259,7 @@ static swb_status make_plan(void *state, const swb_problem *p, const char *solve
     route r = 0;
     while (solver && r < ROUTES && strcmp(solver, route_names[r]) != 0) r++;
     if (!solver || r == ROUTES) return DECLINE(report, "a route must be named");
+    if (p->operand[SWB_W].type > SWB_I32) return DECLINE(report, "oneDNN does not have this type");
     bool backward = p->op == SWB_CONV_BACKWARD_DATA || p->op == SWB_CONV_BACKWARD_WEIGHTS;
     if (backward && (p->activation || p->operand[SWB_RESIDUAL].rank ||
                      (p->operand[SWB_BIAS].rank && p->op == SWB_CONV_BACKWARD_DATA)))

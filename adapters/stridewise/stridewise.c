@@ -2,6 +2,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <stridewise/stridewise.h>
+#include <string.h>
 
 #include "adapter.h"
 
@@ -10,6 +11,10 @@ typedef struct {
     sw_context *context;
     sw_plan *plan;
     void *packed;
+    char *copies; /* of w's allocation, `step` apart */
+    size_t step;
+    int64_t turn;
+
 } prepared;
 
 static int timing;
@@ -38,9 +43,11 @@ static const sw_op ops[] = {[SWB_CONV] = SW_OP_CONV,
                             [SWB_CONV_BACKWARD_DATA] = SW_OP_CONV_BACKWARD_DATA,
                             [SWB_CONV_BACKWARD_WEIGHTS] = SW_OP_CONV_BACKWARD_WEIGHTS,
                             [SWB_IM2COL] = SW_OP_IM2COL,
-                            [SWB_COL2IM] = SW_OP_COL2IM};
+                            [SWB_COL2IM] = SW_OP_COL2IM,
+                            [SWB_MATMUL] = SW_OP_MATMUL,
+                            [SWB_MATMUL_ID] = SW_OP_MATMUL_ID};
 
-static bool has_weights(const swb_problem *p) {
+static bool packs_weights(const swb_problem *p) {
     return ops[p->op] == SW_OP_CONV || ops[p->op] == SW_OP_CONV_TRANSPOSE;
 }
 
@@ -48,10 +55,15 @@ static const char *list_solver(void *state, swb_op op, int index) {
     return (size_t)op < sizeof ops / sizeof *ops ? sw_solver_name(state, ops[op], index) : NULL;
 }
 
+/* One past the last type if the library lacks it. */
+static sw_type type_of(const swb_tensor *t) {
+    sw_type type = 0;
+    while (sw_type_name(type) && strcmp(sw_type_name(type), t->type_name) != 0) type++;
+    return type;
+}
+
 static const sw_layout *translate_layout(const swb_tensor *t, sw_layout *layout) {
-    static const sw_type types[] = {[SWB_F32] = SW_F32, [SWB_F16] = SW_F16, [SWB_BF16] = SW_BF16,
-                                    [SWB_I8] = SW_I8,   [SWB_U8] = SW_U8,   [SWB_I32] = SW_I32};
-    *layout = (sw_layout){.size = sizeof *layout, .type = types[t->type], .rank = t->rank};
+    *layout = (sw_layout){.size = sizeof *layout, .type = type_of(t), .rank = t->rank};
     for (int a = 0; a < t->rank; a++) {
         layout->extent[a] = t->extent[a];
         layout->stride[a] = t->stride[a];
@@ -67,11 +79,14 @@ static sw_problem translate(const swb_problem *p, sw_layout layouts[SWB_MAX_OPER
                           .activation = (sw_activation)p->activation,
                           .clamp_min = p->clamp_min,
                           .clamp_max = p->clamp_max};
-    const sw_layout **operands[] = {&problem.x, &problem.w, &problem.y,
-                                    p->op == SWB_CONV_BACKWARD_WEIGHTS ? &problem.bias_gradient
-                                                                       : &problem.bias,
-                                    &problem.residual};
-    for (int o = SWB_X; o <= SWB_RESIDUAL; o++)
+    const sw_layout **operands[] = {
+        &problem.x,
+        &problem.w,
+        &problem.y,
+        p->op == SWB_CONV_BACKWARD_WEIGHTS ? &problem.bias_gradient : &problem.bias,
+        &problem.residual,
+        &problem.ids};
+    for (int o = SWB_X; o <= SWB_IDS; o++)
         *operands[o] = translate_layout(&p->operand[o], &layouts[o]);
     for (int a = 0; a < p->operand[SWB_X].rank - 2; a++) {
         problem.stride[a] = p->stride[a];
@@ -88,12 +103,16 @@ static void release(void *plan) {
     sw_plan_destroy(ready->plan);
     sw_context_destroy(ready->context);
     free(ready->packed);
+    free(ready->copies);
     free(ready);
 }
 
 static swb_status make_plan(void *state, const swb_problem *p, const char *solver, void **plan,
                             swb_report *report) {
     if (!list_solver(state, p->op, 0)) return DECLINE(report, "the library does not have this op");
+    if (!sw_type_name(type_of(&p->operand[SWB_W])))
+        return DECLINE(report, "the library does not have the type %s",
+                       p->operand[SWB_W].type_name);
     sw_layout layouts[SWB_MAX_OPERANDS];
     sw_problem problem = translate(p, layouts);
     sw_error error = {.size = sizeof error};
@@ -101,7 +120,7 @@ static swb_status make_plan(void *state, const swb_problem *p, const char *solve
         .size = sizeof threads, .isa = sw_context_isa(state), .threads = p->threads};
     sw_plan_options options = {.size = sizeof options,
                                .solver = solver,
-                               .prepacked = timing && has_weights(p),
+                               .prepacked = timing && packs_weights(p),
                                .workspace_limit = p->workspace_limit};
     prepared *ready = calloc(1, sizeof *ready);
     if (!ready) return ANSWER(report, SWB_FAILED, "out of memory");
@@ -114,6 +133,7 @@ static swb_status make_plan(void *state, const swb_problem *p, const char *solve
     }
     snprintf(report->solver, sizeof report->solver, "%s", sw_plan_solver(ready->plan));
     report->transform = sw_plan_is_transform(ready->plan);
+    report->x_in_8_bits = (sw_plan_roundings(ready->plan) & SW_POLICY_INT8) != 0;
     report->slow = sw_plan_solver(ready->plan) == list_solver(state, p->op, 0);
     report->workspace_bytes = sw_plan_workspace_size(ready->plan);
     report->own_bytes = options.prepacked ? sw_plan_packed_size(ready->plan) : 0;
@@ -121,10 +141,21 @@ static swb_status make_plan(void *state, const swb_problem *p, const char *solve
     return SWB_OK;
 }
 
+static swb_status copy_weights(prepared *ready, const swb_buffers *buffers, swb_report *report) {
+    const size_t page = 4096, count = (size_t)ready->problem->weight_copies;
+    ready->step = (buffers->bytes[SWB_W] / page + 1) * page;
+    if (!ready->copies) ready->copies = aligned_alloc(page, count * ready->step);
+    if (!ready->copies) return DECLINE(report, "no memory for copies of w");
+    for (size_t i = 0; i < count; i++)
+        memcpy(ready->copies + i * ready->step, buffers->data[SWB_W], buffers->bytes[SWB_W]);
+    return SWB_OK;
+}
+
 static swb_status upload(void *plan, const swb_buffers *buffers, swb_report *report) {
     prepared *ready = plan;
+    if (ready->problem->weight_copies > 1) return copy_weights(ready, buffers, report);
     const char *w = origin_of(ready->problem, buffers, SWB_W);
-    if (!timing || !has_weights(ready->problem)) return SWB_OK;
+    if (!timing || !packs_weights(ready->problem)) return SWB_OK;
     size_t size = sw_plan_packed_size(ready->plan);
     if (!ready->packed) ready->packed = aligned_alloc(64, (size + 63) / 64 * 64);
     sw_error error = {.size = sizeof error};
@@ -132,9 +163,10 @@ static swb_status upload(void *plan, const swb_buffers *buffers, swb_report *rep
 }
 
 static swb_status run(void *plan, const swb_buffers *b, swb_report *report) {
-    const prepared *ready = plan;
+    prepared *ready = plan;
     const swb_problem *p = ready->problem;
     sw_buffers buffers = {.size = sizeof buffers,
+                          .ids = origin_of(p, b, SWB_IDS),
                           .x = origin_of(p, b, SWB_X),
                           .w = origin_of(p, b, SWB_W),
 
@@ -143,6 +175,9 @@ static swb_status run(void *plan, const swb_buffers *b, swb_report *report) {
                           .packed_weights = ready->packed,
                           .workspace = b->workspace,
                           .workspace_size = sw_plan_workspace_size(ready->plan)};
+    if (ready->copies)
+        buffers.w = ready->copies + (size_t)(ready->turn++ % p->weight_copies) * ready->step +
+                    p->operand[SWB_W].offset;
     if (p->op == SWB_CONV_BACKWARD_WEIGHTS) buffers.bias_gradient = origin_of(p, b, SWB_BIAS);
     else buffers.bias = origin_of(p, b, SWB_BIAS);
 

@@ -16,13 +16,48 @@
 extern "C" {
 #endif
 
-enum { SWB_MAX_RANK = 5, SWB_MAX_SPATIAL = 3, SWB_MAX_OPERANDS = 8, SWB_TEXT = 256 };
+enum {
+    SWB_MAX_RANK = 5,
+    SWB_MAX_SPATIAL = 3,
+    SWB_MAX_OPERANDS = 8,
+    SWB_TEXT = 256,
+    SWB_TYPE_NAME = 24
+};
 
-typedef enum swb_operand { SWB_X, SWB_W, SWB_Y, SWB_BIAS, SWB_RESIDUAL } swb_operand;
+typedef enum swb_operand { SWB_X, SWB_W, SWB_Y, SWB_BIAS, SWB_RESIDUAL, SWB_IDS } swb_operand;
 
-/* Integer types occur only in an SWB_CONV whose x and w both have 8 bits. Its sums are exact, and
- * an integer y is rounded to even and saturates. */
-typedef enum swb_type { SWB_F32, SWB_F16, SWB_BF16, SWB_I8, SWB_U8, SWB_I32 } swb_type;
+/* Besides ids, integers occur only in an SWB_CONV whose x and w both have 8 bits. Its sums are
+ * exact modulo 2^32, and an integer y is rounded to even and saturates. */
+typedef enum swb_type {
+    SWB_F32,
+    SWB_F16,
+    SWB_BF16,
+    SWB_I8,
+    SWB_U8,
+    SWB_I32,
+    /* A matmul's w may be quantized, as in ggml. */
+    SWB_Q4_0,
+    SWB_Q4_1,
+    SWB_Q5_0,
+    SWB_Q5_1,
+    SWB_Q8_0,
+    SWB_Q1_0,
+    SWB_Q2_0,
+    SWB_Q2_K,
+    SWB_Q3_K,
+    SWB_Q4_K,
+    SWB_Q5_K,
+    SWB_Q6_K,
+    SWB_IQ4_NL,
+    SWB_IQ4_XS,
+    SWB_TQ1_0,
+    SWB_TQ2_0,
+    SWB_MXFP4,
+    SWB_NVFP4,
+    SWB_TQ3_1S,
+    SWB_TQ4_1S,
+    SWB_OTHER /* and any value above it: go by the tensor's type_name */
+} swb_type;
 
 /* Shapes are in PyTorch's order. `in`, `out` and `kernel` are one to three axes. */
 typedef enum swb_op {
@@ -34,9 +69,10 @@ typedef enum swb_op {
     /* x [N, C, in]; w [N, K, out], the gradient of the output; y [K, C / groups, kernel], that of
      * the weights. A bias is a second output here: its gradient. */
     SWB_CONV_BACKWARD_WEIGHTS,
-    SWB_IM2COL, /* x [N, C, in], y [N, out, C * kernel] */
-    SWB_COL2IM, /* x [N, in, C * kernel], y [N, C, out] */
-    SWB_MATMUL  /* x [A * a, B * b, n, k], w [A, B, m, k], y [A * a, B * b, n, m] */
+    SWB_IM2COL,   /* x [N, C, in], y [N, out, C * kernel] */
+    SWB_COL2IM,   /* x [N, in, C * kernel], y [N, C, out] */
+    SWB_MATMUL,   /* x [A * a, B * b, n, k], w [A, B, m, k], y [A * a, B * b, n, m] */
+    SWB_MATMUL_ID /* x [n, used or 1, k], w [experts, m, k], ids [n, used], y [n, used, m] */
 } swb_op;
 
 typedef enum swb_activation { SWB_LINEAR, SWB_RELU, SWB_CLAMP, SWB_SILU, SWB_GELU } swb_activation;
@@ -49,12 +85,16 @@ enum {
     SWB_NO_TRANSFORM = 16
 };
 
-/* Element [i0, i1, ...] lies offset + i0 * stride[0] + ... bytes into its allocation. */
+/* Element [i0, i1, ...] lies offset + i0 * stride[0] + ... bytes into its allocation. The last axis
+ * of a quantized type has its extent in weights, and its stride from block to block. */
 typedef struct swb_tensor {
     swb_type type;
     int rank; /* 0 if the operand is absent */
     int64_t extent[SWB_MAX_RANK], stride[SWB_MAX_RANK];
     int64_t offset;
+    int block_length, block_bytes; /* 1 and the element's size, unless it is quantized */
+    char type_name[SWB_TYPE_NAME];
+
 } swb_tensor;
 
 /* y = activation(op(x, w) + bias + residual). Geometry is listed slowest axis first. */
@@ -71,6 +111,9 @@ typedef struct swb_problem {
     uint32_t policy;
     int threads;
     size_t workspace_limit; /* in bytes; 0: none. A plan that asks for more is not run */
+    /* Above 1, runs are to be timed on weights that are not in cache: make so many copies of w in
+     * upload, and take the next in each run. */
+    int64_t weight_copies;
 } swb_problem;
 
 typedef struct swb_buffers {
@@ -98,6 +141,7 @@ typedef struct swb_report {
     int slow;               /* a reference solver, left out of large cases unless named */
     size_t workspace_bytes; /* wanted from the verifier, which poisons and guards it */
     size_t own_bytes;       /* that the backend will allocate; counts towards the memory limit */
+    int x_in_8_bits;        /* a matmul rounds x so, in blocks of 32 to 256 with a scale each */
 } swb_report;
 
 typedef struct swb_options {

@@ -1,4 +1,4 @@
-/* Stridewise: convolution, its gradients, im2col and col2im on any strides.
+/* Stridewise: convolution, its gradients, im2col, col2im and quantized matmul on any strides.
  *
  * Describe the operands with sw_layout and the operation with sw_problem. Then call sw_compute, or
  * make an sw_plan and run it many times.
@@ -49,14 +49,49 @@ SW_API const char *sw_status_name(sw_status status);
 /* ---- Layouts ---- */
 
 /* Float types mix freely. Integer types are for SW_OP_CONV with x and w both of 8 bits: its sums
- * are exact in 32 bits, and y, bias and residual may have any type. An integer y is rounded to even
- * and saturates. */
-typedef enum sw_type { SW_F32 = 0, SW_F16, SW_BF16, SW_I8, SW_U8, SW_I32 } sw_type;
+ * are exact modulo 2^32, and y, bias and residual may have any type. An integer y is rounded to
+ * even and saturates. */
+typedef enum sw_type {
+    SW_F32 = 0,
+    SW_F16,
+    SW_BF16,
+    SW_I8,
+    SW_U8,
+    SW_I32,
+    /* For a matmul's w: blocks along its last axis, byte for byte as in GGUF files. */
+    SW_Q4_0,
+    SW_Q4_1,
+    SW_Q5_0,
+    SW_Q5_1,
+    SW_Q8_0,
+    SW_Q1_0,
+    SW_Q2_0,
+    SW_Q2_K,
+    SW_Q3_K,
+    SW_Q4_K,
+    SW_Q5_K,
+    SW_Q6_K,
+    SW_IQ4_NL,
+    SW_IQ4_XS,
+    SW_TQ1_0,
+    SW_TQ2_0,
+    SW_MXFP4,
+    SW_NVFP4,
+    SW_TQ3_1S,
+    SW_TQ4_1S
+} sw_type;
+
+/* As ggml spells it, such as "q4_K"; NULL past the last type. ggml's numbers differ from ours, and
+ * between its forks, so match types by name. */
+SW_API const char *sw_type_name(sw_type type);
 
 /* Element [i0, i1, ...] lies at pointer + i0 * stride[0] + i1 * stride[1] + ... bytes.
  *
  * An input may have any strides, zero and negative ones too, and any alignment. An output's axes,
- * sorted by stride, must nest, so that no two elements overlap. Extents may be zero. */
+ * sorted by stride, must nest, so that no two elements overlap. Extents may be zero.
+ *
+ * With a quantized type, the last extent counts weights and must be a whole number of blocks. The
+ * last stride is from one block to the next. */
 typedef struct sw_layout {
     size_t size;
     sw_type type;
@@ -90,7 +125,15 @@ typedef enum sw_op {
      * y [K, C / groups, kernel] = the gradient of its weights + residual. */
     SW_OP_CONV_BACKWARD_WEIGHTS,
     /* x [N, in, C * kernel], y [N, C, out]. Adds each patch where SW_OP_CONV_TRANSPOSE would. */
-    SW_OP_COL2IM
+    SW_OP_COL2IM,
+    /* x [A * a, B * b, n, k], w [A, B, m, k], bias [m], residual and y [A * a, B * b, n, m]; one or
+     * both of the leading axes may be left out. y = activation(x w' + bias + residual), and
+     * neighbouring slices of x share a slice of w. */
+    SW_OP_MATMUL,
+    /* x [n, used or 1, k], w [experts, m, k], ids [n, used] in SW_I32, y [n, used, m]. Each row of
+     * y takes the slice of w that its id names. */
+    SW_OP_MATMUL_ID
+
 } sw_op;
 
 typedef enum sw_activation {
@@ -102,12 +145,12 @@ typedef enum sw_activation {
 } sw_activation;
 
 /* What the arithmetic may do. By default operands are never narrowed, sums are f32, and transform
- * methods are allowed. A permission is not a demand: the CPU solvers narrow nothing. */
+ * methods are allowed. A permission is not a demand: sw_plan_roundings says which are used. */
 enum {
     SW_POLICY_F16 = 1,
     SW_POLICY_BF16 = 2,
     SW_POLICY_TF32 = 4,
-    SW_POLICY_INT8 = 8,
+    SW_POLICY_INT8 = 8, /* a matmul's x, in blocks of 32 with a scale each, where w is quantized */
     SW_POLICY_NO_TRANSFORM = 16 /* no Winograd or FFT, which spread a NaN over a tile */
 };
 
@@ -131,6 +174,7 @@ typedef struct sw_problem {
     sw_activation activation;
     float clamp_min, clamp_max;
     const sw_layout *bias_gradient; /* backward-weights only, and optional: a second output, [K] */
+    const sw_layout *ids;           /* matmul-id only */
 } sw_problem;
 
 /* Each operand's pointer is the address of its element [0, 0, ...]. No element of y may also be an
@@ -143,6 +187,7 @@ typedef struct sw_buffers {
     void *workspace;            /* any alignment, any contents */
     size_t workspace_size;
     void *bias_gradient;
+    const void *ids; /* one that is out of range is SW_INVALID, and nothing is written */
 } sw_buffers;
 
 /* Computes a problem in one call, on every core. It allocates what it needs. */
@@ -190,8 +235,8 @@ typedef struct sw_plan_options {
      * one expected to be fastest. */
     const char *solver;
     /* Non-zero promises that every run passes packed_weights. The workspace then needs no room for
-     * them, and the cost of packing does not count in the choice of solver. It is ignored by the
-     * ops that have no weights: backward-weights, im2col and col2im. */
+     * them, and the cost of packing does not count in the choice of solver. Only convolutions,
+     * plain or transposed, pack. The other ops ignore this, and read w in place. */
     int prepacked;
     uint64_t weights_format; /* non-zero: use the sw_plan_weights_format of another plan */
     size_t workspace_limit;  /* in bytes; 0: none */
@@ -207,6 +252,7 @@ SW_API void sw_plan_destroy(sw_plan *plan);
 
 SW_API const char *sw_plan_solver(const sw_plan *plan);
 SW_API int sw_plan_is_transform(const sw_plan *plan);
+SW_API uint32_t sw_plan_roundings(const sw_plan *plan); /* the SW_POLICY_ types that it rounds to */
 SW_API size_t sw_plan_workspace_size(const sw_plan *plan);
 SW_API size_t sw_plan_packed_size(const sw_plan *plan);
 SW_API uint64_t sw_plan_weights_format(const sw_plan *plan);

@@ -37,6 +37,7 @@ typedef struct {
     int64_t groups, in_channels, out_channels; /* channels of one group */
     int64_t taps, pixels;                      /* products over the axes, of `taps` and `out` */
     sw_strides x, w, y, bias, residual;        /* in backward-weights, the bias is its gradient */
+    sw_strides ids;
     int64_t w_group_stride;
     int64_t x_extent[SW_BOX_AXES], w_extent[SW_BOX_AXES], y_extent[SW_BOX_AXES];
     bool has_x, has_w, has_y, has_residual, has_bias, has_bias_gradient; /* and is not empty */
@@ -49,7 +50,10 @@ typedef struct {
 
 sw_status sw_conv_read(sw_conv *conv, const sw_problem *given, sw_error *error);
 
-static inline bool sw_has_weights(sw_op op) {
+enum { SW_OPS = SW_OP_MATMUL_ID + 1 };
+
+static inline bool sw_is_matmul(sw_op op) { return op >= SW_OP_MATMUL; }
+static inline bool sw_packs_weights(sw_op op) {
     return op == SW_OP_CONV || op == SW_OP_CONV_TRANSPOSE;
 }
 static inline bool sw_moves_patches(sw_op op) { return op == SW_OP_IM2COL || op == SW_OP_COL2IM; }

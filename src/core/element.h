@@ -7,13 +7,14 @@
 #include <stridewise/stridewise.h>
 #include <string.h>
 
-enum { SW_TYPES = SW_I32 + 1 };
+#include "core/blocks.h"
 
+/* Any type that is not quantized. */
 static inline int sw_type_size(sw_type type) {
     return type == SW_F32 || type == SW_I32 ? 4 : type == SW_I8 || type == SW_U8 ? 1 : 2;
 }
 
-static inline bool sw_is_integer(sw_type type) { return type >= SW_I8; }
+static inline bool sw_is_integer(sw_type type) { return type >= SW_I8 && type <= SW_I32; }
 
 static inline uint32_t sw_bits_of(float value) {
     uint32_t bits;

@@ -6,18 +6,31 @@
 #include "core/element.h"
 #include "core/status.h"
 
+const char *sw_type_name(sw_type type) {
+#define NAME(type, name, ...) [type] = #name,
+    static const char *const names[SW_TYPES] = {
+        "f32", "f16", "bf16", "i8", "u8", "i32", SW_BLOCK_TYPES(NAME)};
+    return (unsigned)type < SW_TYPES ? names[type] : NULL;
+}
+
+/* The steps along an axis: a quantized type's last one counts blocks. */
+static int64_t stored_extent(const sw_layout *layout, int axis) {
+    return layout->extent[axis] /
+           (axis == layout->rank - 1 ? sw_format_of(layout->type).length : 1);
+}
+
 static sw_layout layout_without_gaps(sw_type type, int rank, const int64_t *extent, int fastest) {
     sw_layout layout = {.size = sizeof layout, .type = type};
     if (rank < 1 || rank > SW_MAX_RANK || !extent) return layout;
     layout.rank = rank;
     if (fastest >= rank) fastest = 0;
     memcpy(layout.extent, extent, (size_t)rank * sizeof *extent);
-    layout.stride[fastest] = sw_type_size(type);
-    int64_t step = sw_times(sw_type_size(type), sw_max(extent[fastest], 1));
+    layout.stride[fastest] = sw_format_of(type).bytes;
+    int64_t step = sw_times(layout.stride[fastest], sw_max(stored_extent(&layout, fastest), 1));
     for (int axis = rank - 1; axis >= 0; axis--) {
         if (axis == fastest) continue;
         layout.stride[axis] = step;
-        step = sw_times(step, sw_max(extent[axis], 1));
+        step = sw_times(step, sw_max(stored_extent(&layout, axis), 1));
     }
     return layout;
 }
@@ -55,10 +68,17 @@ sw_status sw_layout_read(sw_layout *layout, const sw_layout *given, const char *
         volume = sw_times(volume, sw_max(layout->extent[axis], 1));
     }
     if (volume >= SW_TOO_LARGE) return SW_FAIL(error, SW_INVALID, "%s: the extents overflow", name);
-    int64_t elements = sw_layout_elements(layout);
+    const int64_t elements = sw_layout_elements(layout), row = layout->extent[layout->rank - 1];
+    if (row % sw_format_of(layout->type).length)
+        return SW_FAIL(error, SW_INVALID,
+                       "%s: a row of %" PRId64 " is not a whole number of %s's blocks of %d", name,
+                       row, sw_type_name(layout->type), sw_format_of(layout->type).length);
+
     for (int axis = 0; axis < layout->rank; axis++) {
-        if (elements == 0 || layout->extent[axis] == 1) layout->stride[axis] = 0;
-        else span = sw_plus(span, sw_times(layout->extent[axis] - 1, sw_abs(layout->stride[axis])));
+        if (elements == 0 || stored_extent(layout, axis) == 1) layout->stride[axis] = 0;
+        else
+            span = sw_plus(span,
+                           sw_times(stored_extent(layout, axis) - 1, sw_abs(layout->stride[axis])));
     }
     if (span >= SW_TOO_LARGE || span > PTRDIFF_MAX)
         return SW_FAIL(error, SW_INVALID, "%s: the strides overflow", name);

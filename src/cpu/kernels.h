@@ -44,6 +44,16 @@ typedef struct {
     int64_t upcoming_bytes;
 } sw_gemm;
 
+/* sums[column][row] += the dot product of a row of w, in its own type, and a column of x. x is read
+ * in whole vectors, and is zero past its end. */
+typedef struct {
+    int64_t rows, columns, depth;
+    const char *w;
+    const float *x;
+    float *sums;
+    int64_t w_pitch, x_pitch, sums_pitch;
+} sw_dots;
+
 /* A block of elements. Which of its steps are implied depends on the kernel. */
 typedef struct {
     char *to;
@@ -107,6 +117,7 @@ typedef struct {
     void (*gemm_gather_a)(const sw_gemm *);
     void (*gemm_gather_b)(const sw_gemm *);
     void (*gemm_slabs)(const sw_gemm *);
+    void (*dots[SW_BF16 + 1])(const sw_dots *);
     void (*depthwise)(const sw_depthwise *);
     sw_transform_kernels transform[SW_TRANSFORM_KINDS];
 

@@ -85,7 +85,8 @@ static void run_by_phase(const sw_job *whole, float *scratch, int64_t task) {
     job.plan->runner->run(&job, scratch, task - places[i].task);
 }
 
-const sw_solver sw_by_phase[] = {{"phases-merged", SW_OP_CONV_TRANSPOSE, false,
-                                  &(const bool){false}, plan_by_phase, pack_by_phase, run_by_phase},
-                                 {"phases-separate", SW_OP_CONV_TRANSPOSE, false,
-                                  &(const bool){true}, plan_by_phase, pack_by_phase, run_by_phase}};
+const sw_solver sw_by_phase[] = {
+    {"phases-merged", SW_OP_CONV_TRANSPOSE, false, &(const bool){false}, plan_by_phase,
+     pack_by_phase, run_by_phase, NULL},
+    {"phases-separate", SW_OP_CONV_TRANSPOSE, false, &(const bool){true}, plan_by_phase,
+     pack_by_phase, run_by_phase, NULL}};

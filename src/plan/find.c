@@ -52,7 +52,7 @@ static int time_all(sw_plan *const *plans, int count, const sw_trial_data *data,
                                 time_plan(plans[i], data->buffers),
                                 sw_plan_workspace_size(plans[i]), 0};
             if (isinf(timing.seconds)) continue;
-            timing.wrong = !sw_output_agrees(naive);
+            timing.wrong = !sw_output_agrees(naive, plans[i]->roundings);
             if (listener) listener(user, &timing);
             if (timing.wrong || timing.seconds >= best) continue;
             best = timing.seconds;
@@ -78,7 +78,7 @@ sw_status sw_race(const sw_context *context, sw_plan *const *plans, int count,
     else
         *winner = time_all(plans, count, &data,
                            &(sw_job){naive, b->x, b->w, b->bias, b->residual, b->y,
-                                     b->bias_gradient, packed + SW_LINE_FLOATS},
+                                     b->bias_gradient, packed + SW_LINE_FLOATS, b->ids, NULL},
                            listener, user);
     if (*winner < 0)
         status = SW_FAIL(error, SW_UNSUPPORTED, "no solver ran and gave the right result");

@@ -33,9 +33,9 @@ static void add_numbers(record *r, const int64_t *numbers, int count) {
 
 /* Everything up to the solver's name. */
 static record key_of(const sw_context *context, const sw_conv *conv, bool prepacked, size_t limit) {
-    static const char *const ops[] = {"conv", "im2col", "conv-transpose", "conv-backward-weights",
-                                      "col2im"};
-    static const char *const types[] = {"f32", "f16", "bf16", "i8", "u8", "i32"};
+    static const char *const ops[] = {"conv",   "im2col", "conv-transpose", "conv-backward-weights",
+                                      "col2im", "matmul", "matmul-id"};
+
     static const char *const names[] = {"x", "w", "y", "bias", "residual"};
     const sw_strides *operands[] = {&conv->x, &conv->w, &conv->y, &conv->bias, &conv->residual};
     const bool present[] = {conv->has_x, conv->has_w, conv->has_y,
@@ -54,7 +54,7 @@ static record key_of(const sw_context *context, const sw_conv *conv, bool prepac
     }
     for (size_t i = 0; i < sizeof present; i++) {
         if (!present[i]) continue;
-        add(&r, " %s=%s:", names[i], types[operands[i]->type]);
+        add(&r, " %s=%s:", names[i], sw_type_name(operands[i]->type));
         add_numbers(&r, operands[i]->stride, SW_BOX_AXES);
     }
     add(&r, " solver=");

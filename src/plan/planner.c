@@ -43,8 +43,8 @@ static uint64_t weights_format(const sw_plan *plan) {
 
 static sw_status check_against_options(const sw_plan *plan, const sw_plan_options *options,
                                        sw_error *error) {
-    int64_t floats =
-        sw_plus(plan->packed_floats, sw_times(plan->scratch_floats, plan->executor.threads));
+    int64_t floats = sw_plus(sw_plus(plan->packed_floats, plan->shared_floats),
+                             sw_times(plan->scratch_floats, plan->executor.threads));
     if (floats >= SW_TOO_LARGE || (uint64_t)floats > SIZE_MAX / 8)
         return SW_FAIL(error, SW_UNSUPPORTED, "the workspace would not fit in memory");
     if (options->weights_format && options->weights_format != plan->format)
@@ -79,6 +79,7 @@ static sw_status try_runner(const sw_context *context, const sw_conv *conv, cons
                       .solver = solver,
                       .runner = runner,
                       .kernels = context->kernels,
+                      .block_kernels = sw_block_kernels_for(context->kernels),
                       .executor = context->executor,
                       .prepacked = options->prepacked != 0,
                       .workspace_limit = options->workspace_limit};
@@ -107,7 +108,7 @@ static sw_status try_solver(const sw_context *context, const sw_conv *conv, cons
     /* With an empty operand there is nothing to multiply, and so no algorithm to differ in. */
     if (!conv->has_x || !conv->has_y || (!sw_moves_patches(conv->op) && !conv->has_w))
         return try_runner(context, conv, solver, sw_solver_at(conv->op, 0), options, best, error);
-    if (solver->op == conv->op)
+    if (solver->op == conv->op || conv->op != SW_OP_CONV_TRANSPOSE)
         return try_runner(context, conv, solver, solver, options, best, error);
     sw_status merged = try_runner(context, conv, solver, &sw_by_phase[0], options, best, error);
     if (merged == SW_OUT_OF_MEMORY) return merged;
@@ -140,6 +141,9 @@ static sw_status plan_cheapest(const sw_context *context, const sw_conv *conv,
         if (status) declined = solver;
     }
     if (*best) return SW_OK;
+    if (declined && options->weights_format)
+        return SW_FAIL(error, SW_UNSUPPORTED,
+                       "weights_format is not one that fits this problem and these options");
     if (declined) return SW_FAIL(error, SW_UNSUPPORTED, "%s", reason.message);
     return SW_FAIL(error, SW_UNSUPPORTED, "this op has no solver named '%s'", options->solver);
 }
@@ -171,4 +175,5 @@ const char *sw_plan_solver(const sw_plan *plan) { return plan ? plan->solver->na
 int sw_plan_is_transform(const sw_plan *plan) {
     return plan && (plan->parts ? plan->solver : plan->runner)->transform;
 }
+uint32_t sw_plan_roundings(const sw_plan *plan) { return plan ? plan->roundings : 0; }
 uint64_t sw_plan_weights_format(const sw_plan *plan) { return plan ? plan->format : 0; }

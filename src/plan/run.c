@@ -1,8 +1,10 @@
 /* Packing weights and running plans. Packed weights are one line that holds their format, then the
- * solver's floats. A workspace holds each worker's scratch, then room to pack weights. */
+ * solver's floats. A workspace holds each worker's scratch, then what they share, then room to pack
+ * weights. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/matmul.h"
 #include "plan/solver.h"
 
 enum { HEADER_BYTES = SW_LINE_BYTES };
@@ -13,7 +15,8 @@ typedef struct {
 } work;
 
 static size_t scratch_bytes(const sw_plan *plan) {
-    return (size_t)(plan->scratch_floats * sw_min(plan->executor.threads, plan->tasks)) * 4;
+    int64_t workers = sw_min(plan->executor.threads, sw_max(plan->tasks, plan->prepare_tasks));
+    return (size_t)(plan->scratch_floats * workers) * 4;
 }
 
 size_t sw_plan_packed_size(const sw_plan *plan) {
@@ -22,7 +25,8 @@ size_t sw_plan_packed_size(const sw_plan *plan) {
 
 size_t sw_plan_workspace_size(const sw_plan *plan) {
     if (!plan || !plan->tasks) return 0;
-    size_t bytes = scratch_bytes(plan) + (plan->prepacked ? 0 : (size_t)plan->packed_floats * 4);
+    size_t bytes = scratch_bytes(plan) + (size_t)plan->shared_floats * 4 +
+                   (plan->prepacked ? 0 : (size_t)plan->packed_floats * 4);
     return bytes ? bytes + SW_LINE_BYTES : 0;
 }
 
@@ -30,6 +34,12 @@ static void pack_task(const void *argument, int worker, int64_t index) {
     const work *w = argument;
     (void)worker;
     w->job.plan->runner->pack(w->job.plan, w->job.w, w->packing, index);
+}
+
+static void prepare_task(const void *argument, int worker, int64_t index) {
+    const work *w = argument;
+    const sw_plan *plan = w->job.plan;
+    plan->runner->preparation->prepare(&w->job, w->scratch + worker * plan->scratch_floats, index);
 }
 
 static void run_task(const void *argument, int worker, int64_t index) {
@@ -57,7 +67,7 @@ sw_status sw_plan_pack(const sw_plan *plan, const void *w, void *packed, size_t 
 
 static sw_status check_buffers(const sw_plan *plan, const sw_buffers *b, sw_error *error) {
     const sw_conv *conv = &plan->conv;
-    const bool packs = sw_has_weights(conv->op),
+    const bool packs = sw_packs_weights(conv->op),
                needs_weights = conv->has_w && !(packs && b->packed_weights);
     const char *missing = conv->has_x && !b->x                           ? "x"
                           : conv->has_y && !b->y                         ? "y"
@@ -79,8 +89,10 @@ static sw_status check_buffers(const sw_plan *plan, const sw_buffers *b, sw_erro
     if (given < needed)
         return SW_FAIL(error, SW_INVALID,
                        "buffers: workspace has %zu bytes, but the plan needs %zu", given, needed);
-    if (b->packed_weights && ((uintptr_t)b->packed_weights % sizeof(float) ||
-                              memcmp(b->packed_weights, &plan->format, sizeof plan->format) != 0))
+    if (conv->op == SW_OP_MATMUL_ID) return sw_check_ids(conv, b->ids, error);
+    if (packs && b->packed_weights &&
+        ((uintptr_t)b->packed_weights % sizeof(float) ||
+         memcmp(b->packed_weights, &plan->format, sizeof plan->format) != 0))
         return SW_FAIL(error, SW_INVALID,
                        "buffers: packed_weights are misaligned, or not in this plan's format");
     return SW_OK;
@@ -93,13 +105,18 @@ sw_status sw_plan_run(const sw_plan *plan, const sw_buffers *given, sw_error *er
     if (status || !plan->tasks) return status;
     status = check_buffers(plan, &b, error);
     if (status) return status;
-    work w = {.job = {plan, b.x, b.w, b.bias, b.residual, b.y, b.bias_gradient, NULL}};
+    work w = {.job = {plan, b.x, b.w, b.bias, b.residual, b.y, b.bias_gradient, NULL, b.ids, NULL}};
     if (sw_plan_workspace_size(plan))
         w.scratch = (void *)((char *)b.workspace + (-(uintptr_t)b.workspace % SW_LINE_BYTES));
+    if (plan->runner->preparation) {
+        w.job.shared = w.scratch + scratch_bytes(plan) / 4;
+        plan->runner->preparation->begin(&w.job);
+        sw_execute(&plan->executor, plan->executor.threads, plan->prepare_tasks, prepare_task, &w);
+    }
     if (b.packed_weights) {
         w.job.packed = (const float *)b.packed_weights + HEADER_BYTES / 4;
     } else if (w.scratch) {
-        w.job.packed = w.packing = w.scratch + scratch_bytes(plan) / 4;
+        w.job.packed = w.packing = w.scratch + scratch_bytes(plan) / 4 + plan->shared_floats;
         sw_execute(&plan->executor, plan->executor.threads, plan->pack_tasks, pack_task, &w);
     }
     sw_execute(&plan->executor, plan->executor.threads, plan->tasks, run_task, &w);

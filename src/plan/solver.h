@@ -5,6 +5,7 @@
 #include "core/arithmetic.h"
 #include "core/conv.h"
 #include "core/status.h"
+#include "cpu/block_kernels.h"
 #include "cpu/kernels.h"
 
 typedef struct {
@@ -25,7 +26,16 @@ typedef struct {
     const char *x, *w, *bias, *residual;
     char *y, *bias_gradient;
     const float *packed;
+    const char *ids;
+    void *shared; /* the part of the workspace that all workers see */
 } sw_job;
+
+/* What fills job->shared before the tasks run: one call of `begin`, then the plan's prepare_tasks.
+ */
+typedef struct {
+    void (*begin)(const sw_job *job);
+    void (*prepare)(const sw_job *job, float *scratch, int64_t task);
+} sw_preparation;
 
 typedef struct {
     const char *name;
@@ -36,6 +46,7 @@ typedef struct {
     sw_status (*plan)(sw_plan *plan, sw_error *error);
     void (*pack)(const sw_plan *plan, const char *w, float *packed, int64_t task);
     void (*run)(const sw_job *job, float *scratch, int64_t task);
+    const sw_preparation *preparation; /* may be NULL */
 } sw_solver;
 
 struct sw_plan {
@@ -43,6 +54,7 @@ struct sw_plan {
     const sw_solver *solver; /* whose name the plan bears */
     const sw_solver *runner; /* the same, unless an operand is empty or the problem is reduced */
     const sw_kernels *kernels;
+    const sw_block_kernels *block_kernels;
     sw_executor executor;
     bool prepacked;
     size_t workspace_limit;
@@ -50,7 +62,9 @@ struct sw_plan {
     void *state;    /* the solver's own; one allocation */
     sw_plan *parts; /* of a reduced problem; one allocation, and each one's state */
     int part_count;
-    int64_t tasks, pack_tasks;
+    int64_t tasks, pack_tasks, prepare_tasks;
+    int64_t shared_floats;
+    uint32_t roundings;
     int64_t packed_floats, scratch_floats; /* scratch is for each worker */
     uint64_t format; /* a hash of whatever else than the weights' shape decides their order */
     double cycles;   /* an estimate for one thread, so that no choice depends on their number */

@@ -1,9 +1,12 @@
-/* The table of solvers. A transposed convolution has its naive one, and then the forward ones. */
+/* The table of solvers. A transposed convolution has its naive one, and then the forward ones; a
+ * matmul-id likewise. */
 #include "plan/solver.h"
 
 extern const sw_solver sw_naive[], sw_direct, sw_im2col_gemm, sw_implicit_gemm;
 extern const sw_solver sw_depthwise_solvers[2], sw_winograd[5], sw_fft[4];
 extern const sw_solver sw_direct_im2col, sw_direct_col2im, sw_gradient_gemm, sw_gradient_depthwise;
+
+extern const sw_solver sw_matmul_dot, sw_matmul_gemm, sw_matmul_int8;
 
 static const sw_solver *const solvers[] = {
     &sw_direct,
@@ -24,12 +27,17 @@ static const sw_solver *const solvers[] = {
     &sw_gradient_gemm,
     &sw_direct_im2col,
     &sw_direct_col2im,
+    &sw_matmul_dot,
+    &sw_matmul_gemm,
+    &sw_matmul_int8,
+
 };
 
 const sw_solver *sw_solver_at(sw_op op, int index) {
-    if ((unsigned)op > SW_OP_COL2IM) return NULL;
+    if ((unsigned)op >= SW_OPS) return NULL;
     if (index == 0) return &sw_naive[op];
     if (op == SW_OP_CONV_TRANSPOSE) op = SW_OP_CONV;
+    if (op == SW_OP_MATMUL_ID) op = SW_OP_MATMUL;
     for (size_t i = 0; i < sizeof solvers / sizeof(const sw_solver *); i++)
         if (solvers[i]->op == op && --index == 0) return solvers[i];
     return NULL;

@@ -26,7 +26,7 @@ static void fill(char *origin, const sw_strides *strides, const int64_t *extent,
 /* The origin of a new operand, or NULL. */
 static char *make_operand(const sw_strides *strides, const int64_t *extent, double scale,
                           void **allocation) {
-    int64_t before = 0, span = sw_type_size(strides->type);
+    int64_t before = 0, span = sw_format_of(strides->type).bytes;
     for (int a = 0; a < SW_BOX_AXES; a++) {
         int64_t reach = (extent[a] - 1) * strides->stride[a];
         before += sw_max(-reach, 0);
@@ -36,8 +36,24 @@ static char *make_operand(const sw_strides *strides, const int64_t *extent, doub
         (uint64_t)span < SIZE_MAX / 2 ? malloc((size_t)span + SW_LINE_BYTES) : NULL;
     if (!start) return NULL;
     char *origin = start + (-(uintptr_t)start % SW_LINE_BYTES) + before;
-    fill(origin, strides, extent, sw_is_integer(strides->type) ? INTEGER_SCALE : scale);
+    /* Any scale made of such bytes is a modest number, wherever a block keeps it. */
+    uint64_t state = 1;
+    for (int64_t i = 0; i < span && sw_is_quantized(strides->type); i++)
+        origin[i - before] = (char)(next_random(&state) % 16 + 16);
+    if (!sw_is_quantized(strides->type))
+        fill(origin, strides, extent, sw_is_integer(strides->type) ? INTEGER_SCALE : scale);
     return origin;
+}
+
+static char *make_ids(const sw_conv *conv, void **allocation) {
+    int64_t extent[SW_BOX_AXES] = {1, 1, conv->y_extent[SW_H], conv->y_extent[SW_W], 1},
+            at[SW_AXES] = {0};
+    char *ids = make_operand(&conv->ids, extent, 0, allocation);
+    uint64_t state = 1;
+    for (bool more = ids; more; more = sw_next_index(at, extent, SW_AXES))
+        sw_store_wide(SW_I32, ids + sw_position_offset(&conv->ids, at),
+                      (double)(next_random(&state) % (uint64_t)sw_max(conv->w_extent[SW_H], 1)));
+    return ids;
 }
 
 bool sw_make_trial_data(sw_trial_data *data, const sw_conv *conv) {
@@ -46,10 +62,15 @@ bool sw_make_trial_data(sw_trial_data *data, const sw_conv *conv) {
     void **next = data->allocations;
     const int64_t channels[] = {1, 1, 1, 1, conv->groups * conv->out_channels};
     /* Outputs then have a size near 1, whatever the length of their sums. */
-    const double terms = sw_has_weights(conv->op) ? (double)conv->in_channels * (double)conv->taps
-                                                  : (double)conv->pixels;
+    const double terms = conv->op == SW_OP_CONV_BACKWARD_WEIGHTS
+                             ? (double)conv->pixels
+                             : (double)conv->in_channels * (double)conv->taps;
+    int64_t blocks[SW_BOX_AXES];
+    memcpy(blocks, conv->w_extent, sizeof blocks);
+    blocks[SW_C] /= sw_format_of(conv->w.type).length;
+    if (conv->op == SW_OP_MATMUL_ID) b->ids = make_ids(conv, next++);
     if (conv->has_x) b->x = make_operand(&conv->x, conv->x_extent, 1, next++);
-    if (conv->has_w) b->w = make_operand(&conv->w, conv->w_extent, 3 / sqrt(terms), next++);
+    if (conv->has_w) b->w = make_operand(&conv->w, blocks, 3 / sqrt(terms), next++);
     if (conv->has_y) b->y = make_operand(&conv->y, conv->y_extent, 1, next++);
     if (conv->has_bias) b->bias = make_operand(&conv->bias, channels, 1, next++);
     if (conv->has_bias_gradient) b->bias_gradient = make_operand(&conv->bias, channels, 1, next++);
@@ -87,12 +108,12 @@ static void note_error(errors *e, const char *got, double expected) {
     if (isfinite(expected)) e->largest = fmax(e->largest, fabs(expected));
 }
 
-static bool is_small(const errors *e) {
+static bool is_small(const errors *e, uint32_t roundings) {
     static const double tolerances[SW_TYPES] = {[SW_F32] = 2e-4, [SW_F16] = 2e-3, [SW_BF16] = 1e-2};
-    return e->worst <= tolerances[e->type] * fmax(e->largest, 1);
+    return e->worst <= (roundings ? 5e-2 : tolerances[e->type]) * fmax(e->largest, 1);
 }
 
-bool sw_output_agrees(const sw_job *naive) {
+bool sw_output_agrees(const sw_job *naive, uint32_t roundings) {
     const sw_conv *conv = &naive->plan->conv;
     const int64_t *extent = conv->y_extent;
     int64_t at[SW_BOX_AXES] = {0};
@@ -112,5 +133,5 @@ bool sw_output_agrees(const sw_job *naive) {
             note_error(&bias, naive->bias_gradient + at[SW_N] * conv->bias.stride[SW_C],
                        sw_naive_bias_gradient(naive, at[SW_N]));
     }
-    return is_small(&y) && is_small(&bias);
+    return is_small(&y, roundings) && is_small(&bias, roundings);
 }

@@ -6,7 +6,7 @@
 
 typedef struct {
     sw_buffers buffers; /* without packed weights or a workspace */
-    void *allocations[5];
+    void *allocations[6];
 } sw_trial_data;
 
 /* Free it either way. False if memory ran out. */
@@ -16,6 +16,6 @@ void sw_free_trial_data(sw_trial_data *data);
 void sw_poison_output(const sw_trial_data *data, const sw_conv *conv);
 
 /* Whether no output is NaN, and a sample agrees with a job on the naive solver. */
-bool sw_output_agrees(const sw_job *naive);
+bool sw_output_agrees(const sw_job *naive, uint32_t roundings);
 
 #endif

@@ -8,6 +8,7 @@ LAYER = "mb2ic3iw8oc4kw3sw2"
 FLAGS = ("-n", 2, "-c", 4, "-H", 8, "-W", 9, "-k", 6, "-y", 3, "-x", 2, "-u", 2)
 COMMAND = " ".join(map(str, FLAGS))
 FORWARD = "conv x=f32[2,3,8] w=f32[4,3,3] stride=2"
+TRANSPOSED = "conv-transpose x=f32[2,3,8] w=f32[3,4,3] stride=2"
 DATA = "conv-backward-data x=f32[2,4,3] w=f32[4,3,3] stride=2 pad=0:-1"
 WEIGHTS = "conv-backward-weights x=f32[2,3,8] w=f32[2,4,3] kernel=3 stride=2"
 
@@ -22,11 +23,15 @@ class Directions(ToolTest):
             ([LAYER, "--dir", "BWD_D"], [DATA]),
             ([LAYER, "--dir=BWD_W", LAYER], [FORWARD, WEIGHTS]),
             ([f"--conv --dir=BWD_WB {LAYER}"], [WEIGHTS.replace(" kernel", " bias=f32 kernel")]),
-            (["--mb=5", "--deconv", LAYER], ["conv-transpose x=f32[5,3,8] w=f32[3,4,3] stride=2"]),
+            (["--mb=5", "--deconv", LAYER], [TRANSPOSED.replace("[2,", "[5,")]),
             (["--dt=u8:s8:s32", LAYER], ["conv x=u8[2,3,8] w=i8[4,3,3] stride=2"]),
             ([f"--cfg=s8s8f32 {LAYER}"], ["conv x=i8[2,3,8] w=i8[4,3,3] y=f32 stride=2"]),
             (["--dir=BWD_D", "--dtag=axb", LAYER], [DATA.replace(" w=", ":nhwc w=")]),
             (["--wtag=xba", LAYER], [FORWARD.replace(" stride", ":[4,16,48] stride")]),
+            ([f"--dir bwd_d {LAYER}"], [DATA]),
+            ([f"--dir=FWD_D,\\\n   BWD_D \\\n {LAYER[:6]}\\\n  {LAYER[6:]}"], [FORWARD, DATA]),
+            (["--deconv", "--wtag=abx", LAYER], [TRANSPOSED.replace(" stride", ":[12,36,4] stride")]),
+            (["--deconv", "--wtag=iow", LAYER], [TRANSPOSED]),
             (["--mb", 2, FORWARD.replace("[2,", "[64,")], [FORWARD]),
         ]:
             with self.subTest(words):
@@ -51,6 +56,7 @@ class Directions(ToolTest):
             (["--attr-post-ops=relu", LAYER], "--attr-post-ops"),
             (["--mb=two", LAYER], "--mb"),
             (["--dir=BWD_D"], "--dir"),
+            (["--dt=f16", FORWARD], "--dt applies to benchdnn"),
             ([WEIGHTS.replace("kernel=3", "kernel=5")], "w is [2,4,3]"),
             (["conv x=i8[1,1,3] w=f32[1,1,1]"], "both of 8 bits"),
             (["MIOpenDriver conv -m trans -Y 1"], "trans_output_pad_h"),
@@ -59,6 +65,7 @@ class Directions(ToolTest):
                 self.assert_refused(["test", *words], cause)
         for case, cause in [
             (f"--attr-scales=src:common:2 {LAYER}", "--attr-scales"),
+            (f"--attr-post-ops=relu --attr-scales=a --attr-scales= {LAYER}", "--attr-post-ops"),
             (f"--dt=f64 {LAYER}", "f64"),
             (f"--stag=aBx16b {LAYER}", "aBx16b"),
             ("MIOpenDriver conv -Z 1 -L 4", "tensor_vect"),
@@ -78,6 +85,18 @@ class Directions(ToolTest):
                 "stride=2,1 pad=0:-1,0",
             ],
         )
+
+    def test_quoted_flags_and_an_output_that_padding_would_empty(self):
+        command = f"MIOpenDriver conv {COMMAND} -F 2 --spatial_dim 3 -! 4"
+        for flag in ('"-#"', "\\-#", "-\\#"):
+            self.assertEqual(self.forms(f"{command} {flag} 2"), self.forms(f"{command} -# 2"))
+        self.assert_all_pass("test", "MIOpenDriver conv -n 2 -H 1 -W 1 -m trans -p 2 -q 2")
+
+    def test_a_large_batch_keeps_its_precision(self):
+        flags = ("-n", 256, "-c", 1, "-k", 1, "-H", 160, "-W", 160, "-y", 1, "-x", 1)
+        lines = self.tool("conv", *flags, "-b", 1, "-F", 4).stdout
+        errors = [float(line.split("(")[2].split()[0]) for line in lines.splitlines() if "RMS" in line]
+        self.assertLess(max(errors), 5e-7)
 
     def test_the_driver_verifies_each_direction(self):
         for base, more in [
@@ -124,5 +143,8 @@ class Directions(ToolTest):
         self.assertEqual(y.read_bytes()[-4:], struct.pack("<i", -65025))
         self.file("y.npy", npy([1, 1, 1], [-32768], "<i4"))
         self.assertEqual(self.results("judge", case, *words, status=1)[0]["fault"], "saturation")
+        long_sum = self.file("ones", b"\xff" * 40000)
+        self.tool("run", "conv x=u8[1,40000,1] w=u8[1,40000,1]", "--x", long_sum, "--w", long_sum, "--y", y)
+        self.assertEqual(y.read_bytes()[-4:], struct.pack("<I", 40000 * 255 * 255))
         self.file("w.npy", npy([1, 2, 1], [128, 0], "<i2"))
         self.assert_refused(["run", case, *words], "holds 128")

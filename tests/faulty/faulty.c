@@ -10,11 +10,12 @@
 static const char *mistake;
 static const swb_problem *asked;
 static bool second_solver;
+static char *host_copy; /* of w */
 
 static bool makes(const char *name) { return !strcmp(mistake, name); }
 
 static void pack(swb_tensor *t) {
-    int64_t step = element_size(t->type);
+    int64_t step = t->block_bytes;
     for (int a = t->rank - 1; a >= 0; step *= t->extent[a], a--) t->stride[a] = step;
 }
 
@@ -25,7 +26,7 @@ static bool is_packed(const swb_tensor *t) {
 }
 
 static bool is_channels_last(const swb_tensor *t) {
-    return t->stride[1] == element_size(t->type) && t->stride[3] == t->stride[1] * t->extent[1] &&
+    return t->stride[1] == t->block_bytes && t->stride[3] == t->stride[1] * t->extent[1] &&
            t->stride[2] == t->stride[3] * t->extent[3] &&
            t->stride[0] == t->stride[2] * t->extent[2];
 }
@@ -41,7 +42,7 @@ static void misread_layouts(swb_problem *p) {
     if (makes("x-rows-packed")) x->stride[2] = x->stride[3] * x->extent[3];
     if (makes("im2col-by-extents")) pack(x);
     if (makes("gradient-rows-packed") || makes("matmul-rows-packed"))
-        w->stride[2] = w->stride[3] * w->extent[3];
+        w->stride[2] = w->stride[3] * (w->extent[3] / w->block_length);
     if (makes("y-packed")) pack(y);
     if (makes("offset-dropped") && x->offset % 256 == 0 && x->stride[0] > 0 && x->stride[1] > 0 &&
         x->stride[2] > 0 && x->stride[3] > 0)
@@ -53,7 +54,7 @@ static void misread_layouts(swb_problem *p) {
     if (makes("int8-always-signed")) x->type = SWB_I8;
     if (makes("f16-as-bf16") && w->type == SWB_F16) w->type = SWB_BF16;
     for (swb_tensor *t = x; t <= y && makes("all-as-f32"); t++) {
-        for (int a = 0; a < t->rank; a++) t->stride[a] *= 4 / element_size(t->type);
+        for (int a = 0; a < t->rank; a++) t->stride[a] *= 4 / t->block_bytes;
         t->type = SWB_F32;
     }
     if (makes("channels-before-images") && is_packed(y)) {
@@ -72,6 +73,8 @@ static void replay_earlier_call(swb_problem *p) {
     swb_problem key = *p;
     for (swb_tensor *t = key.operand; t < key.operand + SWB_MAX_OPERANDS; t++) {
         t->type = SWB_F32;
+        t->block_bytes = 4;
+        memset(t->type_name, 0, sizeof t->type_name);
         pack(t);
     }
     if (memcmp((char *)&key, (char *)&cached_key, sizeof key) != 0) cached = *p;
@@ -92,6 +95,7 @@ static flaws flaws_of(const swb_problem *p) {
                    .reads_past_x = makes("reads-past-x"),
                    .offsets_in_32_bits = makes("offsets-in-32-bits"),
                    .saturates_pairs = makes("int8-pairs-in-16-bits"),
+                   .rounds_x = makes("matmul-x-in-8-bits") && p->operand[SWB_W].block_length > 1,
                    .sums_one_image = makes("gradient-of-one-image"),
                    .adds_to_bias_gradient = makes("gradient-added-to-bias"),
                    .flushes_subnormals = makes("flushes-subnormals"),
@@ -132,6 +136,7 @@ static swb_status plan(void *state, const swb_problem *p, const char *solver, vo
         return DECLINE(report, "not this op");
     if ((p->operand[SWB_X].type >= SWB_I8) != (strstr(mistake, "int8") != NULL))
         return DECLINE(report, "not these types");
+    if (p->operand[SWB_W].type >= SWB_OTHER) return DECLINE(report, "not this type");
     if (p->activation || p->operand[SWB_RESIDUAL].rank) return DECLINE(report, "no epilogue");
     if (makes("declines-channels-last") && is_channels_last(&p->operand[SWB_X]))
         return DECLINE(report, "no channels-last input");
@@ -146,11 +151,27 @@ static swb_status upload(void *planned, const swb_buffers *buffers, swb_report *
     (void)planned;
     (void)report;
     const swb_tensor *w = &asked->operand[SWB_W];
-    int64_t row = w->extent[3] * w->stride[3];
-    if (!makes("matmul-uploaded-packed") || row <= 0 || w->stride[2] <= row) return SWB_OK;
+    if (makes("matmul-copied-packed")) {
+        free(host_copy);
+        host_copy =
+            memcpy(malloc(buffers->bytes[SWB_W] + 1), buffers->data[SWB_W], buffers->bytes[SWB_W]);
+    }
+    int64_t row = w->extent[3] / w->block_length * w->stride[3];
+    if (!(makes("matmul-uploaded-packed") || makes("matmul-copied-packed")) || row <= 0 ||
+        w->stride[2] <= row)
+        return SWB_OK;
     char *origin = origin_of(asked, buffers, SWB_W);
     for (int64_t i = 1; i < w->extent[2]; i++)
         memmove(origin + i * row, origin + i * w->stride[2], (size_t)row);
+    return SWB_OK;
+}
+
+/* The same harness on the way back, where it hides what it did on the way in. */
+static swb_status download(void *planned, const swb_buffers *buffers, swb_report *report) {
+    (void)planned;
+    (void)report;
+    if (!makes("matmul-copied-packed")) return SWB_OK;
+    memcpy(buffers->data[SWB_W], host_copy, buffers->bytes[SWB_W]);
     return SWB_OK;
 }
 
@@ -173,7 +194,7 @@ static swb_status run(void *planned, const swb_buffers *buffers, swb_report *rep
     if (makes("writes-past-y")) buffers->data[SWB_Y][buffers->bytes[SWB_Y]] = 1;
     /* Nothing that a kernel is known to do. */
     if (makes("sign-of-one-output") && p.operand[SWB_Y].extent[0])
-        origin_of(&p, buffers, SWB_Y)[element_size(p.operand[SWB_Y].type) - 1] ^= (char)0x80;
+        origin_of(&p, buffers, SWB_Y)[p.operand[SWB_Y].block_bytes - 1] ^= (char)0x80;
     return SWB_OK;
 }
 
@@ -183,6 +204,7 @@ const swb_backend *swb_backend_v1(void) {
                                         .solver = list_solver,
                                         .plan = plan,
                                         .upload = upload,
-                                        .run = run};
+                                        .run = run,
+                                        .download = download};
     return &backend;
 }

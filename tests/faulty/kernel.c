@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "oracle/blocks.h"
 #include "oracle/number.h"
 
 typedef struct {
@@ -130,6 +131,16 @@ static double unfold(const task *t, const int64_t *out) {
     return locate_tap(t, x, w, out + 1, column % taps) ? load(t, SWB_X, x) : 0;
 }
 
+static double largest_of_32(const task *t, const int64_t *first) {
+    double largest = 0;
+    for (int64_t i = 0; i < 32; i++)
+        largest =
+            fmax(largest,
+                 fabs(load(t, SWB_X,
+                           (int64_t[SWB_MAX_RANK]){first[0], first[1], first[2], first[3] + i})));
+    return largest;
+}
+
 static double multiply(const task *t, const int64_t *out) {
     const int64_t *x_extent = t->p->operand[SWB_X].extent, *w_extent = t->p->operand[SWB_W].extent;
     int64_t x[SWB_MAX_RANK] = {out[0], out[1], out[2]}, w[SWB_MAX_RANK] = {0, 0, out[3]};
@@ -137,8 +148,18 @@ static double multiply(const task *t, const int64_t *out) {
         w[a] = t->f->repeats_by_remainder ? out[a] % w_extent[a]
                                           : out[a] / (x_extent[a] / w_extent[a]);
     double sum = 0;
-    for (; x[3] < x_extent[3]; x[3]++, w[3]++)
-        sum = accumulate(t, sum, load(t, SWB_X, x) * load(t, SWB_W, w));
+    double block[LONGEST_BLOCK], step = 0;
+    const swb_tensor *weights = &t->p->operand[SWB_W];
+    for (; x[3] < x_extent[3]; x[3]++) {
+        const int64_t i = x[3] % weights->block_length;
+        w[3] = x[3] / weights->block_length;
+        if (weights->block_length == 1) block[0] = load(t, SWB_W, w);
+        else if (!i) decode_block(weights->type, address(t, SWB_W, w), block);
+        if (t->f->rounds_x && x[3] % 32 == 0) step = largest_of_32(t, x) / 127;
+        sum = accumulate(t, sum,
+                         (step > 0 ? rint(load(t, SWB_X, x) / step) * step : load(t, SWB_X, x)) *
+                             block[i]);
+    }
     return sum;
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     bool adds_to_y, adds_workspace;
     bool reads_past_x; /* one element after its end, times zero */
     bool offsets_in_32_bits;
+    bool rounds_x; /* to 8 bits, in blocks of 32 */
     bool flushes_subnormals;
     bool saturates_pairs; /* of channels, at 16 bits, with a signed x moved up by 128 */
     bool sums_one_image;  /* in a weight gradient */

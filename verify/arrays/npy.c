@@ -125,7 +125,7 @@ void format_npy(text *out, const swb_tensor *t, const double *values) {
     const swb_type type = t->type == SWB_BF16 ? SWB_F32 : t->type;
     text header = {0};
     text_add(&header, "{'descr': '%c%c%d', 'fortran_order': False, 'shape': (",
-             type_bytes(type) == 1 ? '|' : '<', type_names[type][0], (int)type_bytes(type));
+             type_bytes(type) == 1 ? '|' : '<', *type_name(type), (int)type_bytes(type));
     for (int a = 0; a < t->rank; a++)
         text_add(&header, "%" PRId64 ",%s", t->extent[a], a + 1 < t->rank ? " " : "");
     text_add(&header, "), }");

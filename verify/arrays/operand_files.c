@@ -31,7 +31,7 @@ static bool take_npy(const text *bytes, const swb_tensor *t, const char *name, o
         if (value == saturate(t->type, value)) continue;
         free(array.values);
         return FAIL(error, "it holds %.10g, but the case's %s is %s", value, name,
-                    type_names[t->type]);
+                    type_name(t->type));
     }
     if (same_shape(&array, t)) {
 
@@ -47,14 +47,34 @@ static bool take_npy(const text *bytes, const swb_tensor *t, const char *name, o
     return false;
 }
 
+/* As the gguf package gives it: each row as its bytes. */
+static bool take_npy_of_blocks(const text *bytes, const swb_tensor *t, const char *name,
+                               operand_file *file, text *error) {
+    swb_tensor rows = *t;
+    rows.type = SWB_U8;
+    rows.extent[t->rank - 1] = stored_extent(t, t->rank - 1) * type_bytes(t->type);
+    if (!take_npy(bytes, &rows, name, file, error)) {
+        text_add(error, "; %s weights go in as uint8, each row as its bytes", type_name(t->type));
+        return false;
+    }
+    char *blocks = allocate(tensor_elements(&rows), 1);
+    for (int64_t i = 0; i < tensor_elements(&rows); i++)
+        write_number(SWB_U8, blocks + i, file->values[i]);
+    file->raw = image_for(t, GUARD_BYTES, FILL_FINITE, FILL_FINITE);
+    image_write_blocks(&file->raw, t, blocks);
+    file->values = reallocate(file->values, tensor_elements(t), sizeof(double));
+    free(blocks);
+    return true;
+}
+
 static bool take_raw(const text *bytes, const swb_tensor *t, const char *name, operand_file *file,
                      text *error) {
     /* A dump may end with the gap that follows the last row. */
     int64_t least = tensor_bytes(t), most = least, held = (int64_t)bytes->length;
     for (int a = 0; a < t->rank; a++)
-        if (t->extent[a] > 1)
-            most =
-                larger(most, t->offset + capped_product(t->extent[a], magnitude_of(t->stride[a])));
+        if (stored_extent(t, a) > 1)
+            most = larger(
+                most, t->offset + capped_product(stored_extent(t, a), magnitude_of(t->stride[a])));
     if (held < least || held > most)
         return FAIL(error, "it has %s bytes, but the raw bytes of the case's %s are %s",
                     grouped(held).digits, name, grouped(least).digits);
@@ -68,8 +88,9 @@ bool read_operand(const char *path, const swb_problem *p, swb_operand o, operand
                   text *error) {
     text bytes = {0}, reason = {0};
     bool good = read_bytes(path, &bytes, error);
-    if (good && !(is_named_npy(path) || is_npy(&bytes) ? take_npy : take_raw)(
-                    &bytes, &p->operand[o], operand_names[o], file, &reason))
+    if (good && !(is_named_npy(path) || is_npy(&bytes)
+                      ? (is_quantized(p->operand[o].type) ? take_npy_of_blocks : take_npy)
+                      : take_raw)(&bytes, &p->operand[o], operand_names[o], file, &reason))
         good = FAIL(error, "%s: %s", path, text_string(&reason));
     text_free(&bytes);
     text_free(&reason);
@@ -98,6 +119,14 @@ static bool read_input(trial *t, swb_operand o, const char *path, text *error) {
     operand_file file = {0};
     if (!read_operand(path, p, o, &file, error)) return false;
     t->values[o] = file.values;
+    for (int64_t i = 0; o == SWB_IDS && i < tensor_elements(&p->operand[o]); i++) {
+        const int64_t experts = p->operand[SWB_W].extent[0], used = p->operand[o].extent[1];
+        if (file.values[i] >= 0 && file.values[i] < (double)experts) continue;
+        image_free(&file.raw);
+        return FAIL(error,
+                    "%s: id [%" PRId64 ",%" PRId64 "] is %.0f, but w has %" PRId64 " experts", path,
+                    i / used, i % used, file.values[i], experts);
+    }
     /* What the gaps held is evidence, if a kernel read them. */
     if (file.raw.count && has_allocation(p, (int)o)) t->images[o] = file.raw;
     else image_free(&file.raw);
@@ -125,6 +154,9 @@ bool read_trial(trial *t, const call *c, const char *const *paths, text *error) 
         if (!is_output(&c->problem, o) && !read_input(t, (swb_operand)o, paths[o], error))
             return false;
     finish_trial(t);
-    t->varied = is_varied(t, has_weights(&c->problem) ? SWB_W : SWB_X);
+    /* Quantized weights take few values, however random they are. */
+    t->varied = is_varied(
+        t,
+        has_weights(&c->problem) && !is_quantized(c->problem.operand[SWB_W].type) ? SWB_W : SWB_X);
     return true;
 }

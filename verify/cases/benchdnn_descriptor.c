@@ -111,17 +111,19 @@ static void spell_out(const char *tag, int rank, char letters[OPTION_LENGTH + SW
 /* Weights are [groups,] outputs, inputs to oneDNN. Ours have the groups within their first axis,
  * which in a transposed convolution is the inputs. False where strides cannot express the tag. */
 static bool apply_tag(swb_tensor *t, const char *tag, bool grouped, bool inputs_first) {
-    static const char *const first[] = {"",    "any",  "abx",   "ncw",  "nchw",  "ncdhw",
-                                        "oiw", "oihw", "oidhw", "goiw", "goihw", "goidhw"};
-    static const char *const last[] = {"axb", "nwc", "nhwc", "ndhwc", "owi", "ohwi", "odhwi"};
-    static const char *const taps_first[] = {"wio", "hwio", "dhwio", "wigo", "hwigo", "dhwigo"};
+    static const struct {
+        const char *names[9], *plain, *grouped;
+    } synonyms[] = {
+        {{"ncw", "nchw", "ncdhw", "oiw", "oihw", "oidhw", "goiw", "goihw", "goidhw"}, "abx", "abx"},
+        {{"nwc", "nhwc", "ndhwc", "owi", "ohwi", "odhwi", "gowi", "gohwi", "axb"}, "axb", "abxc"},
+        {{"iow", "iohw", "iodhw", "giow", "giohw", "giodhw"}, "bax", "acbx"},
+        {{"wio", "hwio", "dhwio", "wigo", "hwigo", "dhwigo"}, "xba", "xcab"}};
     tensor_pack(t);
-    if (index_of(tag, first, COUNT_OF(first)) >= 0) return true;
-    if (index_of(tag, last, COUNT_OF(last)) >= 0) {
-        tensor_pack_channels_last(t);
-        return true;
-    }
-    if (index_of(tag, taps_first, COUNT_OF(taps_first)) >= 0) tag = grouped ? "xcab" : "xba";
+    if (!*tag || same_string(tag, "any")) return true;
+    for (int i = 0; i < COUNT_OF(synonyms); i++)
+        for (int j = 0; j < COUNT_OF(synonyms[i].names); j++)
+            if (same_string(tag, synonyms[i].names[j]))
+                tag = grouped ? synonyms[i].grouped : synonyms[i].plain;
     char letters[OPTION_LENGTH + SWB_MAX_RANK + 1];
     spell_out(tag, t->rank + grouped, letters);
     if (strlen(letters) != (size_t)t->rank + grouped ||
@@ -140,8 +142,8 @@ static bool apply_tag(swb_tensor *t, const char *tag, bool grouped, bool inputs_
 
 /* The type that the text begins with, and the cursor after it; or -1. */
 static int scan_type(const char **cursor) {
-    static const char *const names[TYPE_COUNT] = {"f32", "f16", "bf16", "s8", "u8", "s32"};
-    for (int type = 0; type < TYPE_COUNT; type++)
+    static const char *const names[SCALAR_TYPES] = {"f32", "f16", "bf16", "s8", "u8", "s32"};
+    for (int type = 0; type < SCALAR_TYPES; type++)
         if (starts_with(*cursor, names[type])) {
             *cursor += strlen(names[type]);
             return type;
@@ -213,6 +215,7 @@ static bool build_problem(const int64_t *value, const benchdnn_options *o, const
 bool parse_descriptor(const char *word, const benchdnn_options *o, harvest *h, text *error) {
     swb_type types[4];
     const char *foreign = foreign_part(o, types);
+    h->descriptors++;
     if (foreign) return harvest_out_of_scope(h, "benchdnn %s", foreign);
     int64_t value[KEY_COUNT];
     char *name = NULL;

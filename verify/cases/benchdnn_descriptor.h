@@ -10,7 +10,7 @@ enum { OPTION_LENGTH = 96 };
 typedef struct {
     char driver[OPTION_LENGTH], direction[OPTION_LENGTH], types[OPTION_LENGTH];
     char bias_type[OPTION_LENGTH], tag[3][OPTION_LENGTH], batch[OPTION_LENGTH];
-    char refused[OPTION_LENGTH]; /* an option that changes the result and that we lack */
+    char refused[OPTION_LENGTH]; /* the options in force that change the result and that we lack */
 } benchdnn_options;
 
 /* Two entries in a row, or one and the stump of another: not a word of ordinary prose. */

@@ -1,10 +1,14 @@
 #include "cases/benchdnn_form.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/os.h"
+
+static const char *const value_options[] = {"dir",  "dt",   "cfg",  "bia-dt",
+                                            "stag", "wtag", "dtag", "mb"};
 
 /* Each item of an option's comma list gives a case of its own. */
 static bool expand_lists(const char *word, const benchdnn_options *given, harvest *h, text *error) {
@@ -13,7 +17,7 @@ static bool expand_lists(const char *word, const benchdnn_options *given, harves
     bool ok = true;
     while (ok && count) {
         benchdnn_options o = pending[--count], rest = o;
-        char *lists[] = {o.direction, o.types, o.tag[0], o.tag[1], o.tag[2], o.batch},
+        char *lists[] = {o.direction, o.types, o.tag[0], o.tag[1], o.tag[2], o.batch, o.bias_type},
              *comma = NULL;
         int i = 0;
         while (i < COUNT_OF(lists) && !(comma = strchr(lists[i], ','))) i++;
@@ -41,8 +45,8 @@ static void read_switch(const char *name, benchdnn_options *o) {
     benchdnn_options fresh = {0};
     bool is_driver = index_of(name, drivers, COUNT_OF(drivers)) >= 0;
     set_option(fresh.driver, is_driver ? name : o->driver);
-    if ((is_driver && *o->driver && strcmp(o->driver, name) != 0) || !strcmp(name, "reset"))
-        *o = fresh;
+    bool alike = !*o->driver || (ends_with(o->driver, "conv") && ends_with(name, "conv"));
+    if ((is_driver && !alike) || !strcmp(name, "reset")) *o = fresh;
     else set_option(o->driver, fresh.driver);
 }
 
@@ -50,27 +54,36 @@ static bool are_directions(const char *list) {
     static const char *const directions[] = {"FWD_B", "FWD_D", "FWD_I", "BWD_D", "BWD_W", "BWD_WB"};
     char *copy = copy_string(list), *cursor = copy;
     bool known = true;
-    for (const char *word; (word = next_word(&cursor, ","));) {
-        int index = index_of(word, directions, COUNT_OF(directions));
-        known &= index >= 0 && !strcmp(word, directions[index]);
-    }
+    for (const char *word; (word = next_word(&cursor, ","));)
+        known &= index_of(word, directions, COUNT_OF(directions)) >= 0;
     free(copy);
     return known;
 }
 
-/* By benchdnn's conventions, or because we are in one. */
-static bool names_a_batch_file(const char *value, const benchdnn_state *state) {
+/* Adds an option to the list, or takes it off. */
+static void note_refusal(char list[OPTION_LENGTH], const char *name, bool in_force) {
+    char *option = format_string("--%s", name), *cursor = list;
+    text rest = {0};
+    for (const char *word; (word = next_word(&cursor, " "));)
+        if (strcmp(word, option) != 0) text_add(&rest, "%s%s", rest.length ? " " : "", word);
+    if (in_force) text_add(&rest, "%s%s", rest.length ? " " : "", option);
+    set_option(list, text_string(&rest));
+    text_free(&rest);
+    free(option);
+}
+
+/* By benchdnn's conventions, or because it exists. */
+static bool names_a_batch_file(const char *value) {
     static const char *const kinds[] = {"shapes_", "set_", "option_", "harness_", "test_"};
     for (int i = 0; i < COUNT_OF(kinds); i++)
         if (strstr(value, kinds[i])) return true;
-    return state->includer || os_exists(value);
+    return os_exists(value);
 }
 
 /* Other programs have a --dir and a --batch too, so those count only where benchdnn is `evident`.
  */
 static bool read_option(const char *name, const char *value, bool evident, benchdnn_state *state,
                         harvest *h, text *error) {
-    static const char *const names[] = {"dir", "dt", "cfg", "bia-dt", "stag", "wtag", "dtag", "mb"};
     benchdnn_options *o = &state->options;
     char *const targets[] = {o->direction, o->types,  o->types,  o->bias_type,
                              o->tag[0],    o->tag[1], o->tag[2], o->batch};
@@ -78,19 +91,19 @@ static bool read_option(const char *name, const char *value, bool evident, bench
         read_switch(name, o);
         return true;
     }
-    int option = index_of(name, names, COUNT_OF(names));
+    int option = index_of(name, value_options, COUNT_OF(value_options));
     if (option == 0 && !are_directions(value))
         return !(evident || starts_with(value, "FWD") || starts_with(value, "BWD")) ||
                FAIL(error, "--dir=%s is not FWD_B, FWD_D, FWD_I, BWD_D, BWD_W or BWD_WB", value);
     if (option >= 0 && strlen(value) >= OPTION_LENGTH)
         return !evident || FAIL(error, "--%s has more than %d characters", name, OPTION_LENGTH - 1);
     if (option >= 0) set_option(targets[option], strcmp(value, "undef") != 0 ? value : "");
-    if (!strcmp(name, "batch") && (evident || names_a_batch_file(value, state)))
+    for (char *c = o->direction; *c; c++) *c = (char)toupper((unsigned char)*c);
+    if (!strcmp(name, "batch") && (evident || names_a_batch_file(value)))
         return state->read_batch(value, state, h, error);
     bool changes_result = !strcmp(name, "strides") ||
                           (starts_with(name, "attr-") && strcmp(name, "attr-scratchpad") != 0);
-    if (changes_result && *value) snprintf(o->refused, OPTION_LENGTH, "--%s", name);
-    else if (changes_result && !strcmp(o->refused + 2, name)) *o->refused = 0;
+    if (changes_result) note_refusal(o->refused, name, *value);
     return true;
 }
 
@@ -143,7 +156,12 @@ bool parse_benchdnn_line(const char *line, benchdnn_state *state, harvest *h, te
         if (starts_with(word, "--")) {
             char *value = strchr(word, '=');
             if (value) *value++ = 0;
-            ok = read_option(word + 2, value, *state->options.driver, state, h, error);
+            else if (index_of(word + 2, value_options, COUNT_OF(value_options)) >= 0 &&
+                     cursor[strspn(cursor, " ")] != '-')
+                value = next_token(&cursor);
+
+            ok = read_option(word + 2, value, *state->options.driver || state->includer, state, h,
+                             error);
         } else if (looks_like_descriptor(word)) {
             ok = expand_lists(word, &state->options, h, error);
         }

@@ -5,8 +5,8 @@
 
 const char *const op_names[OP_COUNT] = {
     "conv",   "conv-transpose", "conv-backward-data", "conv-backward-weights", "im2col",
-    "col2im", "matmul"};
-const char *const operand_names[OPERAND_COUNT] = {"x", "w", "y", "bias", "residual"};
+    "col2im", "matmul",         "matmul-id"};
+const char *const operand_names[OPERAND_COUNT] = {"x", "w", "y", "bias", "residual", "ids"};
 
 /* No extent, span or parameter may reach this. */
 #define LIMIT (INT64_C(1) << 56)
@@ -28,7 +28,7 @@ swb_tensor packed_tensor(swb_type type, int rank, const int64_t *extent) {
 }
 
 int spatial_rank(const swb_problem *p) {
-    return p->op == SWB_MATMUL ? 0 : (int)smaller(p->operand[SWB_X].rank - 2, SWB_MAX_SPATIAL);
+    return is_matmul(p) ? 0 : (int)smaller(p->operand[SWB_X].rank - 2, SWB_MAX_SPATIAL);
 }
 
 int64_t window_extent(const swb_problem *p, int axis) {
@@ -43,7 +43,7 @@ int64_t kernel_volume(const swb_problem *p) {
 
 int64_t terms_per_output(const swb_problem *p) {
     const swb_tensor *x = &p->operand[SWB_X];
-    if (p->op == SWB_MATMUL) return tensor_row_length(x);
+    if (is_matmul(p)) return tensor_row_length(x);
     if (p->op == SWB_IM2COL) return 1;
     if (is_weight_gradient(p))
         return capped_product(x->extent[0], tensor_elements_inside(&p->operand[SWB_W], 1));
@@ -66,6 +66,11 @@ bool check_tensor(const swb_tensor *t, const char *name, text *error) {
         volume = capped_product(volume, larger(t->extent[a], 1));
     }
     if (volume >= LIMIT) return FAIL(error, "the extents of %s overflow", name);
+    if (t->rank && tensor_row_length(t) % type_length(t->type))
+        return FAIL(error,
+                    "a row of %s has %" PRId64
+                    " elements, which is not a whole number of %s's blocks of %" PRId64,
+                    name, tensor_row_length(t), type_name(t->type), type_length(t->type));
     if (t->offset < 0) return FAIL(error, "%s has a negative offset", name);
     if (tensor_span(t) >= LIMIT || t->offset >= LIMIT)
         return FAIL(error, "the strides or offset of %s overflow", name);
@@ -85,12 +90,27 @@ static bool check_extents(const swb_problem *p, swb_operand o, const int64_t *ex
     return false;
 }
 
-static bool derive_matmul(const swb_tensor *x, const swb_tensor *w, int64_t *y, text *error) {
+static bool derive_experts(const swb_problem *p, int64_t *y, text *error) {
+    const swb_tensor *x = &p->operand[SWB_X], *w = &p->operand[SWB_W], *ids = &p->operand[SWB_IDS];
+    if (x->rank != 3) return FAIL(error, "x of a matmul-id must have 3 axes");
+    if (ids->rank != 2 || ids->type != SWB_I32 || ids->extent[0] != x->extent[0])
+        return FAIL(error, "matmul-id needs ids=i32[%" PRId64 ",USED]", x->extent[0]);
+    if (!check_tensor(ids, "ids", error)) return false;
+    if (x->extent[1] != 1 && x->extent[1] != ids->extent[1])
+        return FAIL(error, "axis 1 of x must be 1, or as long as that of ids");
+    memcpy(y, (int64_t[]){x->extent[0], ids->extent[1], w->extent[1]}, 3 * sizeof *y);
+    return w->extent[0] || FAIL(error, "w has no experts");
+}
+
+static bool derive_matmul(const swb_problem *p, int64_t *y, text *error) {
+    const swb_tensor *x = &p->operand[SWB_X], *w = &p->operand[SWB_W];
+
     int last = x->rank - 1;
     if (x->rank < 2 || x->rank > 4) return FAIL(error, "x of a matmul must have 2 to 4 axes");
     if (x->extent[last] != w->extent[last])
         return FAIL(error, "the rows of x and w differ in length (%" PRId64 " and %" PRId64 ")",
                     x->extent[last], w->extent[last]);
+    if (p->op == SWB_MATMUL_ID) return derive_experts(p, y, error);
     for (int a = 0; a < last - 1; a++)
         if (x->extent[a] && (!w->extent[a] || x->extent[a] % w->extent[a]))
             return FAIL(error, "axis %d of w does not divide that of x", a);
@@ -150,7 +170,9 @@ bool derive_shape(swb_problem *p, int64_t y[SWB_MAX_RANK], text *error) {
     if (p->groups > 1 && !is_convolution(p))
         return FAIL(error, "%s takes no groups", op_names[p->op]);
     if (!check_tensor(x, "x", error) || !check_tensor(w, "w", error)) return false;
-    if (p->op == SWB_MATMUL) return derive_matmul(x, w, y, error);
+    if (p->operand[SWB_IDS].rank && p->op != SWB_MATMUL_ID)
+        return FAIL(error, "%s takes no ids", op_names[p->op]);
+    if (is_matmul(p)) return derive_matmul(p, y, error);
     if (x->rank < 3) return FAIL(error, "x must have 3 to 5 axes");
     y[0] = x->extent[0];
     for (int a = 0; a < spatial_rank(p); a++) {
@@ -203,13 +225,17 @@ bool refit(swb_problem *p, text *error) {
 
 static bool check_types(const swb_problem *p, text *error) {
     const swb_tensor *t = p->operand;
+    for (int o = 0; o < OPERAND_COUNT; o++)
+        if (t[o].rank && is_quantized(t[o].type) && (o != SWB_W || !is_matmul(p)))
+            return FAIL(error, "%s is %s, but only the w of a matmul may be quantized",
+                        operand_names[o], type_name(t[o].type));
     if (p->op == SWB_CONV && type_bytes(t[SWB_X].type) == 1 && type_bytes(t[SWB_W].type) == 1)
         return p->activation < SWB_SILU || FAIL(error, "an 8-bit conv takes only relu and clamp");
     for (int o = 0; o < OPERAND_COUNT; o++)
-        if (t[o].rank && is_integer(t[o].type))
+        if (t[o].rank && is_integer(t[o].type) && o != SWB_IDS)
             return FAIL(error,
                         "%s is %s, but integers need a forward conv with x and w both of 8 bits",
-                        operand_names[o], type_names[t[o].type]);
+                        operand_names[o], type_name(t[o].type));
     return true;
 }
 
@@ -245,15 +271,21 @@ void absorb_output_padding(swb_problem *p) {
 
 void pad_to_one_output(swb_problem *p, int axis) {
     int64_t in = p->operand[SWB_X].extent[2 + axis], window = window_extent(p, axis);
-    if (magnitude_of(in) < LIMIT && magnitude_of(p->pad_before[axis]) < LIMIT)
-        p->pad_after[axis] = larger(p->pad_after[axis], window - in - p->pad_before[axis]);
+    if (magnitude_of(in) >= LIMIT || magnitude_of(p->pad_before[axis]) >= LIMIT) return;
+    if (is_transposed(p))
+        p->pad_after[axis] =
+            smaller(p->pad_after[axis], capped_product(larger(in - 1, 0), p->stride[axis]) +
+                                            window - p->pad_before[axis] - 1);
+    else p->pad_after[axis] = larger(p->pad_after[axis], window - in - p->pad_before[axis]);
 }
 
 const char *axis_name(const swb_problem *p, swb_operand operand, int axis) {
     static const char *const spatial[] = {"columns", "rows", "planes"};
     int from_end = p->operand[operand].rank - 1 - axis;
     if (operand == SWB_BIAS) return "elements";
-    if (p->op == SWB_MATMUL) return from_end < 2 ? spatial[from_end] : "slices";
+    if (p->op == SWB_MATMUL_ID && axis == 0) return operand == SWB_W ? "experts" : "tokens";
+    if (from_end == 0 && is_quantized(p->operand[operand].type)) return "blocks";
+    if (is_matmul(p)) return from_end < 2 ? spatial[from_end] : "slices";
     bool filters =
         is_weight_gradient(p) ? operand == SWB_Y || operand == SWB_RESIDUAL : operand == SWB_W;
     if (filters && axis < 2)

@@ -4,11 +4,7 @@
 
 #include "cases/tensor.h"
 
-enum {
-    OP_COUNT = SWB_MATMUL + 1,
-    OPERAND_COUNT = SWB_RESIDUAL + 1,
-    ACTIVATION_COUNT = SWB_GELU + 1
-};
+enum { OP_COUNT = SWB_MATMUL_ID + 1, OPERAND_COUNT = SWB_IDS + 1, ACTIVATION_COUNT = SWB_GELU + 1 };
 extern const char *const op_names[OP_COUNT];
 extern const char *const operand_names[OPERAND_COUNT];
 
@@ -37,6 +33,7 @@ swb_problem blank_problem(swb_op op);
 swb_tensor packed_tensor(swb_type type, int rank, const int64_t *extent);
 
 int spatial_rank(const swb_problem *p); /* 0 for matmul */
+static inline bool is_matmul(const swb_problem *p) { return p->op >= SWB_MATMUL; }
 static inline bool is_transposed(const swb_problem *p) {
     return p->op == SWB_CONV_TRANSPOSE || p->op == SWB_CONV_BACKWARD_DATA || p->op == SWB_COL2IM;
 }
@@ -64,8 +61,8 @@ static inline int first_spatial_axis(const swb_problem *p, swb_operand o) {
     return p->op == (o == SWB_X ? SWB_COL2IM : SWB_IM2COL) && o != SWB_W ? 1 : 2;
 }
 static inline int channel_axis(const swb_problem *p) {
-    return p->op == SWB_MATMUL || p->op == SWB_IM2COL ? p->operand[SWB_Y].rank - 1
-                                                      : !is_weight_gradient(p);
+    return is_matmul(p) || p->op == SWB_IM2COL ? p->operand[SWB_Y].rank - 1
+                                               : !is_weight_gradient(p);
 }
 
 int64_t window_extent(const swb_problem *p, int axis);
@@ -92,7 +89,7 @@ bool check_problem(const swb_problem *p, text *error);
  * or the dilation. */
 void absorb_output_padding(swb_problem *p);
 
-/* Raises pad_after until each axis has an output, as tools that divide toward zero see it. */
+/* Moves pad_after until the axis has an output, as tools that divide toward zero see it. */
 void pad_to_one_output(swb_problem *p, int axis);
 
 const char *axis_name(const swb_problem *p, swb_operand operand, int axis); /* "rows" */

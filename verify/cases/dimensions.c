@@ -5,6 +5,12 @@ static void read_matmul(const swb_problem *p, int64_t *d) {
     d[DIM_INPUTS] = tensor_row_length(x);
     d[DIM_EXTENT] = x->extent[x->rank - 2];
     d[DIM_OUTPUTS] = w->extent[x->rank - 2];
+    if (p->op == SWB_MATMUL_ID) {
+        d[DIM_EXTENT] = x->extent[0];
+        d[DIM_SLICES] = w->extent[0];
+        d[DIM_REPEATS] = p->operand[SWB_IDS].extent[1];
+        return;
+    }
     for (int a = 0; a < x->rank - 2; a++) {
         d[DIM_SLICES + a] = w->extent[a];
         d[DIM_REPEATS + a] = x->extent[a] / larger(w->extent[a], 1);
@@ -14,7 +20,7 @@ static void read_matmul(const swb_problem *p, int64_t *d) {
 static void read_dimensions(const swb_problem *p, int64_t d[DIM_COUNT]) {
     const swb_tensor *x = &p->operand[SWB_X], *y = &p->operand[SWB_Y];
     for (int i = 0; i < DIM_COUNT; i++) d[i] = -1;
-    if (p->op == SWB_MATMUL) {
+    if (is_matmul(p)) {
         read_matmul(p, d);
         return;
     }
@@ -33,13 +39,18 @@ static void read_dimensions(const swb_problem *p, int64_t d[DIM_COUNT]) {
 static void write_dimensions(swb_problem *p, const int64_t d[DIM_COUNT]) {
     const int rank = p->operand[SWB_X].rank;
     int64_t x[SWB_MAX_RANK] = {0}, w[SWB_MAX_RANK] = {0};
-    if (p->op == SWB_MATMUL) {
+    if (is_matmul(p)) {
         x[rank - 1] = w[rank - 1] = d[DIM_INPUTS];
         x[rank - 2] = d[DIM_EXTENT];
         w[rank - 2] = d[DIM_OUTPUTS];
         for (int a = 0; a < rank - 2; a++) {
             w[a] = d[DIM_SLICES + a];
             x[a] = w[a] * d[DIM_REPEATS + a];
+        }
+        if (p->op == SWB_MATMUL_ID) {
+            x[0] = d[DIM_EXTENT];
+            x[1] = p->operand[SWB_X].extent[1] == 1 ? 1 : d[DIM_REPEATS];
+            tensor_resize(&p->operand[SWB_IDS], (int64_t[SWB_MAX_RANK]){x[0], d[DIM_REPEATS]});
         }
     } else {
         p->groups = larger(d[DIM_GROUPS], 1);
@@ -85,7 +96,8 @@ bool set_dimension(swb_problem *p, int dimension, int64_t value) {
 /* The dimension that an axis of y grows with. */
 static int dimension_behind(const swb_problem *p, int axis) {
     int rank = p->operand[SWB_Y].rank;
-    if (p->op == SWB_MATMUL)
+    if (p->op == SWB_MATMUL_ID && axis < 2) return axis ? DIM_REPEATS : DIM_EXTENT;
+    if (is_matmul(p))
         return axis == rank - 1 ? DIM_OUTPUTS : axis == rank - 2 ? DIM_EXTENT : DIM_SLICES + axis;
     if (is_weight_gradient(p) && axis) return axis == 1 ? DIM_INPUTS : DIM_KERNEL + axis - 2;
     if (axis == 0 && !is_weight_gradient(p)) return DIM_BATCH;

@@ -4,7 +4,8 @@
 
 #include "cases/case.h"
 
-/* In a matmul INPUTS is k, OUTPUTS is m and the first EXTENT is n. */
+/* In a matmul INPUTS is k, OUTPUTS is m and the first EXTENT is n. In a matmul-id the first SLICES
+ * counts the experts, and the first REPEATS those used. */
 enum {
     DIM_BATCH,
     DIM_GROUPS,

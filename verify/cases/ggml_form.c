@@ -70,7 +70,10 @@ static void list_or(fields *f, const char *key, const char *fallback, int64_t *v
 
 static swb_type type_or(fields *f, const char *key, const char *fallback) {
     const char *name = field(f, key, fallback);
-    int type = index_of(name, type_names, FLOAT_TYPES);
+    int type = find_type(name);
+    bool weights_of_matmul = !strcmp(key, "type_a");
+    if (type >= FLOAT_TYPES && !(weights_of_matmul && is_quantized((swb_type)type))) type = -1;
+
     if (type < 0 && !*name) REJECT(f, "%s has no value", key);
     if (type < 0 && !f->foreign) f->foreign = name;
     return type < 0 ? SWB_F32 : (swb_type)type;
@@ -226,6 +229,8 @@ static void store_matmul_operands(fields *f, swb_tensor *w, swb_tensor *x) {
     if (integer_or(f, "v", "0")) stored_k = 2 * k;
     if ((stored_k && stored_k < k) || (stored_m && stored_m < w->extent[2]))
         REJECT(f, "k_v or m_v is smaller than k or m");
+    if (stored_k % type_length(w->type))
+        REJECT(f, "k_v is not a whole number of %s's blocks", type_name(w->type));
     list_or(f, "per", "[0,1,2,3]", per, 4);
     int order[SWB_MAX_RANK] = {0}, taken = 0;
     for (int a = 0; a < 4; a++) {
@@ -265,6 +270,25 @@ static void mul_mat(fields *f, swb_problem *p) {
     finish(f, p, SWB_F32);
 }
 
+static void mul_mat_id(fields *f, swb_problem *p) {
+    const int64_t experts = integer(f, "n_mats"), used = integer(f, "n_used"), m = integer(f, "m");
+    const int64_t n = integer(f, "n"), k = integer(f, "k"), stored_m = integer_or(f, "m_v", "0");
+    const int64_t skipped = integer_or(f, "ids_offset", "0");
+    swb_tensor *w = &p->operand[SWB_W], *ids = &p->operand[SWB_IDS];
+    p->operand[SWB_X] =
+        packed_tensor(type_or(f, "type_b", NULL), 3, (int64_t[]){n, integer(f, "b") ? 1 : used, k});
+    *w = packed_tensor(type_or(f, "type_a", NULL), 3, (int64_t[]){experts, larger(stored_m, m), k});
+    w->extent[1] = m;
+    *ids = packed_tensor(SWB_I32, 2, (int64_t[]){n, experts + skipped});
+    ids->extent[1] = used;
+    ids->offset = 4 * skipped;
+    if (used > experts) REJECT(f, "n_used is larger than n_mats");
+    if (stored_m && stored_m < m) REJECT(f, "m_v is smaller than m");
+    if (integer_or(f, "skip", "0")) f->foreign = "skip=1";
+    if (integer_or(f, "dup", "0")) f->foreign = "dup=1";
+    finish(f, p, SWB_F32);
+}
+
 static const struct {
     const char *name;
     swb_op op;
@@ -279,6 +303,7 @@ static const struct {
     {"IM2COL_3D", SWB_IM2COL, im2col_3d},
     {"COL2IM_1D", SWB_COL2IM, col2im_1d},
     {"MUL_MAT", SWB_MATMUL, mul_mat},
+    {"MUL_MAT_ID", SWB_MATMUL_ID, mul_mat_id},
 };
 
 static int find_reader(const char *name) {

@@ -9,11 +9,12 @@ const char *ggml_op_name(const swb_problem *p) {
     static const char *const names[OP_COUNT][SWB_MAX_SPATIAL] = {
         {"CONV_1D", "CONV_2D", "CONV_3D"},
         {"CONV_TRANSPOSE_1D", "CONV_TRANSPOSE_2D", "CONV_TRANSPOSE_3D"},
-        {"", "", ""},
-        {"", "", ""},
+        {"conv-backward-data", "conv-backward-data", "conv-backward-data"},
+        {"conv-backward-weights", "conv-backward-weights", "conv-backward-weights"},
         {"IM2COL", "IM2COL", "IM2COL_3D"},
         {"COL2IM_1D", "COL2IM_2D", "COL2IM_3D"},
-        {"MUL_MAT"}};
+        {"MUL_MAT"},
+        {"MUL_MAT_ID"}};
     int rank = spatial_rank(p);
     if (p->op == SWB_CONV && rank < 3 && p->groups > 1 && p->operand[SWB_W].extent[1] == 1)
         return rank == 2 ? "CONV_2D_DW" : "CONV_1D_DW";
@@ -47,11 +48,11 @@ static void add_convolution(text *t, const swb_problem *p, int variant) {
         for (int i = 0; i < COUNT_OF(keys); i++)
             if (keys[i]) add_value(t, keys[i], i < 5 ? x->extent[i] : w->extent[i - 5]);
         add_geometry(t, p, 3, false);
-        text_add(t, "type_kernel=%s,", type_names[w->type]);
+        text_add(t, "type_kernel=%s,", type_name(w->type));
         return;
     }
     bool transposed = p->op == SWB_CONV_TRANSPOSE;
-    if (transposed && x->rank == 4) text_add(t, "kernel_type=%s,", type_names[w->type]);
+    if (transposed && x->rank == 4) text_add(t, "kernel_type=%s,", type_name(w->type));
     add_extents(t, "ne_input", x->extent, x->rank);
     add_extents(t, "ne_kernel", w->extent, w->rank);
     if (transposed) {
@@ -59,7 +60,7 @@ static void add_convolution(text *t, const swb_problem *p, int variant) {
         else add_geometry(t, p, 1, false);
         return;
     }
-    text_add(t, "type_kernel=%s,", type_names[w->type]);
+    text_add(t, "type_kernel=%s,", type_name(w->type));
     if (p->groups > 1) {
         add_value(t, "stride", p->stride[0]);
         add_value(t, "padding", p->pad_before[0]);
@@ -72,9 +73,9 @@ static void add_convolution(text *t, const swb_problem *p, int variant) {
 
 static void add_im2col(text *t, const swb_problem *p, int variant) {
     const swb_tensor *x = &p->operand[SWB_X];
-    const char *y_type = type_names[p->operand[SWB_Y].type];
+    const char *y_type = type_name(p->operand[SWB_Y].type);
     int rank = spatial_rank(p);
-    text_add(t, "type_input=%s,type_kernel=%s,dst_type=%s,", type_names[x->type], y_type, y_type);
+    text_add(t, "type_input=%s,type_kernel=%s,dst_type=%s,", type_name(x->type), y_type, y_type);
     int64_t kernel[4] = {x->extent[1]}, input[SWB_MAX_RANK];
     memcpy(kernel + 1, p->kernel, sizeof p->kernel);
     memcpy(input, x->extent, sizeof input);
@@ -88,7 +89,7 @@ static void add_im2col(text *t, const swb_problem *p, int variant) {
 }
 
 static void add_col2im(text *t, const swb_problem *p) {
-    text_add(t, "type=%s,", type_names[p->operand[SWB_X].type]);
+    text_add(t, "type=%s,", type_name(p->operand[SWB_X].type));
     add_value(t, "K", p->kernel[0]);
     add_value(t, "OC", p->operand[SWB_Y].extent[1]);
     add_value(t, "T_in", p->operand[SWB_X].extent[1]);
@@ -99,15 +100,27 @@ static void add_col2im(text *t, const swb_problem *p) {
 static void add_matmul(text *t, const swb_problem *p, int variant) {
     static const char *const orders[] = {"0,1,2,3", "0,1,2,3", "0,2,1,3", "0,1,3,2", "0,3,2,1"};
     const swb_tensor *x = &p->operand[SWB_X], *w = &p->operand[SWB_W];
-    text_add(t, "type_a=%s,type_b=%s,", type_names[w->type], type_names[x->type]);
+    text_add(t, "type_a=%s,type_b=%s,", type_name(w->type), type_name(x->type));
     add_value(t, "m", w->extent[2]);
     add_value(t, "n", x->extent[2]);
     add_value(t, "k", x->extent[3]);
     text_add(t, "bs=[%" PRId64 ",%" PRId64 "],nr=[%" PRId64 ",%" PRId64 "],per=[%s],", w->extent[1],
              w->extent[0], x->extent[1] / larger(w->extent[1], 1),
              x->extent[0] / larger(w->extent[0], 1), orders[variant]);
-    add_value(t, "k_v", variant == 1 ? w->stride[2] / type_bytes(w->type) : 0);
+    add_value(t, "k_v",
+              variant == 1 ? w->stride[2] / type_bytes(w->type) * type_length(w->type) : 0);
     text_add(t, "o=1,src_overlap=0,");
+}
+
+static void add_matmul_id(text *t, const swb_problem *p) {
+    const swb_tensor *x = &p->operand[SWB_X], *w = &p->operand[SWB_W];
+    text_add(t, "type_a=%s,type_b=%s,", type_name(w->type), type_name(x->type));
+    add_value(t, "n_mats", w->extent[0]);
+    add_value(t, "n_used", p->operand[SWB_IDS].extent[1]);
+    add_value(t, "b", x->extent[1] == 1);
+    add_value(t, "m", w->extent[1]);
+    add_value(t, "n", x->extent[0]);
+    add_value(t, "k", x->extent[2]);
 }
 
 /* The strides of unit axes count too: kernels assert on them. */
@@ -128,13 +141,14 @@ static bool same_computation(const swb_problem *a, const swb_problem *b) {
 
 char *ggml_case_string(const swb_problem *p) {
     char *found = NULL;
-    if (!*ggml_op_name(p)) return NULL;
-    for (int variant = 0; variant < (p->op == SWB_MATMUL ? 5 : 2) && !found; variant++) {
+    if (!is_ggml_op(ggml_op_name(p))) return NULL;
+    for (int variant = 0; variant < (is_matmul(p) ? 5 : 2) && !found; variant++) {
         text parameters = {0}, error = {0};
         harvest h = {0};
         if (is_convolution(p)) add_convolution(&parameters, p, variant);
         else if (p->op == SWB_IM2COL) add_im2col(&parameters, p, variant);
         else if (p->op == SWB_COL2IM) add_col2im(&parameters, p);
+        else if (p->op == SWB_MATMUL_ID) add_matmul_id(&parameters, p);
         else add_matmul(&parameters, p, variant);
         parameters.data[parameters.length - 1] = 0;
         if (parse_ggml_case(ggml_op_name(p), parameters.data, &h, &error) && h.cases.count &&

@@ -7,8 +7,8 @@
 
 typedef struct {
     case_list cases;
-    int64_t batch; /* if not 0, it replaces that of each case found */
-    int64_t repeats;
+    int64_t batch;                /* if not 0, it replaces that of each case found */
+    int64_t repeats, descriptors; /* the second counts benchdnn's */
     string_map seen;
     string_map out_of_scope; /* what the cases that we cannot check are, and how many of each */
     int64_t mentions;        /* all of the above, so a caller can tell whether a line held any */

@@ -15,13 +15,13 @@ static void add_gap(swb_tensor *t, int axis, int64_t gap) {
     if (axis < 0) return;
     t->stride[axis] += gap;
     for (int a = axis - 1; a >= 0; a--)
-        t->stride[a] = capped_product(t->stride[a + 1], larger(t->extent[a + 1], 1));
+        t->stride[a] = capped_product(t->stride[a + 1], larger(stored_extent(t, a + 1), 1));
 }
 
 /* An axis with more than one element, if there is any. */
 static int long_axis(const swb_tensor *t, generator *g) {
     int axis = (int)draw(g, 0, t->rank - 1);
-    for (int tries = 0; tries < t->rank && t->extent[axis] < 2; tries++)
+    for (int tries = 0; tries < t->rank && stored_extent(t, axis) < 2; tries++)
         axis = (axis + 1) % t->rank;
     return axis;
 }
@@ -41,7 +41,7 @@ static void permute(swb_tensor *t, generator *g) {
 
 static void pad_channels(swb_tensor *t, generator *g) {
     if (t->rank < 2) return;
-    int64_t spare = draw(g, 1, 5);
+    int64_t spare = draw(g, 1, 5) * (t->rank == 2 ? type_length(t->type) : 1);
     t->extent[1] += spare;
     tensor_pack_channels_last(t);
     t->extent[1] -= spare;
@@ -79,7 +79,8 @@ static void arrange(swb_tensor *t, layout_class layout, generator *g) {
     case LAYOUT_REVERSED: t->stride[axis] = -t->stride[axis]; break;
     case LAYOUT_ODD_UNITS:
         for (int a = 0; a < t->rank; a++)
-            if (t->extent[a] == 1) t->stride[a] = element * (chance(g, 50) ? 1 : draw(g, 2, 999));
+            if (stored_extent(t, a) == 1)
+                t->stride[a] = element * (chance(g, 50) ? 1 : draw(g, 2, 999));
         break;
     case LAYOUT_BROADCAST: {
         int64_t extent = t->extent[axis];

@@ -138,7 +138,7 @@ static bool build_problem(const settings *s, swb_type type, swb_problem *p, text
     const swb_type output = type == SWB_I8 ? SWB_I32 : type;
     if (!add_output(p, output, error)) return false;
     apply_pad_mode(p, s->word[PAD_MODE]);
-    for (int a = 0; a < rank && !transposed; a++) pad_to_one_output(p, a);
+    for (int a = 0; a < rank; a++) pad_to_one_output(p, a);
     if (!add_output(p, output, error)) return false;
     if (n[BIAS]) add_bias(p, type == SWB_I8 ? SWB_F32 : type);
     return apply_layout(&p->operand[SWB_X], s, IN_LAYOUT, error) &&
@@ -174,8 +174,23 @@ bool parse_miopen_command(char *const *words, int count, miopen_command *command
     return command->foreign || build_problem(&s, (swb_type)base, &command->problem, error);
 }
 
+/* Flags such as -# need quoting. A quote that does not enclose one word ends the command. */
+static char *without_shell_quoting(const char *line) {
+    text plain = {0};
+    text_add_bytes(&plain, "", 0);
+    for (; *line && *line != '`'; line++) {
+        size_t quoted = *line == '"' && line[-1] == ' ' ? strcspn(line + 1, "\" ") : 0;
+        if (*line == '"' && (!quoted || line[1 + quoted] != '"')) break;
+        if (quoted) text_add_bytes(&plain, line + 1, quoted);
+        else if (*line != '\\' || !line[1] || !strchr("-#$!^&%@~", line[1]))
+            text_add_bytes(&plain, line, 1);
+        if (quoted) line += quoted + 1;
+    }
+    return text_take(&plain);
+}
+
 bool parse_miopen_case(const char *line, harvest *h, text *error) {
-    char *copy = copy_prefix(line, strcspn(line, "`\"")), *cursor = copy, **words = NULL;
+    char *copy = without_shell_quoting(line), *cursor = copy, **words = NULL;
     text given = {0};
     text_add(&given, "MIOpenDriver");
     int count = 0;

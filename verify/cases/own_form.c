@@ -52,11 +52,14 @@ static bool scan_layout(const char **cursor, swb_tensor *t) {
 /* TYPE[extents]:layout+offset. `t` arrives with the extents that may be left out, if any. */
 static bool parse_tensor(const char *name, const char *value, swb_tensor *t, text *error) {
     const char *cursor = value + strcspn(value, "[:+");
-    char *type_name = copy_prefix(value, (size_t)(cursor - value));
-    int type = index_of(type_name, type_names, TYPE_COUNT);
-    free(type_name);
+    char *word = copy_prefix(value, (size_t)(cursor - value));
+    int type = find_type(word);
+    free(word);
     if (type < 0)
-        return FAIL(error, "%s=%s: the type must be f32, f16, bf16, i8, u8 or i32", name, value);
+        return FAIL(error,
+                    "%s=%s: the type must be f32, f16, bf16, i8, u8, i32 or one of ggml's "
+                    "quantized ones; a fork's needs --ggml",
+                    name, value);
     t->type = (swb_type)type;
     if (*cursor == '[' || !t->rank) t->rank = scan_list(&cursor, t->extent);
     if (t->rank < 0)
@@ -115,6 +118,8 @@ static bool parse_bounded(const char *key, const char *value, int low, int high,
     *result = (int)number;
     return true;
 }
+
+static bool sets_the_shape(int operand) { return operand <= SWB_W || operand == SWB_IDS; }
 
 static bool takes_kernel(const swb_problem *p) { return !has_weights(p) || is_weight_gradient(p); }
 
@@ -175,7 +180,7 @@ static bool parse_outputs(swb_problem *p, const char *const given[OPERAND_COUNT]
     if (given[SWB_RESIDUAL])
         p->operand[SWB_RESIDUAL] =
             packed_tensor(SWB_F32, p->operand[SWB_Y].rank, p->operand[SWB_Y].extent);
-    for (int o = SWB_BIAS; o < OPERAND_COUNT; o++) {
+    for (int o = SWB_BIAS; o <= SWB_RESIDUAL; o++) {
         if (o == SWB_RESIDUAL && p->residual_is_y) p->operand[o] = p->operand[SWB_Y];
         else if (given[o] && !parse_tensor(operand_names[o], given[o], &p->operand[o], error))
             return false;
@@ -204,8 +209,9 @@ static bool parse_call(char **words, int count, call *c, text *error) {
     if (takes_kernel(&c->problem) && !has_kernel &&
         !take_kernel_from_y(&c->problem, given[SWB_Y], error))
         return false;
-    for (int o = SWB_X; o <= SWB_W; o++)
-        if (given[o] && !parse_tensor(operand_names[o], given[o], &c->problem.operand[o], error))
+    for (int o = 0; o < OPERAND_COUNT; o++)
+        if (given[o] && sets_the_shape(o) &&
+            !parse_tensor(operand_names[o], given[o], &c->problem.operand[o], error))
             return false;
     for (int i = 1; i < count; i++)
         if (index_of(words[i], operand_names, OPERAND_COUNT) < 0 &&
@@ -259,8 +265,8 @@ static void print_tensor(text *line, const swb_problem *p, swb_operand o) {
     tensor_pack_channels_last(&last);
     bool plain = identical_strides(t, &packed), by_name = plain || identical_strides(t, &last);
     if (o == SWB_Y && plain && t->type == usual_output_type(p) && !t->offset) return;
-    text_add(line, " %s=%s", operand_names[o], type_names[t->type]);
-    if (o <= SWB_W || !by_name) text_add_list(line, t->extent, t->rank);
+    text_add(line, " %s=%s", operand_names[o], type_name(t->type));
+    if (sets_the_shape((int)o) || !by_name) text_add_list(line, t->extent, t->rank);
     if (!plain) text_add(line, by_name ? ":nhwc" : ":");
     if (!by_name) text_add_list(line, t->stride, t->rank);
     if (t->offset) text_add(line, "+%" PRId64, t->offset);

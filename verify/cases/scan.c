@@ -182,6 +182,22 @@ static bool scan_line(const char *line, benchdnn_state *state, harvest *h, text 
            (h->mentions > before || parse_benchdnn_line(line, state, h, error));
 }
 
+/* A batch file may break a line within an option or a descriptor, and indent the rest. */
+static const char *join_words(text *line, const char *rest) {
+    const char *next = rest + strspn(rest, " \t");
+    size_t end = line->length, start;
+    while (end && line->data[end - 1] == ' ') end--;
+    for (start = end; start && line->data[start - 1] != ' ';) start--;
+    const char *word = line->data + start;
+    bool in_option = starts_with(word, "--") && strchr(word, '='), attached = end == line->length;
+    if (*next == '-' || !(in_option || looks_like_descriptor(word))) return rest;
+    bool new_descriptor =
+        looks_like_descriptor(next) && strstr(next, "ic") && (in_option || strstr(word, "ic"));
+    if (new_descriptor || (!attached && !strchr(",=+:", line->data[end - 1]))) return rest;
+    line->data[line->length = end] = 0;
+    return next;
+}
+
 static bool scan_lines(const char *contents, const char *source, benchdnn_state *state, harvest *h,
                        text *error) {
     text line = {0}, cause = {0};
@@ -190,7 +206,8 @@ static bool scan_lines(const char *contents, const char *source, benchdnn_state 
     for (const char *at = contents; ok && *at;) {
         const char *end = at + strcspn(at, "\n");
         /* A shell prompts for the rest of a continued command with "> ". */
-        add_cleaned(&line, line.length && starts_with(at, "> ") ? at + 1 : at, end);
+        if (line.length) at = join_words(&line, at + starts_with(at, "> "));
+        add_cleaned(&line, at, end);
         at = *end ? end + 1 : end;
         number++;
         if (line.length && line.data[line.length - 1] == '\\') {

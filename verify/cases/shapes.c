@@ -29,6 +29,10 @@ const op_kind op_kinds[OP_KINDS] = {
     {SWB_COL2IM, 3, DENSE, false},
     {SWB_CONV, 2, DENSE, true},
     {SWB_CONV, 2, DEPTHWISE, true},
+    {SWB_MATMUL, 0, DENSE, true},
+    {SWB_MATMUL, 2, DENSE, true},
+    {SWB_MATMUL_ID, 0, DENSE, false},
+    {SWB_MATMUL_ID, 0, DENSE, true},
 };
 
 typedef struct {
@@ -106,6 +110,18 @@ static void shape_matmul(swb_problem *p, op_kind kind, shape_trait trait, type_s
                                                                       : s.inputs + 7;
     int64_t n =
         trait == SHAPE_POINTWISE || trait == SHAPE_UNIT_AXES ? 1 : s.in[0] + 4 * draw(g, 0, 1);
+    if (kind.quantized) {
+        k = type_length(types.w) *
+            (trait == SHAPE_REDUCTION_TAILS ? draw(g, 4, 21) : draw(g, 1, 3));
+        if (chance(g, 75)) p->policy = SWB_ALLOW_INT8;
+    }
+    if (kind.op == SWB_MATMUL_ID) {
+        int64_t experts = draw(g, 2, 6), used = draw(g, 1, experts);
+        p->operand[SWB_X] = packed_tensor(types.x, 3, (int64_t[]){n, chance(g, 50) ? 1 : used, k});
+        p->operand[SWB_W] = packed_tensor(types.w, 3, (int64_t[]){experts, s.outputs, k});
+        p->operand[SWB_IDS] = packed_tensor(SWB_I32, 2, (int64_t[]){n, used});
+        return;
+    }
     int64_t w[] = {1, 1, s.outputs, k}, x[] = {1, 1, n, k};
     for (int a = 0; a < kind.spatial; a++) {
         w[a] = draw(g, 1 + a, 2 + a);
@@ -148,7 +164,9 @@ static void shape_windows(swb_problem *p, op_kind kind, shape_trait trait, type_
 static void draw_epilogue(swb_problem *p, generator *g) {
     const bool integer = is_integer(p->operand[SWB_X].type);
     if (chance(g, 70))
-        add_bias(p, chance(g, 75) ? SWB_F32 : p->operand[integer ? SWB_Y : SWB_W].type);
+        add_bias(p, chance(g, 75)
+                        ? SWB_F32
+                        : p->operand[p->operand[SWB_W].type > SWB_BF16 ? SWB_Y : SWB_W].type);
     if (chance(g, 40)) {
         p->operand[SWB_RESIDUAL] = p->operand[SWB_Y];
         p->residual_is_y = chance(g, 50);
@@ -173,12 +191,13 @@ swb_problem draw_problem(op_kind kind, shape_trait trait, type_set types, genera
     const direction wanted = kind.op == SWB_CONV_BACKWARD_WEIGHTS ? BACKWARD_WEIGHTS
                              : kind.op == SWB_CONV_BACKWARD_DATA  ? BACKWARD_DATA
                                                                   : FORWARD;
-    if (kind.integer) types = draw_integer_types(g);
+    if (kind.quantized && kind.op == SWB_CONV) types = draw_integer_types(g);
+    else if (kind.quantized) types.w = (swb_type)draw(g, SWB_Q4_0, SWB_OTHER - 1);
     text error = {0};
     swb_problem p;
     do {
         p = blank_problem(wanted == FORWARD ? kind.op : SWB_CONV);
-        (kind.op == SWB_MATMUL ? shape_matmul : shape_windows)(&p, kind, trait, types, g);
+        (kind.op >= SWB_MATMUL ? shape_matmul : shape_windows)(&p, kind, trait, types, g);
     } while (!add_output(&p, types.y, &error) || !tensor_elements(&p.operand[SWB_Y]));
     text_free(&error);
     p = in_direction(&p, wanted);

@@ -10,11 +10,11 @@ typedef struct {
     swb_op op;
     int spatial;
     grouping groups;
-    bool integer; /* it then draws types of its own */
+    bool quantized; /* 8-bit integers, or for a matmul blocks; it then draws types of its own */
 
 } op_kind;
 
-enum { OP_KINDS = 26 };
+enum { OP_KINDS = 30 };
 extern const op_kind op_kinds[OP_KINDS];
 
 typedef enum {

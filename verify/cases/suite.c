@@ -1,5 +1,6 @@
 #include "cases/suite.h"
 
+#include "cases/dimensions.h"
 #include "cases/directions.h"
 #include "cases/layouts.h"
 #include "cases/shapes.h"
@@ -29,6 +30,7 @@ static void add_call(builder *b, call c) { add_case(b->list, (test_case){.now = 
 
 static void add_with_layout(builder *b, shape_trait trait, type_set types, swb_operand operand,
                             layout_class layout) {
+    if (operand == SWB_IDS && b->kind.op != SWB_MATMUL_ID) return;
     call c = draw_call(b, layout == LAYOUT_ODD_UNITS && !trait ? SHAPE_UNIT_AXES : trait, types);
     swb_problem *p = &c.problem;
     if (operand != SWB_X && operand != SWB_Y && !has_weights(p)) return;
@@ -60,7 +62,7 @@ static void add_pairs(builder *b) {
 
 /* Channels last throughout, as frameworks have it, with the weights in each usual order. */
 static void add_channels_last(builder *b) {
-    for (int trait = 0; trait < SHAPE_TRAITS && b->kind.op != SWB_MATMUL; trait++) {
+    for (int trait = 0; trait < SHAPE_TRAITS && b->kind.op < SWB_MATMUL; trait++) {
         call c = draw_call(b, (shape_trait)trait, common_types(b));
         const bool gradient = is_weight_gradient(&c.problem);
         swb_tensor *w = &c.problem.operand[gradient ? SWB_Y : SWB_W];
@@ -84,7 +86,7 @@ static bool change_one_thing(builder *b, swb_problem *p, int what) {
         tensor_pack(changed);
     } else if (what <= 1 + SWB_Y) {
         set_layout(p, (swb_operand)(what - 1), LAYOUT_PADDED_ROWS, &b->g);
-    } else if (p->op == SWB_MATMUL) {
+    } else if (is_matmul(p)) {
         return false;
     } else if (what == 4) {
         p->pad_before[last]++;
@@ -116,7 +118,7 @@ static void add_conditions(builder *b) {
         c.repeats = i ? 8 : 0;
         add_call(b, c);
     }
-    for (int i = 0; i < COUNT_OF(scales) && !b->kind.integer; i++) {
+    for (int i = 0; i < COUNT_OF(scales) && !b->kind.quantized; i++) {
         call c = draw_call(b, SHAPE_PLAIN, type_sets[0]);
         c.x_scale = scales[i][0];
         c.w_scale = has_weights(&c.problem) ? scales[i][1] : 0;
@@ -124,7 +126,7 @@ static void add_conditions(builder *b) {
     }
     call subnormal = draw_call(b, SHAPE_PLAIN, type_sets[b->kind.op == SWB_IM2COL ? 2 : 1]);
     *(has_weights(&subnormal.problem) ? &subnormal.w_scale : &subnormal.x_scale) = -17;
-    if (!b->kind.integer) add_call(b, subnormal);
+    if (!b->kind.quantized) add_call(b, subnormal);
     for (int trait = 0; trait < SHAPE_TRAITS; trait++) {
         call c = draw_call(b, (shape_trait)trait, common_types(b));
         c.fence = trait % 4 == 2 ? FENCE_START : FENCE_END;
@@ -141,16 +143,28 @@ static void add_conditions(builder *b) {
 static swb_problem tiny_problem(const builder *b) {
     static const int64_t ones[] = {1, 1, 1, 1, 1};
     swb_problem p = blank_problem(b->kind.op == SWB_CONV_BACKWARD_WEIGHTS ? SWB_CONV : b->kind.op);
-    int rank = p.op == SWB_MATMUL ? 4 : b->kind.spatial + 2;
-    p.operand[SWB_X] = packed_tensor(b->kind.integer ? SWB_I8 : SWB_F32, rank, ones);
+    int rank = is_matmul(&p) ? 4 : b->kind.spatial + 2;
+    p.operand[SWB_X] = packed_tensor(b->kind.quantized ? SWB_I8 : SWB_F32, rank, ones);
     if (has_weights(&p)) p.operand[SWB_W] = p.operand[SWB_X];
     return p;
 }
 
+static bool stretch_matmul(const builder *b, swb_problem *p, int which, int64_t extent) {
+    static const int dimensions[] = {DIM_EXTENT, DIM_OUTPUTS, DIM_SLICES, DIM_REPEATS};
+    generator g = b->g;
+    *p = draw_problem(b->kind, SHAPE_PLAIN, type_sets[0], &g);
+    for (int i = 0; i < DIM_COUNT; i++)
+        set_dimension(p, i, i == DIM_INPUTS ? type_length(p->operand[SWB_W].type) : 1);
+    return which < COUNT_OF(dimensions) && !(b->kind.quantized && which > 1) &&
+           set_dimension(p, dimensions[which], extent);
+}
+
 /* Axis `which` counts through the axes of x, then the output channels. */
 static bool stretch(const builder *b, swb_problem *p, int which, int64_t extent) {
+    if (is_matmul(p) && (b->kind.quantized || p->op == SWB_MATMUL_ID))
+        return stretch_matmul(b, p, which, extent);
     swb_tensor *x = &p->operand[SWB_X], *w = &p->operand[SWB_W];
-    bool matmul = p->op == SWB_MATMUL, depthwise = b->kind.groups == DEPTHWISE;
+    bool matmul = is_matmul(p), depthwise = b->kind.groups == DEPTHWISE;
     if (which < x->rank) x->extent[which] = extent;
     else if (!w->rank || depthwise) return false;
     else w->extent[matmul ? 2 : is_transposed(p)] = extent;
@@ -164,7 +178,7 @@ static bool stretch(const builder *b, swb_problem *p, int which, int64_t extent)
     tensor_pack(x);
     tensor_pack(w);
     text error = {0};
-    bool valid = add_output(p, b->kind.integer ? SWB_I32 : SWB_F32, &error);
+    bool valid = add_output(p, b->kind.quantized ? SWB_I32 : SWB_F32, &error);
     if (valid && b->kind.op == SWB_CONV_BACKWARD_WEIGHTS) *p = in_direction(p, BACKWARD_WEIGHTS);
 
     text_free(&error);

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-const char *const type_names[TYPE_COUNT] = {"f32", "f16", "bf16", "i8", "u8", "i32"};
-
 int64_t tensor_elements_inside(const swb_tensor *t, int axis) {
     int64_t elements = 1;
     for (int a = axis + 1; a < t->rank; a++) elements = capped_product(elements, t->extent[a]);
@@ -16,15 +14,15 @@ int64_t tensor_span(const swb_tensor *t) {
     if (!tensor_elements(t)) return 0;
     int64_t span = type_bytes(t->type);
     for (int a = 0; a < t->rank; a++)
-        span =
-            capped_product(span + capped_product(t->extent[a] - 1, magnitude_of(t->stride[a])), 1);
+        span = capped_product(
+            span + capped_product(stored_extent(t, a) - 1, magnitude_of(t->stride[a])), 1);
     return span;
 }
 
 int64_t tensor_origin(const swb_tensor *t) {
     int64_t origin = t->offset;
     for (int a = 0; a < t->rank && tensor_elements(t); a++)
-        if (t->stride[a] < 0) origin -= (t->extent[a] - 1) * t->stride[a];
+        if (t->stride[a] < 0) origin -= (stored_extent(t, a) - 1) * t->stride[a];
     return origin;
 }
 
@@ -54,7 +52,7 @@ void tensor_pack_in_order(swb_tensor *t, const int *order) {
     int64_t step = type_bytes(t->type);
     for (int i = t->rank - 1; i >= 0; i--) {
         t->stride[order[i]] = step;
-        step = capped_product(step, larger(t->extent[order[i]], 1));
+        step = capped_product(step, larger(stored_extent(t, order[i]), 1));
     }
 }
 
@@ -69,7 +67,7 @@ void tensor_pack_channels_last(swb_tensor *t) {
 /* Where strides are equal, a unit axis is the inner one. */
 static bool lies_inside(const swb_tensor *t, int axis, int other) {
     int64_t a = magnitude_of(t->stride[axis]), b = magnitude_of(t->stride[other]);
-    return a < b || (a == b && t->extent[axis] == 1 && t->extent[other] > 1);
+    return a < b || (a == b && stored_extent(t, axis) == 1 && stored_extent(t, other) > 1);
 }
 
 void tensor_axis_order(const swb_tensor *t, int order[SWB_MAX_RANK]) {
@@ -83,7 +81,7 @@ void tensor_axis_order(const swb_tensor *t, int order[SWB_MAX_RANK]) {
 
 bool tensor_same_strides(const swb_tensor *a, const swb_tensor *b) {
     for (int axis = 0; axis < a->rank; axis++)
-        if (a->extent[axis] > 1 && a->stride[axis] != b->stride[axis]) return false;
+        if (stored_extent(a, axis) > 1 && a->stride[axis] != b->stride[axis]) return false;
     return true;
 }
 
@@ -98,7 +96,7 @@ bool tensor_nests(const swb_tensor *t) {
     tensor_axis_order(t, order);
     int64_t inner_span = type_bytes(t->type);
     for (int i = t->rank - 1; i >= 0 && tensor_elements(t); i--) {
-        int64_t extent = t->extent[order[i]], step = magnitude_of(t->stride[order[i]]);
+        int64_t extent = stored_extent(t, order[i]), step = magnitude_of(t->stride[order[i]]);
         if (extent > 1 && step < inner_span) return false;
         inner_span += (extent - 1) * step;
     }
@@ -114,11 +112,12 @@ void tensor_resize(swb_tensor *t, const int64_t *extent) {
         int64_t old_step = magnitude_of(t->stride[a]), step = old_step;
         bool nested = old_step >= old_inner;
         if (nested) step = new_inner + (old_step - old_inner);
-        if (nested || (old_step && t->extent[a] > 1)) {
-            old_inner = larger(old_inner, capped_product(old_step, larger(t->extent[a], 1)));
-            new_inner = larger(new_inner, capped_product(step, larger(extent[a], 1)));
+        const int64_t old_extent = stored_extent(t, a);
+        t->extent[a] = extent[a];
+        if (nested || (old_step && old_extent > 1)) {
+            old_inner = larger(old_inner, capped_product(old_step, larger(old_extent, 1)));
+            new_inner = larger(new_inner, capped_product(step, larger(stored_extent(t, a), 1)));
         }
         t->stride[a] = t->stride[a] < 0 ? -step : step;
-        t->extent[a] = extent[a];
     }
 }

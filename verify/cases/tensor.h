@@ -9,13 +9,12 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "oracle/number.h"
+#include "cases/types.h"
 
-enum { FLOAT_TYPES = SWB_BF16 + 1, TYPE_COUNT = SWB_I32 + 1 };
-extern const char *const type_names[TYPE_COUNT];
-
-static inline int64_t type_bytes(swb_type type) {
-    return type == SWB_F32 || type == SWB_I32 ? 4 : type == SWB_I8 || type == SWB_U8 ? 1 : 2;
+/* The steps along an axis. A quantized type's last axis steps from block to block. */
+static inline int64_t stored_extent(const swb_tensor *t, int axis) {
+    if (axis < t->rank - 1 || !is_quantized(t->type)) return t->extent[axis];
+    return t->extent[axis] / type_length(t->type) + (t->extent[axis] % type_length(t->type) > 0);
 }
 
 int64_t tensor_elements(const swb_tensor *t); /* 0 if absent */

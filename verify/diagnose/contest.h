@@ -5,6 +5,8 @@
 
 #include "diagnose/inquiry.h"
 
+enum { CONVINCING = 4 }; /* outputs of evidence */
+
 typedef struct {
     const outcome *seen;
     const swb_problem *problem;

@@ -8,11 +8,24 @@
 
 typedef bool explainer(const inquiry *, diagnosis *);
 
-static explainer *const explainers[] = {
-    explain_threads,     explain_range,     explain_fence,         explain_index_overflow,
-    explain_grid_limit,  explain_alignment, explain_bias_gradient, explain_saturation,
-    explain_by_rivals,   explain_precision, explain_batch,         explain_by_layout,
-    explain_output_tail, explain_padding,   explain_by_fills,      explain_small_values};
+static explainer *const explainers[] = {explain_threads,
+                                        explain_range,
+                                        explain_fence,
+                                        explain_index_overflow,
+                                        explain_grid_limit,
+                                        explain_alignment,
+                                        explain_bias_gradient,
+                                        explain_saturation,
+                                        explain_by_rivals,
+                                        explain_packed_upload,
+                                        explain_8_bit_activations,
+                                        explain_precision,
+                                        explain_batch,
+                                        explain_by_layout,
+                                        explain_output_tail,
+                                        explain_padding,
+                                        explain_by_fills,
+                                        explain_small_values};
 
 void free_diagnosis(diagnosis *d) {
     text_free(&d->words);
@@ -82,8 +95,9 @@ diagnosis diagnose(worker *w, const test_case *c, const char *solver, verdict fa
         return d;
     d = diagnose_call(w, &c->now, solver);
     /* A fault may soften a verdict, but a failure that was seen stays one. */
-    if (d.verdict != IMPRECISE || failure != WRONG) d.verdict = failure;
-    if (!d.fault && failure != CRASH)
+    if ((d.verdict != IMPRECISE && d.verdict != HARNESS_ERROR) || failure != WRONG)
+        d.verdict = failure;
+    if (!d.fault && failure != CRASH && d.verdict != HARNESS_ERROR)
         conclude(&d, UNEXPLAINED, NO_OPERAND, "It does not fail every time.");
     return d;
 }

@@ -50,6 +50,10 @@ bool explain_range(const inquiry *q, diagnosis *d);
 bool explain_precision(const inquiry *q, diagnosis *d);
 bool explain_small_values(const inquiry *q, diagnosis *d);
 
+/* quantized.c */
+bool explain_packed_upload(const inquiry *q, diagnosis *d);
+bool explain_8_bit_activations(const inquiry *q, diagnosis *d);
+
 /* saturation.c */
 bool explain_saturation(const inquiry *q, diagnosis *d);
 

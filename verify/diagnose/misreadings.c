@@ -34,7 +34,8 @@ PRINTF_LIKE(4) static void add(lister *l, swb_tensor t, fault f, const char *for
 static void add_strides(lister *l, swb_tensor t) {
     const swb_tensor *truth = &l->truth;
     int axis = t.rank - 1;
-    while (axis >= 0 && (t.extent[axis] < 2 || t.stride[axis] == truth->stride[axis])) axis--;
+    while (axis >= 0 && (stored_extent(&t, axis) < 2 || t.stride[axis] == truth->stride[axis]))
+        axis--;
     if (axis < 0) return;
     const char *name = axis_name(l->problem, l->operand, axis);
     if (tensor_is_packed(truth))
@@ -58,8 +59,9 @@ static void add_derived_strides(lister *l, const int *order) {
         swb_tensor t = l->truth;
         for (int j = i; j >= 0; j--) {
             int inner = j + 1 < t.rank ? order[j + 1] : -1;
-            t.stride[order[j]] =
-                inner < 0 ? type_bytes(t.type) : capped_product(t.stride[inner], t.extent[inner]);
+            t.stride[order[j]] = inner < 0
+                                     ? type_bytes(t.type)
+                                     : capped_product(t.stride[inner], stored_extent(&t, inner));
             add_strides(l, t);
         }
     }
@@ -133,7 +135,7 @@ static void add_kernel_mistakes(lister *l) {
 
 static void add_types(lister *l) {
     const swb_type given = l->truth.type;
-    for (swb_type type = 0; (int)type < TYPE_COUNT; type++)
+    for (swb_type type = 0; (int)type < SCALAR_TYPES; type++)
         for (int rescaled = 0;
              rescaled <= l->truth.rank && type != given && (is_integer(given) || !is_integer(type));
              rescaled++) {
@@ -141,7 +143,7 @@ static void add_types(lister *l) {
             t.type = type;
             for (int a = t.rank - rescaled; a < t.rank; a++)
                 t.stride[a] = t.stride[a] / type_bytes(given) * type_bytes(type);
-            add(l, t, TYPE_MISREAD, "as %s; it is %s.", type_names[type], type_names[given]);
+            add(l, t, TYPE_MISREAD, "as %s; it is %s.", type_name(type), type_name(given));
         }
 }
 
@@ -157,6 +159,6 @@ misreadings list_misreadings(const swb_problem *p, swb_operand operand) {
     add_ignored_strides(&l);
     if (is_convolution(p) && operand == (has_filters(p) ? SWB_W : SWB_Y)) add_kernel_mistakes(&l);
     add_orders(&l);
-    add_types(&l);
+    if (!is_quantized(given->type) && operand != SWB_IDS) add_types(&l);
     return l.list;
 }

@@ -4,7 +4,7 @@
 
 #include "diagnose/contest.h"
 
-enum { STRIDE, DILATION, PADDING, PARAMETERS, WIDEST_BLOCK = 128 };
+enum { STRIDE, DILATION, PADDING, PARAMETERS, WIDEST_BLOCK = 256 };
 
 static const char *const parameter_names[] = {"stride", "dilation", "padding"};
 
@@ -137,8 +137,8 @@ void enter_parameter_rivals(contest *c) {
 typedef enum { BY_CHANNEL, CHANNELS_OUTSIDE, TAPS_OUTSIDE, BY_COLUMN, SUM_ORDERS } sum_order;
 
 static int reduction_axis(const swb_problem *p, swb_operand o) {
-    return p->op == SWB_MATMUL ? p->operand[o].rank - 1
-                               : !is_weight_gradient(p) && (o == SWB_X || p->op == SWB_CONV);
+    return is_matmul(p) ? p->operand[o].rank - 1
+                        : !is_weight_gradient(p) && (o == SWB_X || p->op == SWB_CONV);
 }
 
 /* In a weight gradient, images and pixels take the place of channels and taps. */
@@ -147,7 +147,7 @@ static int64_t terms_of_a_channel(const swb_problem *p) {
 }
 
 static int64_t sum_length(const swb_problem *p, sum_order order) {
-    if (order == BY_COLUMN) return p->op == SWB_MATMUL ? 0 : tensor_row_length(&p->operand[SWB_W]);
+    if (order == BY_COLUMN) return is_matmul(p) ? 0 : tensor_row_length(&p->operand[SWB_W]);
     return terms_per_output(p) / (order == BY_CHANNEL ? terms_of_a_channel(p) : 1);
 }
 
@@ -198,7 +198,7 @@ void enter_reduction_rivals(contest *c) {
         enter(c, BATCH_IGNORED, NO_OPERAND, "", "Of %" PRId64 " images, only the first is summed.",
               sum_length(p, BY_CHANNEL));
     for (sum_order order = 0; order < SUM_ORDERS; order++) {
-        const char *unit = p->op == SWB_MATMUL     ? "terms"
+        const char *unit = is_matmul(p)            ? "terms"
                            : is_weight_gradient(p) ? gradient_units[order]
                                                    : units[order];
         int64_t length = sum_length(p, order), tried = length;
@@ -211,6 +211,7 @@ void enter_reduction_rivals(contest *c) {
                       unit);
             if (kept != length) tried = kept;
             if (order == BY_CHANNEL && p->groups == 1 && extra &&
+                extra % type_length(p->operand[SWB_W].type) == 0 &&
                 fits_with_extra(c, length + extra))
                 enter(c, REDUCTION_TAIL, NO_OPERAND, "extra",
                       "Each sum runs on for %" PRId64 " %s; it has %" PRId64 ".", length + extra,

@@ -8,7 +8,7 @@
 #include "diagnose/contest.h"
 #include "diagnose/misreadings.h"
 
-enum { CONVINCING = 4, WHOLE_BLOCKS = 128, LARGEST_TO_ENLARGE = 1 << 16 };
+enum { WHOLE_BLOCKS = 256, LARGEST_TO_ENLARGE = 1 << 16 };
 
 static void enter_misreadings(contest *c, swb_operand o) {
     const swb_tensor *t = &c->problem->operand[o];
@@ -21,7 +21,7 @@ static void enter_misreadings(contest *c, swb_operand o) {
         if (o == SWB_Y ? rereading_fits(c, values) : fits_with_values(c, o, values))
             enter(c, m->fault, (int)o, "", "%s", m->words);
     }
-    if (o != SWB_Y && skipped) {
+    if (o != SWB_Y && skipped && !is_quantized(t->type)) {
         for (int64_t i = 0; i < count; i++)
             values[i] = i + skipped < count ? c->truth.values[o][i + skipped] : NAN;
         if (fits_with_values(c, o, values))
@@ -73,7 +73,7 @@ static void enter_all_f32(contest *c) {
         if (o != SWB_Y) rival.values[o] = values[o];
         if (!values[o] || c->problem->operand[o].type == SWB_F32) continue;
         text_add(&names, "%s%s is %s", names.length ? ", " : "", operand_names[o],
-                 type_names[c->problem->operand[o].type]);
+                 type_name(c->problem->operand[o].type));
         if (first == NO_OPERAND) first = (int)o;
     }
     if (first != NO_OPERAND && rival_gives(c, &rival, values[SWB_Y]))
@@ -90,7 +90,7 @@ static contest hold_contest(const outcome *seen) {
             (o == SWB_Y || c.truth.values[o]))
             enter_misreadings(&c, o);
     if (!c.winner.fault && has_weights(c.problem)) enter_all_packed(&c);
-    if (!c.winner.fault) enter_all_f32(&c);
+    if (!c.winner.fault && !is_quantized(c.problem->operand[SWB_W].type)) enter_all_f32(&c);
     enter_parameter_rivals(&c);
     enter_reduction_rivals(&c);
     return c;
@@ -139,7 +139,8 @@ static void settle_on_a_twin(const inquiry *q, contest *c) {
  */
 static bool follows_other_strides(const inquiry *q, int operand) {
     const swb_tensor *t = &q->call.problem.operand[operand];
-    if (tensor_span(t) != tensor_elements(t) * type_bytes(t->type)) return false;
+    if (tensor_span(t) != tensor_elements(t) / type_length(t->type) * type_bytes(t->type))
+        return false;
     for (int a = 0; a < t->rank; a++)
         if (t->stride[a] <= 0 && t->extent[a] > 1) return false;
     bool tried = false;

@@ -41,7 +41,7 @@ static call with_narrow_gaps(const call *c, int operand, int64_t gap) {
     for (int i = t->rank - 1; i >= 0; i--) {
         int64_t *stride = &t->stride[order[i]], step = smaller(magnitude_of(*stride), inner + gap);
         *stride = *stride < 0 ? -step : step;
-        inner = larger(inner, step * t->extent[order[i]]);
+        inner = larger(inner, step * stored_extent(t, order[i]));
     }
     t->offset = smaller(t->offset, gap);
     if (twin.problem.residual_is_y)
@@ -74,7 +74,9 @@ bool explain_index_overflow(const inquiry *q, diagnosis *d) {
             call above = with_span(q, o, INT64_C(1) << power, true);
             bool last = tensor_bytes(t) < INT64_C(2) << power;
             if (!last && !fails(q, &above)) continue;
-            int elements = power - (int)(type_bytes(t->type) / 2);
+            int elements =
+                power -
+                (int)lround(log2((double)type_bytes(t->type) / (double)type_length(t->type)));
             return conclude(d, INDEX_OVERFLOW, o,
                             "It passes while %s spans less than 2^%d bytes (2^%d elements), and "
                             "fails beyond: here it spans %s bytes.",
@@ -148,9 +150,9 @@ static void realign(swb_problem *p, int operand, int64_t base, int64_t pitch) {
         else if (inner)
             step = rounded_up(old > old_inner ? inner + 1 : old, WIDEST_ALIGNMENT) + pitch;
         t->stride[a] = given.stride[a] < 0 ? -step : step;
-        if (t->extent[a] < 2) continue;
-        inner = step * t->extent[a];
-        old_inner = old * t->extent[a];
+        if (stored_extent(t, a) < 2) continue;
+        inner = step * stored_extent(t, a);
+        old_inner = old * stored_extent(t, a);
     }
     /* Moving the rows of an operand that overlaps itself could make it a packed one. */
     if (!tensor_nests(&given)) *t = given;

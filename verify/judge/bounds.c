@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "judge/block_data.h"
 #include "judge/nearby.h"
 #include "oracle/number.h"
 
@@ -9,6 +10,10 @@
 #define TRANSFORM_TYPICAL 256.0
 #define NARROW_TRANSFORM_TYPICAL 4.0 /* nobody runs large Winograd tiles on 11 bits */
 #define TRANSFORM_WORST_OVER_TYPICAL 16.0
+/* Against the largest |x| times a row's 2-norm. Rounding to steps of 1/127 leaves an RMS of 1/440.
+ */
+#define WORST_OF_8_BITS (1.15 / 254) /* with room for a scale in f16 */
+#define TYPICAL_OF_8_BITS (1.0 / 160)
 #define ACTIVATION_ERROR 1e-6 /* of a library's exp or erf */
 #define ACTIVATION_SLOPE 1.13 /* GELU's steepest */
 
@@ -61,8 +66,49 @@ static void measure_neighbourhoods(bounds *b, const trial *t) {
     for (int64_t k = 0; k < b->channels; k++) b->filter_norm[k] = sqrt(b->filter_norm[k]);
 }
 
+static void measure_rows(bounds *b, const trial *t) {
+    const swb_tensor *x = &t->call.problem.operand[SWB_X], *w = &t->call.problem.operand[SWB_W];
+    const int64_t length = tensor_row_length(x);
+    b->matmul = inputs_of(t);
+    b->largest_x = allocate(tensor_rows(x), sizeof(double));
+    b->filter_norm = allocate(tensor_rows(w), sizeof(double));
+    for (int64_t row = 0; row < tensor_rows(x); row++)
+        b->largest_x[row] = largest_of(t->values[SWB_X] + row * length, length);
+    for (int64_t row = 0; row < tensor_rows(w); row++) {
+        double squares = 0;
+        for (const double *v = t->values[SWB_W] + row * length, *end = v + length; v < end; v++)
+            squares += *v * *v;
+        b->filter_norm[row] = sqrt(squares);
+    }
+}
+
+/* A rotation, and a scale that a block shares, spread rounding along a row. */
+static void allow_for_blocks(bounds *b, const trial *t, bool x_in_8_bits, double terms) {
+    const bool inexact = !has_exact_blocks(t->call.problem.operand[SWB_W].type);
+    if ((!inexact && !x_in_8_bits) || terms == 0 ||
+        !tensor_elements(&t->call.problem.operand[SWB_Y]))
+        return;
+    const double decoding = inexact ? (8 + 4 * sqrt(terms)) * roundoff(format_of(SWB_F32)) : 0;
+    b->typical.per_neighbourhood = decoding + x_in_8_bits * TYPICAL_OF_8_BITS;
+    b->each.per_neighbourhood =
+        TRANSFORM_WORST_OVER_TYPICAL * decoding + x_in_8_bits * WORST_OF_8_BITS * sqrt(terms);
+    measure_rows(b, t);
+}
+
+/* Whether the exact data's products are exact in this arithmetic. */
+static bool survives(const trial *t, arithmetic declared) {
+    const swb_type weights = t->call.problem.operand[SWB_W].type;
+    if (!is_quantized(weights)) return !declared.x_in_8_bits;
+    return has_exact_blocks(weights) && declared.operands == SWB_AS_F32 &&
+           (t->varied || !declared.x_in_8_bits);
+}
+
 double neighbourhood(const bounds *b, int64_t element) {
     if (!b->largest_x) return 0;
+    if (b->matmul.problem) {
+        const matmul_rows rows = rows_of_output(&b->matmul, element);
+        return b->largest_x[rows.x] * b->filter_norm[rows.w];
+    }
     int64_t number = element / b->image_outputs;
     double largest =
         b->nearby_x ? fmax(b->nearby_x[number * b->channel_outputs + element % b->channel_outputs],
@@ -136,8 +182,9 @@ bounds bounds_for(const trial *t, arithmetic declared) {
         b.each.floor *= TRANSFORM_TYPICAL;
         (is_weight_gradient(p) ? measure_gradient : measure_neighbourhoods)(&b, t);
     }
+    if (is_matmul(p)) allow_for_blocks(&b, t, declared.x_in_8_bits, terms);
     b.typical.floor = b.each.floor;
-    if (t->recipe.exact_limit && p->activation < SWB_SILU &&
+    if (t->recipe.exact_limit && survives(t, declared) && p->activation < SWB_SILU &&
         (!transform || (all_f32 && t->varied))) {
         double unit = output_unit(&t->call);
         b.exact_below = unit * ldexp(1, (int)smaller(sums.bits, output.bits));
@@ -161,7 +208,7 @@ static bool holds(number_format format, int scale, double growth) {
 
 bool is_in_range(const call *c, arithmetic declared) {
     if (!c->x_scale && !c->w_scale) return true;
-    if (is_integer(c->problem.operand[SWB_X].type)) return false;
+    if (c->problem.operand[SWB_W].type > SWB_BF16 || declared.x_in_8_bits) return false;
 
     const number_format operands = format_of_precision(declared.operands);
     /* A transform's products are far smaller than its outputs, and must not be subnormal. */

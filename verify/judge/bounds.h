@@ -7,7 +7,7 @@
 /* What a backend declares that it does. */
 typedef struct {
     swb_precision operands, sums;
-    bool transform;
+    bool transform, x_in_8_bits;
 } arithmetic;
 
 /* A limit is the sum of these, each times its own measure of one output. */
@@ -19,9 +19,10 @@ typedef struct {
     limit each, typical; /* for every output, and for the root mean square */
     double exact_below, exact_slack;
     double largest_output, largest_sum;
-    /* Transform methods only: the largest |x| of each image, and for a user's data near each
-     * output; the 2-norm of each filter. */
+    /* Where rounding spreads beyond its own term: the largest |x| of each image, and for a user's
+     * data near each output; the 2-norm of each filter. */
     double *largest_x, *nearby_x, *filter_norm;
+    oracle_inputs matmul; /* if it has a problem, those measures are of rows of x and of w */
     int64_t image_outputs, channel_outputs, channels;
 } bounds;
 

@@ -85,7 +85,7 @@ comparison compare(const trial *t, const double *got, arithmetic declared) {
         double around = neighbourhood(&b, s.first);
         for (int64_t i = s.first; i < s.first + s.count; i++) {
             double value = e->value[i], magnitude = e->magnitude[i], error = got[i] - value;
-            if (b.nearby_x) around = neighbourhood(&b, i);
+            if (b.nearby_x || b.matmul.problem) around = neighbourhood(&b, i);
             c.excused += !isfinite(around) && isfinite(value) && !isfinite(got[i]);
             if (!within(&b, got[i], value, magnitude, around))
                 mark(&c, t, i, got[i], value, magnitude);

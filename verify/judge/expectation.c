@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "judge/block_data.h"
+
 #define MOST_OPERATIONS_IN_FULL 16e6
 
 enum { STRETCH = 16, RANDOM_ROWS = 32, FEWEST_FOLDED = 4 };
@@ -17,7 +19,8 @@ folding output_folding(const swb_problem *p) {
 
 bool is_worth_sampling(const swb_problem *p) {
     return operation_count(p) > MOST_OPERATIONS_IN_FULL && !p->activation &&
-           type_bytes(p->operand[SWB_Y].type) > 1 && output_folding(p).length >= FEWEST_FOLDED;
+           has_exact_blocks(p->operand[SWB_W].type) && type_bytes(p->operand[SWB_Y].type) > 1 &&
+           output_folding(p).length >= FEWEST_FOLDED;
 }
 
 static void compute_stretches(expectation *e, const oracle_inputs *in) {
@@ -94,18 +97,19 @@ static double *compute_checksums(const oracle_inputs *in, uint64_t seed) {
     swb_problem p = *in->problem;
     const folding outputs = output_folding(&p);
     swb_tensor *w = &p.operand[SWB_W];
-    int w_axis = p.op == SWB_MATMUL ? w->rank - 2 : p.op != SWB_CONV;
+    int w_axis = is_matmul(&p) ? w->rank - 2 : p.op != SWB_CONV;
     folding weights = {.length = outputs.length, .inner = tensor_elements_inside(w, w_axis)};
     weights.outer = tensor_elements(w) / weights.length / weights.inner;
     const folding foldings[OPERAND_COUNT] = {
         [SWB_W] = weights, [SWB_BIAS] = {p.groups, outputs.length, 1}, [SWB_RESIDUAL] = outputs};
     w->extent[w_axis] /= outputs.length;
     p.operand[SWB_Y].extent[channel_axis(&p)] = p.groups;
-    p.operand[SWB_Y].type = SWB_F32; /* an integer would saturate */
+    p.operand[SWB_X].type = p.operand[SWB_Y].type = SWB_F32; /* integers would wrap or saturate */
 
-    oracle_inputs folded = {.problem = &p, .values[SWB_X] = in->values[SWB_X]};
+    oracle_inputs folded = {
+        .problem = &p, .values[SWB_X] = in->values[SWB_X], .values[SWB_IDS] = in->values[SWB_IDS]};
     double *owned[OPERAND_COUNT] = {0};
-    for (int o = SWB_W; o < OPERAND_COUNT; o++)
+    for (int o = SWB_W; o <= SWB_RESIDUAL; o++)
         if (in->values[o]) folded.values[o] = owned[o] = fold(in->values[o], foldings[o], seed, 0);
     expectation sums = expect_all(&folded);
     for (int o = 0; o < OPERAND_COUNT; o++) free(owned[o]);

@@ -27,8 +27,10 @@ static bool has_spread_rows(const swb_tensor *t) {
 }
 
 static int64_t sparse_bytes(const swb_tensor *t) {
-    if (has_spread_rows(t)) return capped_product(tensor_elements(t), (int64_t)3 * PAGE);
-    int64_t row = capped_product(tensor_row_length(t), magnitude_of(t->stride[t->rank - 1]));
+    if (has_spread_rows(t))
+        return capped_product(tensor_elements(t) / type_length(t->type), (int64_t)3 * PAGE);
+    int64_t row =
+        capped_product(stored_extent(t, t->rank - 1), magnitude_of(t->stride[t->rank - 1]));
     return capped_product(tensor_rows(t), row + (int64_t)3 * PAGE);
 }
 
@@ -52,7 +54,7 @@ static int by_start(const void *a, const void *b) {
 
 static void add_sparse_regions(image *m, const swb_tensor *t, int64_t guard) {
     const int64_t end = tensor_bytes(t) + guard, step = t->stride[t->rank - 1];
-    const int64_t length = tensor_row_length(t), piece = has_spread_rows(t) ? 1 : length;
+    const int64_t length = stored_extent(t, t->rank - 1), piece = has_spread_rows(t) ? 1 : length;
     add_region(m, -guard, PAGE);
     add_region(m, end - guard - 1, end);
     for (int64_t row = 0; row < tensor_rows(t); row++)
@@ -147,7 +149,35 @@ void image_write(image *m, const swb_tensor *t, const double *values) {
     }
 }
 
+void image_write_blocks(image *m, const swb_tensor *t, const char *blocks) {
+    const int64_t rows = tensor_rows(t), origin = tensor_origin(t), bytes = type_bytes(t->type);
+    for (int64_t row = 0; row < rows; row++) {
+        const int64_t start = origin + tensor_row_offset(t, row);
+        for (int64_t i = 0; i < stored_extent(t, t->rank - 1); i++, blocks += bytes)
+            memcpy(image_at(m, start + i * t->stride[t->rank - 1], bytes), blocks, (size_t)bytes);
+    }
+}
+
+static void read_blocks(const image *m, const swb_tensor *t, int64_t origin, double *values) {
+    const int64_t rows = tensor_rows(t), length = type_length(t->type),
+                  blocks = stored_extent(t, t->rank - 1);
+    for (int64_t row = 0; row < rows; row++) {
+        const int64_t start = origin + tensor_row_offset(t, row);
+        for (int64_t i = 0; i < blocks; i++, values += length) {
+            const char *block =
+                image_at(m, start + i * t->stride[t->rank - 1], type_bytes(t->type));
+            if (block) read_block(t->type, block, values);
+            else
+                for (int64_t k = 0; k < length; k++) values[k] = NAN;
+        }
+    }
+}
+
 void image_read(const image *m, const swb_tensor *t, int64_t origin, double *values) {
+    if (is_quantized(t->type)) {
+        read_blocks(m, t, origin, values);
+        return;
+    }
     const int64_t rows = tensor_rows(t);
     const swb_type type = t->type;
     for (int64_t row = 0; row < rows; row++) {

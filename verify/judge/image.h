@@ -38,6 +38,8 @@ char *image_at(const image *m, int64_t offset, int64_t bytes);
 
 /* Values are dense, in logical order. What lies outside the image reads as NaN. */
 void image_write(image *m, const swb_tensor *t, const double *values);
+void image_write_blocks(image *m, const swb_tensor *t,
+                        const char *blocks); /* for a quantized type */
 void image_read(const image *m, const swb_tensor *t, int64_t origin, double *values);
 
 void image_store(const image *m, char *allocation);

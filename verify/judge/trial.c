@@ -2,9 +2,10 @@
 
 #include <stdlib.h>
 
-#include "oracle/number.h"
+#include "judge/block_data.h"
 
 enum { LARGEST_INTEGER = 4, EPILOGUE_ROOM = 2 * LARGEST_INTEGER };
+enum { ROUNDED_TOGETHER = 32, MEAN_OF_8_BIT_PROOF = 7 };
 
 recipe exact_recipe(const swb_problem *p, swb_precision sums) {
     int64_t bits = smaller(format_of_precision(sums).bits, 22);
@@ -61,6 +62,49 @@ static void draw_bytes(const trial *t, int operand, uint64_t seed, double *value
     }
 }
 
+/* Beside quantized weights. Each 32 hold a 127, so that rounding them to 8 bits changes nothing. */
+static void draw_8_bit_proof(const trial *t, uint64_t seed, double *values, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t bits = random_at(seed, (uint64_t)i);
+        bool largest = random_at(~seed, (uint64_t)i / ROUNDED_TOGETHER) % ROUNDED_TOGETHER ==
+                       (uint64_t)i % ROUNDED_TOGETHER;
+        values[i] = scale_of(&t->call, SWB_X) *
+                    (largest ? 127 : (double)(bits % LARGEST_INTEGER + 1)) *
+                    (bits >> 8 & 1 ? 1 : -1);
+    }
+}
+
+/* A token's experts differ, as far as there are enough. */
+static void draw_ids(const swb_problem *p, uint64_t seed, double *values) {
+    const int64_t experts = p->operand[SWB_W].extent[0], *extent = p->operand[SWB_IDS].extent;
+    int64_t *order = allocate(experts, sizeof *order);
+    generator g = {.seed = seed};
+    for (int64_t i = 0; i < experts; i++) order[i] = i;
+    for (int64_t i = 0; i < extent[0] * extent[1]; i++) {
+        int64_t place = i % extent[1] % experts, other = draw(&g, place, experts - 1),
+                chosen = order[other];
+        order[other] = order[place];
+        values[i] = (double)(order[place] = chosen);
+    }
+    free(order);
+}
+
+static void draw_operand(trial *t, int operand, uint64_t seed) {
+    const swb_problem *p = &t->call.problem;
+    const swb_tensor *tensor = &p->operand[operand];
+    const int64_t count = tensor_elements(tensor), limit = t->recipe.exact_limit;
+    double *values = t->values[operand] = reallocate(NULL, count, sizeof(double));
+    if (operand == SWB_IDS) draw_ids(p, seed, values);
+    else if (is_quantized(tensor->type))
+        t->blocks = draw_blocks(tensor, seed, (double)limit / MEAN_OF_8_BIT_PROOF);
+    else if (limit && operand == SWB_X && is_quantized(p->operand[SWB_W].type))
+        draw_8_bit_proof(t, seed, values, count);
+    else if (limit) draw_integers(t, operand, seed, values, count);
+    else
+        (is_integer(p->operand[SWB_X].type) ? draw_bytes : draw_reals)(t, operand, seed, values,
+                                                                       count);
+}
+
 void begin_trial(trial *t, const call *c, recipe r) {
     *t = (trial){.call = *c, .recipe = r, .workspace = r.exact_limit ? FILL_NAN : FILL_FINITE};
 }
@@ -71,13 +115,7 @@ void make_trial(trial *t, const call *c, recipe r) {
     for (int o = 0; o < OPERAND_COUNT; o++) {
         const swb_tensor *tensor = &c->problem.operand[o];
         if (is_output(&c->problem, o) || !tensor->rank) continue;
-        int64_t count = tensor_elements(tensor);
-        t->values[o] = reallocate(NULL, count, sizeof(double));
-        uint64_t seed = random_at(c->seed, (uint64_t)o * 2 + !r.exact_limit);
-        (r.exact_limit ? draw_integers
-         : is_integer(c->problem.operand[SWB_X].type)
-             ? draw_bytes
-             : draw_reals)(t, o, seed, t->values[o], count);
+        draw_operand(t, o, random_at(c->seed, (uint64_t)o * 2 + !r.exact_limit));
         t->varied &= tensor_nests(tensor);
     }
     finish_trial(t);
@@ -88,7 +126,9 @@ void refill(trial *t, swb_operand operand, fill inside, fill guards) {
     const double *values = t->values[operand == SWB_Y && p->residual_is_y ? SWB_RESIDUAL : operand];
     image_free(&t->images[operand]);
     t->images[operand] = image_for(&p->operand[operand], guard_of(&t->call), inside, guards);
-    if (values) image_write(&t->images[operand], &p->operand[operand], values);
+    if (operand == SWB_W && t->blocks)
+        image_write_blocks(&t->images[operand], &p->operand[operand], t->blocks);
+    else if (values) image_write(&t->images[operand], &p->operand[operand], values);
 }
 
 void finish_trial(trial *t) {
@@ -118,6 +158,7 @@ void free_trial(trial *t) {
         free(t->values[o]);
         image_free(&t->images[o]);
     }
+    free(t->blocks);
     free_expectation(&t->expected);
     *t = (trial){0};
 }

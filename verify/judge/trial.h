@@ -16,7 +16,8 @@ typedef struct {
     call call;
     recipe recipe;
     double *values[OPERAND_COUNT]; /* dense, in logical order; NULL for an output */
-    image images[OPERAND_COUNT];   /* before the run */
+    char *blocks; /* of a quantized w, dense; its values are decoded from its image */
+    image images[OPERAND_COUNT]; /* before the run */
     fill workspace;
     bool given;  /* the data is a user's */
     bool varied; /* rounding errors can be expected to average out */

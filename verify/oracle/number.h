@@ -21,7 +21,7 @@ static inline number_format format_of_precision(swb_precision precision) {
     }
 }
 
-static inline bool is_integer(swb_type type) { return type >= SWB_I8; }
+static inline bool is_integer(swb_type type) { return type >= SWB_I8 && type <= SWB_I32; }
 
 static inline double lowest_integer(swb_type type) {
     return type == SWB_I32 ? -0x1p31 : type == SWB_I8 ? -128 : 0;

@@ -5,6 +5,8 @@
 
 #include "oracle/number.h"
 
+enum { PARTIAL_SUMS = 8 };
+
 /* Three spatial axes, the missing ones of extent 1. `at` is the position of the first output. */
 typedef struct {
     int64_t in[3], kernel[3], stride[3], dilation[3], pad[3], at[3];
@@ -168,21 +170,44 @@ static void unfold(const oracle_inputs *in, const segment *s) {
     }
 }
 
-/* Neighbouring slices of x share a slice of w. */
-static void multiply(const oracle_inputs *in, const segment *s) {
-    const swb_tensor *x = &in->problem->operand[SWB_X], *w = &in->problem->operand[SWB_W];
-    int last = x->rank - 1;
-    int64_t x_row = 0, w_row = 0, length = x->extent[last];
-    for (int a = 0; a < last; a++) {
-        x_row = x_row * x->extent[a] + s->index[a];
-        w_row = w_row * w->extent[a] +
-                (a < last - 1 ? s->index[a] / (x->extent[a] / w->extent[a]) : s->index[last]);
+matmul_rows rows_of_output(const oracle_inputs *in, int64_t element) {
+    const swb_problem *p = in->problem;
+    const swb_tensor *x = &p->operand[SWB_X], *w = &p->operand[SWB_W], *y = &p->operand[SWB_Y];
+    const int64_t m = y->extent[y->rank - 1], column = element / m;
+    if (p->op == SWB_MATMUL_ID) {
+        const double expert = in->values[SWB_IDS][column];
+        return (matmul_rows){
+            x->extent[1] == 1 ? column / y->extent[1] : column,
+            expert >= 0 && expert < (double)w->extent[0] ? (int64_t)expert * m + element % m : -1};
     }
-    for (int64_t i = 0; i < s->count; i++)
-        for (int64_t k = 0; k < length; k++)
-            add_term(s, i,
-                     in->values[SWB_X][x_row * length + k] *
-                         in->values[SWB_W][(w_row + i) * length + k]);
+    matmul_rows rows = {column, element % m};
+    int64_t slice = column / y->extent[y->rank - 2], inside = m;
+    for (int a = y->rank - 3; a >= 0; slice /= x->extent[a], inside *= w->extent[a--])
+        rows.w += slice % x->extent[a] / (x->extent[a] / w->extent[a]) * inside;
+    return rows;
+}
+
+static void multiply(const oracle_inputs *in, const segment *s, int64_t first) {
+    const swb_tensor *t = &in->problem->operand[SWB_X];
+    const int64_t length = t->extent[t->rank - 1];
+    const matmul_rows rows = rows_of_output(in, first);
+    for (int64_t i = 0; i < s->count && rows.w < 0; i++) add_term(s, i, NAN);
+    for (int64_t i = 0; i < s->count && rows.w >= 0; i++) {
+        const double *x = in->values[SWB_X] + rows.x * length,
+                     *w = in->values[SWB_W] + (rows.w + i) * length;
+        double value[PARTIAL_SUMS] = {0}, magnitude[PARTIAL_SUMS] = {0};
+        int64_t k = 0;
+        for (; k + PARTIAL_SUMS <= length; k += PARTIAL_SUMS)
+            for (int j = 0; j < PARTIAL_SUMS; j++) {
+                value[j] += x[k + j] * w[k + j];
+                magnitude[j] += fabs(x[k + j] * w[k + j]);
+            }
+        for (; k < length; k++) add_term(s, i, x[k] * w[k]);
+        for (int j = 0; j < PARTIAL_SUMS; j++) {
+            s->value[i] += value[j];
+            s->magnitude[i] += magnitude[j];
+        }
+    }
 }
 
 static double activate(const swb_problem *p, double v) {
@@ -214,12 +239,15 @@ void oracle_compute(const oracle_inputs *in, int64_t first, int64_t count, doubl
 
     case SWB_COL2IM: scatter(in, &s); break;
     case SWB_IM2COL: unfold(in, &s); break;
-    case SWB_MATMUL: multiply(in, &s); break;
+    case SWB_MATMUL:
+    case SWB_MATMUL_ID: multiply(in, &s, first); break;
     }
+    for (int64_t i = 0; i < count && is_integer(p->operand[SWB_X].type); i++)
+        value[i] -= 0x1p32 * floor(value[i] * 0x1p-32 + 0.5);
     const double *bias = in->values[SWB_BIAS], *residual = in->values[SWB_RESIDUAL];
     for (int64_t i = 0; i < count && (bias || residual || p->activation); i++) {
         if (bias)
-            add_term(&s, i, bias[p->op == SWB_MATMUL ? s.index[y->rank - 1] + i : s.index[1]]);
+            add_term(&s, i, bias[p->op >= SWB_MATMUL ? s.index[y->rank - 1] + i : s.index[1]]);
         if (residual) add_term(&s, i, residual[first + i]);
         value[i] = activate(p, value[i]);
     }

@@ -18,4 +18,12 @@ typedef struct {
 void oracle_compute(const oracle_inputs *in, int64_t first, int64_t count, double *value,
                     double *magnitude);
 
+/* The rows of x and of w, counted over all their slices, whose product an output of a matmul is.
+ * `w` is -1 for an id that is out of range. */
+typedef struct {
+    int64_t x, w;
+} matmul_rows;
+
+matmul_rows rows_of_output(const oracle_inputs *in, int64_t element);
+
 #endif

@@ -5,10 +5,14 @@
 #include <string.h>
 
 #include "judge/bias_gradient.h"
+#include "run/packed_upload.h"
 
 /* Enough for a cold shader cache, and for a kernel as slow as an interpreter. */
 #define BASE_SECONDS 30.0
 #define SLOWEST_OPERATIONS_A_SECOND 2e7
+
+/* A model's weights are far larger than any cache, so a timed matmul cycles through as much. */
+enum { CYCLED_BYTES = 384 << 20, SMALLEST_CYCLED = 1 << 20 };
 
 static void forget_run(outcome *o) {
     text_free(&o->message);
@@ -30,7 +34,8 @@ void free_trials(trials *t) {
 }
 
 arithmetic declared_arithmetic(const swb_report *report) {
-    return (arithmetic){report->operands, report->sums, report->transform != 0};
+    return (arithmetic){report->operands, report->sums, report->transform != 0,
+                        report->x_in_8_bits != 0};
 }
 
 double time_limit(const worker *w, const call *c) {
@@ -48,13 +53,28 @@ bool exceeds_memory(double most, double bytes, outcome *o) {
     return true;
 }
 
+bool lacks_decoder(const swb_problem *p, outcome *o) {
+    if (can_decode(p->operand[SWB_W].type)) return false;
+    o->verdict = SKIPPED;
+    text_add(&o->message, "the oracle cannot decode %s; give --ggml DIR to borrow ggml's decoder",
+             type_name(p->operand[SWB_W].type));
+    return true;
+}
+
 void plan_call(worker *w, const call *c, const char *solver, outcome *o) {
     *o = (outcome){0};
     double bytes = bytes_to_check(c);
     if (exceeds_memory(w->settings.max_memory, bytes, o)) return;
     request asked = {.question = ASK_PLAN, .problem = c->problem};
-    for (int i = 0; i < OPERAND_COUNT; i++)
-        asked.problem.operand[i].offset = tensor_origin(&c->problem.operand[i]);
+    for (swb_tensor *t = asked.problem.operand; t < asked.problem.operand + OPERAND_COUNT; t++) {
+        t->offset = tensor_origin(t);
+        t->block_length = (int)type_length(t->type);
+        t->block_bytes = (int)type_bytes(t->type);
+        snprintf(t->type_name, sizeof t->type_name, "%s", type_name(t->type));
+    }
+    const int64_t weights = tensor_bytes(&c->problem.operand[SWB_W]);
+    if (w->settings.timing && is_matmul(&c->problem) && weights >= SMALLEST_CYCLED)
+        asked.problem.weight_copies = (CYCLED_BYTES + weights - 1) / weights;
     if (!asked.problem.threads) asked.problem.threads = w->settings.threads;
     asked.problem.workspace_limit = (size_t)fmin(ceil(w->settings.max_workspace), 0x1p62);
     if (solver) snprintf(asked.solver, sizeof asked.solver, "%s", solver);
@@ -71,6 +91,7 @@ void plan_call(worker *w, const call *c, const char *solver, outcome *o) {
     if (exceeds_memory(w->settings.max_memory,
                        bytes + (double)o->report.workspace_bytes + (double)o->report.own_bytes, o))
         return;
+    if (lacks_decoder(&c->problem, o)) return;
     if (!is_in_range(c, declared_arithmetic(&o->report))) {
         o->verdict = SKIPPED;
         text_add(&o->message, "the data is scaled beyond the arithmetic that the backend declares");
@@ -113,7 +134,8 @@ static bool stage(staging *s, worker *w, const trial *t, int64_t workspace) {
 
 /* Inputs first, since a stray write into one may be the harness's. */
 static void find_stray_bytes(const staging *s, const swb_problem *p, outcome *o) {
-    static const int order[SLOT_COUNT] = {SWB_X, SWB_W, SWB_BIAS, SWB_RESIDUAL, SWB_Y, WORKSPACE};
+    static const int order[SLOT_COUNT] = {SWB_X,   SWB_W, SWB_BIAS, SWB_RESIDUAL,
+                                          SWB_IDS, SWB_Y, WORKSPACE};
     for (int i = 0; i < SLOT_COUNT && !o->stray.bytes; i++) {
         int slot = o->stray_slot = order[i];
         if (!s->before[slot]) continue;
@@ -136,7 +158,10 @@ static void check_harness(staging *s, worker *w, const trial *t, outcome *o) {
     if (idle.stray.bytes) {
         o->verdict = HARNESS_ERROR;
         o->stray = idle.stray;
-        o->stray_slot = idle.stray_slot;
+        const int slot = o->stray_slot = idle.stray_slot;
+        image packed = packed_upload_of(s->before[slot], &t->call.problem.operand[slot]);
+        o->uploaded_packed = packed.count && !image_difference(&packed, s->allocation[slot]).bytes;
+        image_free(&packed);
     }
     free_outcome(&idle);
 }
@@ -234,6 +259,10 @@ static void describe_stray_bytes(text *t, const call *c, const outcome *o) {
                  "With no kernel run, %s does not read back as it was written, so the adapter is "
                  "at fault. ",
                  name);
+    if (o->uploaded_packed) {
+        describe_packed_upload(t, tensor, name);
+        return;
+    }
     text_add(t, "%s byte%s changed ", grouped(d->bytes).digits, plural(d->bytes));
     if (d->first >= end)
         text_add(t, "after the end of %s, up to %s past it.", name,
@@ -262,4 +291,9 @@ void describe_outcome(text *t, const call *c, const outcome *o) {
         text_add(t, "%sThe bias gradient: ", t->length ? " " : "");
         describe_comparison(t, &o->bias_comparison, &c->problem.operand[SWB_BIAS]);
     }
+    if (o->got && is_borrowed(c->problem.operand[SWB_W].type))
+        text_add(t,
+                 "%sThe decoder of %s is borrowed from the loaded ggml, so a fault in it would not "
+                 "show.",
+                 t->length ? " " : "", type_name(c->problem.operand[SWB_W].type));
 }

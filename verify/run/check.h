@@ -17,7 +17,8 @@ typedef struct {
 
     int stray_slot;
     difference stray;
-    const trial *trial; /* the last one run */
+    bool uploaded_packed; /* that is how the harness went wrong */
+    const trial *trial;   /* the last one run */
     bool vacuous, sampled;
 } outcome;
 
@@ -35,6 +36,7 @@ arithmetic declared_arithmetic(const swb_report *report);
 
 /* If so, `o` says that the case is skipped. */
 bool exceeds_memory(double most, double bytes, outcome *o);
+bool lacks_decoder(const swb_problem *p, outcome *o);
 
 /* Zeroes `o` first. PASS means that the worker now holds the plan. `solver` may be NULL. */
 void plan_call(worker *w, const call *c, const char *solver, outcome *o);

@@ -1,9 +1,10 @@
 /* Chooses a kernel table at run time. This file is built for the baseline instruction set. */
 #include <string.h>
 
-#include "cpu/kernels.h"
+#include "cpu/block_kernels.h"
 
 extern const sw_kernels sw_kernels_generic, sw_kernels_avx2, sw_kernels_avx512, sw_kernels_neon;
+extern const sw_block_kernels sw_blocks_generic, sw_blocks_avx2, sw_blocks_vnni, sw_blocks_dotprod;
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -12,6 +13,16 @@ extern const sw_kernels sw_kernels_generic, sw_kernels_avx2, sw_kernels_avx512, 
 static bool has_avx2(void) {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 }
+#endif
+
+#if defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+
+static bool has_dotprod(void) { return getauxval(AT_HWCAP) & HWCAP_ASIMDDP; }
+#elif defined(__aarch64__) && defined(__APPLE__)
+static bool has_dotprod(void) { return true; }
+#elif defined(__aarch64__)
+static bool has_dotprod(void) { return false; }
 #endif
 
 unsigned sw_cpu_model(void) {
@@ -36,4 +47,17 @@ const sw_kernels *sw_kernels_up_to(const char *limit) {
     if (allow_neon) return &sw_kernels_neon;
 #endif
     return &sw_kernels_generic;
+}
+
+const sw_block_kernels *sw_block_kernels_for(const sw_kernels *kernels) {
+    if (kernels == &sw_kernels_generic) return &sw_blocks_generic;
+#ifdef __x86_64__
+    bool vnni = kernels == &sw_kernels_avx512 && __builtin_cpu_supports("avx512vnni") &&
+                __builtin_cpu_supports("avx512bw");
+    return vnni ? &sw_blocks_vnni : &sw_blocks_avx2;
+#elif defined(__aarch64__)
+    return has_dotprod() ? &sw_blocks_dotprod : &sw_blocks_generic;
+#else
+    return &sw_blocks_generic;
+#endif
 }

@@ -1,14 +1,5 @@
 /* The residual and the activations. A NaN stays a NaN in each. */
 
-typedef int32_t ivec __attribute__((vector_size(sizeof(vec))));
-typedef uint32_t uvec __attribute__((vector_size(sizeof(vec))));
-
-static inline vec vec_select(ivec mask, vec chosen, vec otherwise) {
-    return (vec)((mask & (ivec)chosen) | (~mask & (ivec)otherwise));
-}
-
-static inline vec vec_abs(vec x) { return (vec)((ivec)x & 0x7fffffff); }
-
 /* e^x for x <= 0, as 2^n times a Taylor series. Zero where that would be subnormal. */
 static inline vec exp_of_negative(vec x) {
     static const float series[] = {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1, 1};

@@ -1,26 +1,5 @@
 /* Rows between f32 and the narrower types. Nothing outside a row is touched. */
 
-typedef uint16_t halves __attribute__((vector_size(LANES * 2)));
-typedef int16_t shorts __attribute__((vector_size(LANES * 2)));
-typedef int8_t signed_bytes __attribute__((vector_size(LANES)));
-typedef uint8_t unsigned_bytes __attribute__((vector_size(LANES)));
-
-TEMPLATE vec load_as(sw_type type, const char *from) {
-    union {
-        halves bf16;
-        signed_bytes i8;
-        unsigned_bytes u8;
-    } raw;
-    if (type == SW_F32) return vec_load(from);
-    if (type == SW_F16) return vec_load_f16(from);
-    memcpy(&raw, from, (size_t)sw_type_size(type) * LANES);
-    if (type == SW_BF16) return (vec)(__builtin_convertvector(raw.bf16, uvec) << 16);
-    /* One doubling at a time, which compilers turn into vector code. */
-    shorts wider = type == SW_I8 ? __builtin_convertvector(raw.i8, shorts)
-                                 : __builtin_convertvector(raw.u8, shorts);
-    return __builtin_convertvector(__builtin_convertvector(wider, ivec), vec);
-}
-
 TEMPLATE void store_as(sw_type type, char *to, vec v) {
     if (type == SW_F32) {
         vec_store(to, v);

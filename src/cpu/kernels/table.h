@@ -1,29 +1,13 @@
-/* Builds one kernel table. A file of cpu/isa includes this after it has defined KERNEL_TABLE,
- * ISA_NAME, LANES, TILE_VECTORS, the type vec and the vec_ functions. */
-#include "core/arithmetic.h"
-#include "core/element.h"
+/* Builds one kernel table. A file of cpu/isa includes this after its vector header, and after it
+ * has defined KERNEL_TABLE, ISA_NAME and TILE_VECTORS. */
 #include "cpu/kernels.h"
-
-/* A template's int arguments are constants at each call, so its loops unroll and its arrays become
- * registers. Sanitizer builds keep one copy: they would take minutes to compile otherwise. */
-#ifdef SW_SMALL_KERNELS
-#define TEMPLATE static
-#define UNROLLED
-#else
-#define TEMPLATE static inline __attribute__((always_inline))
-#ifdef __clang__
-#define UNROLLED _Pragma("clang loop unroll(full)")
-#else
-#define UNROLLED _Pragma("GCC unroll 64")
-#endif
-#endif
-
-#define VECTOR_BYTES ((int64_t)sizeof(vec))
+#include "cpu/kernels/template.h"
 
 #include "cpu/kernels/activation.h"
 #include "cpu/kernels/convert.h"
 #include "cpu/kernels/copy.h"
 #include "cpu/kernels/depthwise.h"
+#include "cpu/kernels/dots.h"
 #include "cpu/kernels/gemm.h"
 #include "cpu/kernels/lines.h"
 
@@ -37,6 +21,7 @@ const sw_kernels KERNEL_TABLE = {
     .gemm_gather_a = gemm_gather_a,
     .gemm_gather_b = gemm_gather_b,
     .gemm_slabs = gemm_slabs,
+    .dots = {dots_f32, dots_f16, dots_bf16},
     .depthwise = depthwise,
     .transform = {{identity, identity},
                   {winograd_forward_4, winograd_inverse_4},

@@ -266,6 +266,6 @@ static void run_depthwise(const sw_job *job, float *scratch, int64_t task) {
 
 const sw_solver sw_depthwise_solvers[] = {
     {"depthwise-planar", SW_OP_CONV, false, &(const bool){false}, plan_depthwise, pack_depthwise,
-     run_depthwise},
+     run_depthwise, NULL},
     {"depthwise-channels", SW_OP_CONV, false, &(const bool){true}, plan_depthwise, pack_depthwise,
-     run_depthwise}};
+     run_depthwise, NULL}};

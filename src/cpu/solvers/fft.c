@@ -20,7 +20,7 @@ static sw_status plan_fft(sw_plan *plan, sw_error *error) {
 #define FFT(size)                                                                                  \
     {                                                                                              \
         "fft-" #size, SW_OP_CONV, true, &(const sw_transform_kind){SW_FFT_##size}, plan_fft,       \
-            sw_tiled_pack, sw_tiled_run                                                            \
+            sw_tiled_pack, sw_tiled_run, NULL                                                      \
     }
 
 const sw_solver sw_fft[] = {FFT(8), FFT(16), FFT(32), FFT(64)};

@@ -29,7 +29,7 @@ void sw_load_gradient(const sw_job *job, const sw_block *pixels, int64_t first, 
     sw_copy_box(job->plan->kernels, extent, to + channels, &strides, NULL, NULL);
 }
 
-void sw_add_rows(const float *rows, int64_t count, int64_t pitch, float *sums) {
+void sw_add_rows(const float *rows, int64_t count, int64_t pitch, double *sums) {
     for (int64_t column = 0; column < pitch; column += COLUMNS) {
         float sum[COLUMNS] = {0};
         for (int64_t row = 0; row < count; row++)
@@ -39,8 +39,9 @@ void sw_add_rows(const float *rows, int64_t count, int64_t pitch, float *sums) {
 }
 
 void sw_store_bias_gradient(const sw_job *job, int64_t first, int64_t step, int64_t channels,
-                            const float *sums) {
+                            const double *sums) {
     const sw_strides *bias = &job->plan->conv.bias;
     for (int64_t i = 0; i < channels; i++)
-        sw_store(bias->type, job->bias_gradient + (first + i * step) * bias->stride[SW_C], sums[i]);
+        sw_store_wide(bias->type, job->bias_gradient + (first + i * step) * bias->stride[SW_C],
+                      sums[i]);
 }

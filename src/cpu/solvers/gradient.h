@@ -14,10 +14,11 @@ sw_grid sw_cut_pixels(const sw_conv *conv, int64_t pixels);
 void sw_load_gradient(const sw_job *job, const sw_block *pixels, int64_t first, int64_t step,
                       int64_t channels, int64_t pitch, float *to);
 
-/* Adds the rows of what sw_load_gradient copied to `sums`. */
-void sw_add_rows(const float *rows, int64_t count, int64_t pitch, float *sums);
+/* Adds the rows of what sw_load_gradient copied to `sums`, which a large batch would wear down in
+ * f32. */
+void sw_add_rows(const float *rows, int64_t count, int64_t pitch, double *sums);
 
 void sw_store_bias_gradient(const sw_job *job, int64_t first, int64_t step, int64_t channels,
-                            const float *sums);
+                            const double *sums);
 
 #endif

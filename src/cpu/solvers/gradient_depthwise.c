@@ -13,7 +13,7 @@ typedef struct {
     sw_grid pixels;
     sw_window window;
     int64_t width; /* groups in a task */
-    int64_t window_at, sums_at, spare_at, gradient_at, bias_at, runs_at;
+    int64_t window_at, sums_at, spare_at, gradient_at, totals_at, runs_at;
 } gradient_depthwise;
 
 static sw_status plan_gradient_depthwise(sw_plan *plan, sw_error *error) {
@@ -35,7 +35,7 @@ static sw_status plan_gradient_depthwise(sw_plan *plan, sw_error *error) {
     g->sums_at = sw_reserve(plan, conv->taps * g->width);
     g->spare_at = sw_reserve(plan, conv->taps * g->width);
     g->gradient_at = sw_reserve(plan, pixels * g->width);
-    g->bias_at = sw_reserve(plan, g->width);
+    g->totals_at = sw_reserve(plan, 2 * (conv->taps + 1) * g->width);
     g->runs_at = sw_reserve(plan, pixels * (int64_t)(sizeof(sw_tap_run) / sizeof(float)));
     plan->tasks = sw_ceil_div(conv->groups, g->width) * conv->out_channels;
     double vectors = (double)conv->pixels * (double)g->width / (double)lanes;
@@ -85,12 +85,13 @@ static void run_gradient_depthwise(const sw_job *job, float *scratch, int64_t ta
     const int64_t step = conv->out_channels, group = task / step * g->width;
     const int64_t groups = sw_min(g->width, conv->groups - group),
                   output = group * step + task % step;
-    float *sums = scratch + g->sums_at, *spare = scratch + g->spare_at,
-          *bias = scratch + g->bias_at;
+    float *sums = scratch + g->sums_at, *spare = scratch + g->spare_at;
+    const int64_t count = conv->taps * g->width;
+    double *totals = (void *)(scratch + g->totals_at), *bias = totals + count;
     float *window = scratch + g->window_at, *gradient = scratch + g->gradient_at;
     sw_tap_run *runs = (void *)(scratch + g->runs_at);
-    memset(sums, 0, (size_t)(g->gradient_at - g->sums_at) * sizeof *sums);
-    memset(bias, 0, (size_t)g->width * sizeof *bias);
+    memset(sums, 0, (size_t)count * sizeof *sums);
+    memset(totals, 0, (size_t)(count + g->width) * sizeof *totals);
     sw_depthwise call = {.width = groups, .w = gradient, .w_pitch = g->width, .runs = runs};
     call.x_step = g->window.axis[SW_W].pitch;
     for (int64_t i = 0; i < sw_grid_tasks(&g->pixels); i++) {
@@ -101,12 +102,13 @@ static void run_gradient_depthwise(const sw_job *job, float *scratch, int64_t ta
                        window);
         sw_load_gradient(job, &block, output, step, groups, g->width, gradient);
         call.run_count = list_runs(&g->window, block.count, runs);
-        slide_over_taps(plan, call, window, spare);
-        plan->kernels->finish(sums, spare, conv->taps * g->width, SW_ACTIVATION_NONE, 0, 0);
+        slide_over_taps(plan, call, window, sums);
+        sw_add_rows(sums, 1, count, totals);
         if (conv->has_bias_gradient)
             sw_add_rows(gradient, sw_positions(block.count), g->width, bias);
     }
     if (conv->has_bias_gradient) sw_store_bias_gradient(job, output, step, groups, bias);
+    for (int64_t i = 0; i < count; i++) sums[i] = (float)totals[i];
     const int64_t *kernel = conv->y_extent, row = g->width * 4;
     const sw_strides strides = {SW_F32,
                                 {4, row * kernel[SW_H] * kernel[SW_W], row * kernel[SW_W], row}};

@@ -10,13 +10,14 @@
 
 /* A task's sums, its window and a panel of the gradient share the L2 cache. */
 enum { BLOCK_PIXELS = 256, FEWEST_PIXELS = 16, WINDOW_FLOATS = 64 << 10 };
+enum { BLOCKS_IN_A_SUM = 256 }; /* longer sums get a further level, to keep their precision */
 enum { CHUNK_ROWS = 432, SUMS_FLOATS = 112 << 10 };
 
 typedef struct {
     sw_grid pixels;
     sw_grid weights; /* SW_N counts input channels, and SW_C vectors of output channels */
     sw_window window;
-    int64_t window_at, sums_at, spare_at, gradient_at, bias_at, offsets_at;
+    int64_t window_at, sums_at, totals_at, spare_at, gradient_at, bias_at, offsets_at;
     int32_t rows[]; /* the offsets of a chunk's channels and taps in the window */
 } gradient_gemm;
 
@@ -68,7 +69,9 @@ static sw_status plan_gradient_gemm(sw_plan *plan, sw_error *error) {
     shape.sums_at = sw_reserve(plan, rows * columns);
     shape.spare_at = sw_reserve(plan, conv->has_residual ? rows * sw_min(panel, columns) : 0);
     shape.gradient_at = sw_reserve(plan, pixels * panel);
-    shape.bias_at = sw_reserve(plan, columns);
+    shape.bias_at = sw_reserve(plan, 2 * columns);
+    shape.totals_at =
+        sw_reserve(plan, sw_grid_tasks(&shape.pixels) > BLOCKS_IN_A_SUM ? rows * columns : 0);
     shape.offsets_at = sw_reserve(plan, pixels);
 
     gradient_gemm *g = sw_allocate_state(plan, sizeof *g, rows * 4, error);
@@ -81,7 +84,7 @@ static sw_status plan_gradient_gemm(sw_plan *plan, sw_error *error) {
 /* A task's channels, counted over all groups. */
 typedef struct {
     int64_t input, inputs, output, outputs;
-    bool sums_bias;
+    double *bias_sums; /* NULL if they are another task's */
 } share;
 
 static void add_block(const sw_job *job, float *scratch, const share *s, int64_t index) {
@@ -100,7 +103,7 @@ static void add_block(const sw_job *job, float *scratch, const share *s, int64_t
                     .b = scratch + g->gradient_at,
                     .row_offset = g->rows,
                     .offset = offsets,
-                    .accumulate = index > 0};
+                    .accumulate = index % BLOCKS_IN_A_SUM > 0};
     for (int64_t done = 0; done < s->outputs; done += plan->kernels->panel) {
         int64_t outputs = sw_min(plan->kernels->panel, s->outputs - done);
         gemm.columns = sw_round_up(outputs, plan->kernels->lanes);
@@ -109,8 +112,21 @@ static void add_block(const sw_job *job, float *scratch, const share *s, int64_t
         sw_load_gradient(job, &block, s->output + done, 1, outputs, gemm.columns,
                          scratch + g->gradient_at);
         plan->kernels->gemm_gather_a(&gemm);
-        if (s->sums_bias)
-            sw_add_rows(gemm.b, gemm.depth, gemm.columns, scratch + g->bias_at + done);
+        if (s->bias_sums) sw_add_rows(gemm.b, gemm.depth, gemm.columns, s->bias_sums + done);
+    }
+}
+
+static void add_blocks(const sw_job *job, float *scratch, const share *s) {
+    const gradient_gemm *g = job->plan->state;
+    const int64_t blocks = sw_grid_tasks(&g->pixels);
+    const int64_t floats =
+        s->inputs * job->plan->conv.taps * sw_round_up(s->outputs, job->plan->kernels->lanes);
+    float *sums = scratch + g->sums_at, *totals = scratch + g->totals_at;
+    for (int64_t first = 0; first < blocks; first += BLOCKS_IN_A_SUM) {
+        if (first) memcpy(totals, sums, (size_t)floats * sizeof *sums);
+        for (int64_t i = first; i < sw_min(first + BLOCKS_IN_A_SUM, blocks); i++)
+            add_block(job, scratch, s, i);
+        if (first) job->plan->kernels->finish(sums, totals, floats, SW_ACTIVATION_NONE, 0, 0);
     }
 }
 
@@ -124,10 +140,11 @@ static void run_gradient_gemm(const sw_job *job, float *scratch, int64_t task) {
         .inputs = own.count[SW_N],
         .output = own.group * conv->out_channels + own.first[SW_C] * lanes,
         .outputs = sw_min(own.count[SW_C] * lanes, conv->out_channels - own.first[SW_C] * lanes),
-        .sums_bias = conv->has_bias_gradient && !own.first[SW_N]};
-    memset(scratch + g->bias_at, 0, (size_t)(own.count[SW_C] * lanes) * sizeof *scratch);
-    for (int64_t i = 0; i < sw_grid_tasks(&g->pixels); i++) add_block(job, scratch, &s, i);
-    if (s.sums_bias) sw_store_bias_gradient(job, s.output, 1, s.outputs, scratch + g->bias_at);
+        .bias_sums =
+            conv->has_bias_gradient && !own.first[SW_N] ? (void *)(scratch + g->bias_at) : NULL};
+    memset(scratch + g->bias_at, 0, (size_t)(own.count[SW_C] * lanes) * sizeof(double));
+    add_blocks(job, scratch, &s);
+    if (s.bias_sums) sw_store_bias_gradient(job, s.output, 1, s.outputs, s.bias_sums);
 
     const int64_t *kernel = conv->y_extent;
     for (int64_t done = 0; done < s.outputs; done += panel) {

@@ -4,9 +4,11 @@
 #include "cpu/solvers/naive.h"
 
 #include "core/element.h"
+#include "core/matmul.h"
 #include "cpu/box.h"
 #include "cpu/epilogue.h"
 #include "cpu/grid.h"
+#include "cpu/matmul/rows.h"
 #include "cpu/scatter.h"
 
 static int64_t row_count(const sw_conv *conv) {
@@ -23,7 +25,7 @@ static sw_status plan_naive(sw_plan *plan, sw_error *error) {
                    (double)conv->out_channels;
     plan->tasks = row_count(conv) + (conv->has_bias_gradient ? conv->w_extent[SW_C] : 0);
     plan->cycles = outputs * (sw_scatters(conv->op) ? 200 : 24) + (conv->has_w ? 4 * terms : 0);
-    if (conv->has_w && sw_has_weights(conv->op)) {
+    if (conv->has_w && sw_packs_weights(conv->op)) {
         plan->pack_tasks = 1;
         plan->packed_floats = sw_positions(conv->w_extent) * conv->w_extent[SW_C];
     }
@@ -126,6 +128,24 @@ double sw_naive_bias_gradient(const sw_job *job, int64_t channel) {
     return sum;
 }
 
+static double dot_product(const sw_job *job, const int64_t at[SW_BOX_AXES]) {
+    const sw_conv *conv = &job->plan->conv;
+    int64_t row[SW_AXES] = {[SW_W] = at[SW_C]};
+    if (conv->op == SW_OP_MATMUL_ID) row[SW_H] = sw_expert_at(conv, job->ids, at);
+    else
+        for (int a = SW_D; a < SW_W; a++) row[a] = at[a] / (conv->x_extent[a] / conv->w_extent[a]);
+    double sum = 0;
+    for (int64_t first = 0; first < conv->in_channels; first += SW_LONGEST_BLOCK) {
+        float x[SW_LONGEST_BLOCK], w[SW_LONGEST_BLOCK];
+        const int64_t count = sw_min(SW_LONGEST_BLOCK, conv->in_channels - first);
+        sw_read_activations(job, at, first, count, x);
+        sw_read_weights(job->plan, job->w + sw_position_offset(&conv->w, row), 1, first, count, w,
+                        SW_LONGEST_BLOCK);
+        for (int64_t i = 0; i < count; i++) sum += (double)x[i] * w[i];
+    }
+    return sum;
+}
+
 static double patch_entry(const sw_job *job, const int64_t at[SW_BOX_AXES]) {
     const sw_conv *conv = &job->plan->conv;
     int64_t tap[SW_AXES], rest = at[SW_C];
@@ -140,6 +160,7 @@ double sw_naive_output(const sw_job *job, const int64_t at[SW_BOX_AXES]) {
     bool empty = !conv->has_x || (!conv->has_w && conv->op != SW_OP_COL2IM);
     return sw_finish_one(job, at,
                          empty                    ? 0
+                         : sw_is_matmul(conv->op) ? dot_product(job, at)
                          : sw_scatters(conv->op)  ? sum_arrivals(job, at)
                          : conv->op == SW_OP_CONV ? correlate(job, at)
                                                   : weight_gradient(job, at));
@@ -183,7 +204,8 @@ static void run_im2col(const sw_job *job, float *scratch, int64_t task) {
 #define NAIVE(of, runner)                                                                          \
     [of] = {.name = "naive", .op = (of), .plan = plan_naive, .pack = pack_naive, .run = (runner)}
 
-const sw_solver sw_naive[] = {NAIVE(SW_OP_CONV, run_naive), NAIVE(SW_OP_IM2COL, run_im2col),
-                              NAIVE(SW_OP_CONV_TRANSPOSE, run_naive),
-                              NAIVE(SW_OP_CONV_BACKWARD_WEIGHTS, run_naive),
-                              NAIVE(SW_OP_COL2IM, run_naive)};
+const sw_solver sw_naive[] = {
+    NAIVE(SW_OP_CONV, run_naive),           NAIVE(SW_OP_IM2COL, run_im2col),
+    NAIVE(SW_OP_CONV_TRANSPOSE, run_naive), NAIVE(SW_OP_CONV_BACKWARD_WEIGHTS, run_naive),
+    NAIVE(SW_OP_COL2IM, run_naive),         NAIVE(SW_OP_MATMUL, run_naive),
+    NAIVE(SW_OP_MATMUL_ID, run_naive)};

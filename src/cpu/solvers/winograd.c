@@ -21,7 +21,7 @@ static sw_status plan_winograd(sw_plan *plan, sw_error *error) {
 #define WINOGRAD(suffix, others, last)                                                             \
     {                                                                                              \
         "winograd-" suffix, SW_OP_CONV, true, &(const variant){others, last}, plan_winograd,       \
-            sw_tiled_pack, sw_tiled_run                                                            \
+            sw_tiled_pack, sw_tiled_run, NULL                                                      \
     }
 
 const sw_solver sw_winograd[] = {

@@ -1,0 +1,75 @@
+/* What unpackers produce, and their means of reading fields. None reads outside its own blocks. */
+
+enum { QUADS = LANES / 4, UNIT_VECTORS = SW_UNIT / 16 };
+
+typedef const char *const row_set[QUADS];
+
+/* code[2 * g + h] is half h of group g. In scale[h] and minimum[h], a quad's lanes are the groups;
+ * only an SW_FINE type fills in the second. */
+typedef struct {
+    bytes code[UNIT_VECTORS];
+    vec scale[2], minimum[2];
+} unpacked;
+
+/* The rows are at a unit, or at a block of 256 weights, of which `half` is wanted. */
+typedef void unpacker(unpacked *u, row_set rows, int half);
+
+#define QUAD(...) repeat_quad((const uint8_t[16]){__VA_ARGS__})
+#define LANES_OF_QUAD(a, b, c, d) ((uvec)repeat_quad((const uint32_t[4]){a, b, c, d}))
+#define EIGHT(a) a, a, a, a, a, a, a, a
+#define FOUR(a) a, a, a, a
+
+/* `count` bits of each byte from bit `from` on, moved to bit `to`. */
+TEMPLATE bytes bit_field(bytes v, int from, int count, int to) {
+    uvec moved = from >= to ? (uvec)v >> (from - to) : (uvec)v << (to - from);
+    return (bytes)moved & (uint8_t)(((1 << count) - 1) << to);
+}
+
+TEMPLATE bytes nibble(bytes v, int which) { return bit_field(v, 4 * which, 4, 0); }
+
+/* The low nibbles, or the high ones where the mask is set. */
+TEMPLATE bytes nibble_by_mask(bytes v, bytes high) {
+    return (nibble(v, 0) & ~high) | (nibble(v, 1) & high);
+}
+
+/* The 16 bits from byte `first` of each quad on, as bytes of `value` or 0. */
+TEMPLATE bytes spread_bits(bytes v, int first, uint8_t value) {
+    const bytes bits = QUAD(1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128);
+    return (bytes)((pick_bytes(v, QUAD(EIGHT(0), EIGHT(1)) + (uint8_t)first) & bits) == bits) &
+           value;
+}
+
+/* Bytes `first + lane` of each quad, as its four lanes. */
+TEMPLATE uvec spread_bytes(bytes v, int first, uvec lane) {
+    return (uvec)pick_bytes(v, (bytes)(lane + (0x80808000U + (uint32_t)first)));
+}
+
+TEMPLATE vec as_floats(uvec v) { return __builtin_convertvector((ivec)v, vec); }
+
+/* Fields of one or two bytes at four offsets, as the lanes of each row's quad. */
+TEMPLATE halves gather(row_set rows, size_t size, int a, int b, int c, int d) {
+    const int offsets[] = {a, b, c, d};
+    uint64_t words[QUADS];
+    UNROLLED for (int q = 0; q < QUADS; q++) {
+        words[q] = 0;
+        UNROLLED for (int lane = 0; lane < 4; lane++) {
+            uint16_t field = (uint8_t)rows[q][offsets[lane]];
+            if (size == 2) memcpy(&field, rows[q] + offsets[lane], size);
+            if (a == d) words[q] = field * UINT64_C(0x0001000100010001);
+            else words[q] |= (uint64_t)field << 16 * lane;
+        }
+    }
+    return (halves)join_halves(words);
+}
+
+/* An f16 from each of four blocks that lie `step` apart. */
+TEMPLATE vec f16_fields(row_set rows, int offset, int step) {
+    return widen_halves(
+        (half_lanes)gather(rows, 2, offset, offset + step, offset + 2 * step, offset + 3 * step));
+}
+
+TEMPLATE bytes nonlinear_codes(bytes index) {
+    static const int8_t values[16] = {-127, -104, -83, -65, -49, -35, -22, -10,
+                                      1,    13,   25,  38,  53,  69,  89,  113};
+    return pick_bytes(repeat_quad(values) + SIGNED_BYTES_ZERO, index);
+}

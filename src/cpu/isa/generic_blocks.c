@@ -1,0 +1,52 @@
+/* Quantized weights in the compiler's own vectors. */
+#include "cpu/isa/generic.h"
+
+#include "cpu/kernels/template.h"
+
+#define BLOCK_TABLE sw_blocks_generic
+#define BLOCKS_NAME "generic"
+#define SIGNED_BYTES_ZERO 0
+
+typedef uint8_t bytes __attribute__((vector_size(16)));
+typedef int16_t pairs __attribute__((vector_size(16)));
+typedef uint16_t unsigned_pairs __attribute__((vector_size(16)));
+typedef halves half_lanes;
+
+TEMPLATE bytes repeat_quad(const void *from) { return (bytes)vec_load(from); }
+TEMPLATE bytes load_quads(const char *const rows[1], int offset) {
+    return repeat_quad(rows[0] + offset);
+}
+
+static bytes pick_bytes(bytes table, bytes index) {
+    bytes picked = {0};
+    for (int i = 0; i < 16; i++) picked[i] = table[index[i] & 15];
+    return picked & (bytes)(index < 128);
+}
+
+TEMPLATE void transpose_quads(bytes v[4]) {
+    uvec a = (uvec)v[0], b = (uvec)v[1], c = (uvec)v[2], d = (uvec)v[3];
+    UNROLLED for (int i = 0; i < 4; i++) v[i] = (bytes)(uvec){a[i], b[i], c[i], d[i]};
+}
+
+TEMPLATE half_lanes join_halves(const uint64_t words[1]) { return (half_lanes)words[0]; }
+static vec widen_halves(half_lanes v) { return vec_load_f16((const char *)&v); }
+
+TEMPLATE vec pick_floats(const float *table, ivec index) {
+    return (vec){table[index[0]], table[index[1]], table[index[2]], table[index[3]]};
+}
+
+TEMPLATE pairs low_bytes(bytes v) { return (pairs)((unsigned_pairs)v << 8) >> 8; }
+
+/* x is never -128, so two products fit in 16 bits. */
+TEMPLATE ivec add_dots(ivec sum, const bytes *w, const char *x, int count, int largest_code) {
+    (void)largest_code;
+    for (int64_t i = 0; i < count; i++) {
+        const bytes values = repeat_quad(x + 16 * i);
+        const pairs two =
+            low_bytes(w[i]) * low_bytes(values) + ((pairs)w[i] >> 8) * ((pairs)values >> 8);
+        sum += ((ivec)((uvec)two << 16) >> 16) + ((ivec)two >> 16);
+    }
+    return sum;
+}
+
+#include "cpu/blocks/table.h"

@@ -1,0 +1,40 @@
+/* Quantized weights in NEON with the dot product of signed bytes. */
+#include "cpu/isa/neon.h"
+
+#include "cpu/kernels/template.h"
+
+#define BLOCK_TABLE sw_blocks_dotprod
+#define BLOCKS_NAME "neon-dotprod"
+#define SIGNED_BYTES_ZERO 0
+
+typedef uint8x16_t bytes;
+typedef uint16x4_t half_lanes;
+
+TEMPLATE bytes repeat_quad(const void *from) { return vld1q_u8(from); }
+TEMPLATE bytes load_quads(const char *const rows[1], int offset) {
+    return repeat_quad(rows[0] + offset);
+}
+TEMPLATE bytes pick_bytes(bytes table, bytes index) { return vqtbl1q_u8(table, index); }
+
+TEMPLATE void transpose_quads(bytes v[4]) {
+    vec lanes[] = {(vec)v[0], (vec)v[1], (vec)v[2], (vec)v[3]};
+    vec_transpose(lanes);
+    UNROLLED for (int i = 0; i < 4; i++) v[i] = (bytes)lanes[i];
+}
+
+TEMPLATE half_lanes join_halves(const uint64_t words[1]) { return vcreate_u16(words[0]); }
+TEMPLATE vec widen_halves(half_lanes v) { return vcvt_f32_f16(vreinterpret_f16_u16(v)); }
+
+TEMPLATE vec pick_floats(const float *table, ivec index) {
+    return (vec)vqtbl4q_u8(vld1q_u8_x4((const uint8_t *)table),
+                           (bytes)(index * 0x04040404 + 0x03020100));
+}
+
+TEMPLATE ivec add_dots(ivec sum, const bytes *w, const char *x, int count, int largest_code) {
+    (void)largest_code;
+    UNROLLED for (int64_t i = 0; i < count; i++) sum =
+        (ivec)vdotq_s32((int32x4_t)sum, (int8x16_t)w[i], (int8x16_t)repeat_quad(x + 16 * i));
+    return sum;
+}
+
+#include "cpu/blocks/table.h"

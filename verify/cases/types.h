@@ -1,0 +1,30 @@
+/* The types that a case may name. Those from SWB_OTHER on have no decoder in the oracle, and can be
+ * checked only with one that is borrowed. */
+#ifndef VERIFY_CASES_TYPES_H
+#define VERIFY_CASES_TYPES_H
+
+#include "oracle/blocks.h"
+#include "oracle/number.h"
+
+enum { FLOAT_TYPES = SWB_BF16 + 1, SCALAR_TYPES = SWB_I32 + 1 };
+
+typedef void borrowed_decoder(const void *blocks, float *values, int64_t count);
+
+static inline bool is_quantized(swb_type type) { return type >= SWB_Q4_0; }
+static inline bool is_rotated(swb_type type) { return type == SWB_TQ3_1S || type == SWB_TQ4_1S; }
+static inline bool is_borrowed(swb_type type) { return type >= SWB_OTHER; }
+
+const char *type_name(swb_type type);
+int find_type(const char *name); /* -1 if there is none */
+
+/* Of a block. Any other type is a block of one element. */
+int64_t type_bytes(swb_type type);
+int64_t type_length(swb_type type);
+
+/* Does nothing for a type that the oracle knows. Call it before any case is read. */
+void borrow_type(const char *name, int64_t length, int64_t bytes, borrowed_decoder *decoder);
+
+bool can_decode(swb_type type);
+void read_block(swb_type type, const char *block, double *values);
+
+#endif
