@@ -9,6 +9,10 @@ typedef const char *const row_set[QUADS];
 typedef struct {
     bytes code[UNIT_VECTORS];
     vec scale[2], minimum[2];
+    /* If `across` is wanted, code[4 * h + i] is to hold bytes 4 * i on of half h of each group. An
+     * unpacker that can do that for less than the caller, does, and says so. */
+    bool across_wanted, across;
+
 } unpacked;
 
 /* The rows are at a unit, or at a block of 256 weights, of which `half` is wanted. */
@@ -62,10 +66,28 @@ TEMPLATE halves gather(row_set rows, size_t size, int a, int b, int c, int d) {
     return (halves)join_halves(words);
 }
 
-/* An f16 from each of four blocks that lie `step` apart. */
+/* An instruction set may have quicker ways to these two. */
+#ifndef OWN_WIDE_LOADS
+TEMPLATE bytes load_half_of_32(row_set rows, int offset, int which) {
+    return load_quads(rows, offset + 16 * which);
+}
+
+/* 16-bit fields at even offsets, where the whole 64-byte lines that they span may be read. */
+TEMPLATE half_lanes gather_from_lines(row_set rows, int a, int b, int c, int d) {
+    return (half_lanes)gather(rows, 2, a, b, c, d);
+}
+#endif
+
+/* An f16 from each of four blocks that lie `step` apart, or one f16 for all four groups. */
 TEMPLATE vec f16_fields(row_set rows, int offset, int step) {
     return widen_halves(
-        (half_lanes)gather(rows, 2, offset, offset + step, offset + 2 * step, offset + 3 * step));
+        step ? gather_from_lines(rows, offset, offset + step, offset + 2 * step, offset + 3 * step)
+             : (half_lanes)gather(rows, 2, offset, offset, offset, offset));
+}
+
+/* The f16 at byte `first` of each quad, for all four groups. */
+TEMPLATE vec f16_of_quad(bytes v, int first) {
+    return widen_halves(low_halves(pick_bytes(v, QUAD(0, 1, 0, 1, 0, 1, 0, 1) + (uint8_t)first)));
 }
 
 TEMPLATE bytes nonlinear_codes(bytes index) {

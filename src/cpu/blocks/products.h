@@ -2,7 +2,7 @@
  * registers. For those the codes are transposed so that a lane is a group of a row. Eight dot
  * products then go into one sum before it is scaled. */
 
-enum { COLUMNS_AT_ONCE = 4, PASSES = LANES / QUADS };
+enum { PASSES = LANES / QUADS };
 
 TEMPLATE int units_in_step(sw_type type) { return sw_format_of(type).length > SW_UNIT ? 2 : 1; }
 
@@ -36,6 +36,7 @@ TEMPLATE void decode_rows(const sw_rows *block, sw_type type, unpacker *unpack) 
         for (int64_t done = 0; done < b.columns;) {
             UNROLLED for (int half = 0; half < units_in_step(type); half++, done += SW_UNIT) {
                 unpacked u;
+                u.across_wanted = false;
                 unpack(&u, rows, half);
                 decode_unit(&u, type, b.to + row * b.to_pitch + 4 * done, b.to_pitch,
                             sw_min(QUADS, b.rows - row));
@@ -45,61 +46,88 @@ TEMPLATE void decode_rows(const sw_rows *block, sw_type type, unpacker *unpack) 
     }
 }
 
-/* w[4 * h + i] gets bytes 4 * i on of half h of each group. */
-TEMPLATE void lay_groups_along_lanes(const unpacked *u, bytes w[UNIT_VECTORS]) {
-    UNROLLED for (int v = 0; v < UNIT_VECTORS; v++) w[v] = u->code[v % 4 * 2 + v / 4];
-    transpose_quads(w);
-    transpose_quads(w + 4);
+TEMPLATE void unpack_across(unpacked *u, row_set rows, int half, unpacker *unpack) {
+    *u = (unpacked){.across_wanted = true};
+    unpack(u, rows, half);
+    if (u->across) return;
+    const unpacked given = *u;
+    UNROLLED for (int v = 0; v < UNIT_VECTORS; v++) u->code[v] = given.code[v % 4 * 2 + v / 4];
+    transpose_quads(u->code);
+    transpose_quads(u->code + 4);
 }
 
-TEMPLATE void add_column(const unpacked *u, const bytes *w, const sw_rounded_unit *x,
-                         float *partial, sw_type type) {
+/* Partial sums are [column][set]. A lone column is summed in several chains, to hide their latency.
+ */
+TEMPLATE void add_columns(const unpacked *u, const sw_rounded_unit *x, float *partials,
+                          sw_type type, int columns) {
     const sw_block_format f = sw_format_of(type);
-    const int parts = f.traits & SW_FINE ? 2 : 1, count = UNIT_VECTORS / parts;
-    vec scaled = vec_set(0), sum = vec_load(partial);
-    UNROLLED for (int64_t h = 0; h < parts; h++) {
-        ivec dots = f.traits & SW_MINIMUM ? (ivec){0} : (ivec)repeat_quad(x->zeros[h]);
-        vec whole = as_floats((uvec)add_dots(
-            dots, w + h * count, (const char *)x->codes + h * count * 16, count, f.largest_code));
-        scaled = h ? vec_fma(whole, u->scale[h], scaled) : whole * u->scale[h];
-        if (f.traits & SW_MINIMUM)
-            sum = vec_fma(u->minimum[h], (vec)repeat_quad(x->totals[h]), sum);
+    const int parts = f.traits & SW_FINE ? 2 : 1,
+              chains = columns > 1 || TILE_COLUMNS == 1 ? 1 : 2 / parts;
+    const int count = UNIT_VECTORS / parts / chains;
+    UNROLLED for (int h = 0; h < parts; h++) {
+        dot_sum dots[TILE_COLUMNS][ROW_SETS];
+        UNROLLED for (int c = 0; c < columns * chains; c++)
+            UNROLLED for (int s = 0; s < ROW_SETS; s++) dots[c][s] =
+                (dot_sum){.total = f.traits & SW_MINIMUM || c >= columns
+                                       ? (ivec){0}
+                                       : (ivec)repeat_quad(x[c].zeros[h])};
+        UNROLLED for (int i = 0; i < count; i++)
+            UNROLLED for (int c = 0; c < columns * chains; c++) {
+            const int v = (h * chains + c / columns) * count + i;
+            const bytes values = repeat_quad(x[c % columns].codes[v]);
+            UNROLLED for (int s = 0; s < ROW_SETS; s++)
+                add_dot(&dots[c][s], u[s].code[v], values, i, count, f.largest_code);
+        }
+        UNROLLED for (int64_t c = 0; c < columns; c++)
+            UNROLLED for (int64_t s = 0; s < ROW_SETS; s++) {
+            float *partial = partials + (c * ROW_SETS + s) * LANES;
+            vec sum = vec_load(partial);
+            UNROLLED for (int chain = 1; chain < chains; chain++) dots[c][s].total +=
+                dots[chain][s].total;
+            if (f.traits & SW_MINIMUM)
+                sum = vec_fma(u[s].minimum[h], (vec)repeat_quad(x[c].totals[h]), sum);
+            vec_store(partial, vec_fma(as_floats((uvec)dots[c][s].total),
+                                       u[s].scale[h] * (vec)repeat_quad(x[c].scale), sum));
+        }
     }
-    vec_store(partial, vec_fma(scaled, (vec)repeat_quad(x->scale), sum));
 }
 
-/* Quad q takes row PASSES * q + pass, so that each walks on through memory from pass to pass. */
-TEMPLATE void int8_pass(const sw_int8_dots *job, int64_t row, int64_t pass, sw_type type,
-                        unpacker *unpack) {
+/* Quad q of a pass takes row PASSES * q + pass, so that it walks on through memory. */
+TEMPLATE void int8_passes(const sw_int8_dots *job, int64_t row, int64_t pass, sw_type type,
+                          unpacker *unpack) {
     const sw_int8_dots d = *job;
-    const int64_t ahead = (pass + 1 < PASSES ? 1 : LANES - pass) * d.w_pitch;
+    const int64_t ahead = (pass + ROW_SETS < PASSES ? ROW_SETS : LANES - pass) * d.w_pitch;
     const sw_rounded_unit *x = d.x;
     float *partials = d.partials + pass * d.columns * LANES;
-    const char *rows[QUADS];
-    UNROLLED for (int64_t q = 0; q < QUADS; q++) rows[q] =
-        d.w + sw_min(row + PASSES * q + pass, d.rows - 1) * d.w_pitch;
-    for (int64_t c = 0; c < d.columns; c++) vec_store(partials + c * LANES, vec_set(0));
+    const char *rows[ROW_SETS][QUADS];
+    UNROLLED for (int s = 0; s < ROW_SETS; s++) UNROLLED for (int64_t q = 0; q < QUADS; q++)
+        rows[s][q] = d.w + sw_min(row + PASSES * q + pass + s, d.rows - 1) * d.w_pitch;
     for (int64_t unit = 0; unit < d.units; unit += units_in_step(type)) {
-        UNROLLED for (int q = 0; q < QUADS; q++)
-            UNROLLED for (int i = 0; i < bytes_in_step(type); i += SW_LINE_BYTES)
-                __builtin_prefetch(rows[q] + ahead + i, 0, 2);
         UNROLLED for (int half = 0; half < units_in_step(type); half++, x += d.columns) {
-            unpacked u;
-            bytes w[UNIT_VECTORS];
-            unpack(&u, rows, half);
-            lay_groups_along_lanes(&u, w);
-            for (int64_t c = 0; c < d.columns; c++)
-                add_column(&u, w, x + c, partials + c * LANES, type);
+            unpacked u[ROW_SETS];
+            UNROLLED for (int s = 0; s < ROW_SETS; s++) {
+                UNROLLED for (int q = 0; q < QUADS && !half; q++)
+                    UNROLLED for (int i = 0; i < bytes_in_step(type); i += SW_LINE_BYTES)
+                        __builtin_prefetch(rows[s][q] + ahead + i, 0, 2);
+                unpack_across(&u[s], rows[s], half, unpack);
+            }
+            int64_t c = 0;
+            for (; c + TILE_COLUMNS <= d.columns; c += TILE_COLUMNS)
+                add_columns(u, x + c, partials + c * ROW_SETS * LANES, type, TILE_COLUMNS);
+            for (; c < d.columns; c++)
+                add_columns(u, x + c, partials + c * ROW_SETS * LANES, type, 1);
         }
-        UNROLLED for (int q = 0; q < QUADS; q++) rows[q] += bytes_in_step(type);
+        UNROLLED for (int s = 0; s < ROW_SETS; s++) UNROLLED for (int q = 0; q < QUADS; q++)
+            rows[s][q] += bytes_in_step(type);
     }
 }
 
 static void add_partials(const sw_int8_dots *d, int64_t row) {
     for (int64_t c = 0; c < d->columns; c++) {
         bytes v[PASSES];
-        UNROLLED for (int64_t pass = 0; pass < PASSES; pass++) v[pass] =
-            (bytes)vec_load(d->partials + (pass * d->columns + c) * LANES);
+        UNROLLED for (int64_t pass = 0; pass < PASSES; pass++) v[pass] = (bytes)vec_load(
+            d->partials +
+            ((pass - pass % ROW_SETS) * d->columns + c * ROW_SETS + pass % ROW_SETS) * LANES);
         transpose_quads(v);
         float *sums = d->sums + c * d->sums_pitch + row;
         vec_store(sums, vec_load(sums) + (((vec)v[0] + (vec)v[1]) + ((vec)v[2] + (vec)v[3])));
@@ -109,7 +137,9 @@ static void add_partials(const sw_int8_dots *d, int64_t row) {
 TEMPLATE void int8_dots(const sw_int8_dots *job, sw_type type, unpacker *unpack) {
     if (sw_format_of(type).traits & SW_ROTATED) return;
     for (int64_t row = 0; row < job->rows; row += LANES) {
-        for (int64_t pass = 0; pass < PASSES; pass++) int8_pass(job, row, pass, type, unpack);
+        memset(job->partials, 0, (size_t)job->columns * PASSES * sizeof(vec));
+        for (int64_t pass = 0; pass < PASSES; pass += ROW_SETS)
+            int8_passes(job, row, pass, type, unpack);
         add_partials(job, row);
     }
 }

@@ -2,11 +2,19 @@
 
 /* Low nibbles hold the first half of a group, and high nibbles the second. */
 TEMPLATE void split_nibbles(unpacked *u, row_set rows, int offset, int step) {
+    bytes packed[SW_GROUPS];
+    UNROLLED for (int g = 0; g < SW_GROUPS; g++) packed[g] = load_quads(rows, offset + g * step);
+    u->across = u->across_wanted;
+    if (u->across) transpose_quads(packed);
     UNROLLED for (int v = 0; v < UNIT_VECTORS; v++) u->code[v] =
-        nibble(load_quads(rows, offset + v / 2 * step), v % 2);
+        u->across ? nibble(packed[v % 4], v / 4) : nibble(packed[v / 2], v % 2);
 }
 
-TEMPLATE void add_fifth_bits(unpacked *u, row_set rows, int offset, int step) {
+/* Four bytes of fifth bits, then the nibbles. */
+TEMPLATE void unpack_five_bits(unpacked *u, row_set rows, int offset, int step) {
+    u->across_wanted = false;
+    split_nibbles(u, rows, offset + 4, step);
+
     UNROLLED for (int v = 0; v < UNIT_VECTORS; v++) u->code[v] |=
         spread_bits(load_quads(rows, offset + v / 2 * step), v % 2 * 2, 16);
 }
@@ -26,15 +34,13 @@ TEMPLATE void unpack_q4_1(unpacked *u, row_set rows, int half) {
 
 TEMPLATE void unpack_q5_0(unpacked *u, row_set rows, int half) {
     (void)half;
-    split_nibbles(u, rows, 6, 22);
-    add_fifth_bits(u, rows, 2, 22);
+    unpack_five_bits(u, rows, 2, 22);
     u->scale[0] = f16_fields(rows, 0, 22);
 }
 
 TEMPLATE void unpack_q5_1(unpacked *u, row_set rows, int half) {
     (void)half;
-    split_nibbles(u, rows, 8, 24);
-    add_fifth_bits(u, rows, 4, 24);
+    unpack_five_bits(u, rows, 4, 24);
     u->scale[0] = f16_fields(rows, 0, 24);
     u->minimum[0] = f16_fields(rows, 2, 24);
 }
@@ -42,7 +48,7 @@ TEMPLATE void unpack_q5_1(unpacked *u, row_set rows, int half) {
 TEMPLATE void unpack_q8_0(unpacked *u, row_set rows, int half) {
     (void)half;
     UNROLLED for (int v = 0; v < UNIT_VECTORS; v++) u->code[v] =
-        load_quads(rows, 2 + v / 2 * 34 + v % 2 * 16) + SIGNED_BYTES_ZERO;
+        load_half_of_32(rows, 2 + v / 2 * 34, v % 2) + SIGNED_BYTES_ZERO;
     u->scale[0] = f16_fields(rows, 0, 34);
 }
 
@@ -80,7 +86,10 @@ TEMPLATE void unpack_mxfp4(unpacked *u, row_set rows, int half) {
     (void)half;
     split_nibbles(u, rows, 1, 17);
     UNROLLED for (int v = 0; v < UNIT_VECTORS; v++) u->code[v] = fp4_codes(u->code[v]);
-    const uvec exponent = __builtin_convertvector(gather(rows, 1, 0, 17, 34, 51), uvec);
+    const uvec exponent =
+        __builtin_convertvector((halves)gather_from_lines(rows, 0, 16, 34, 50), uvec) >>
+            LANES_OF_QUAD(0, 8, 0, 8) &
+        255;
     u->scale[0] =
         vec_select((ivec)exponent < 2, (vec)((exponent + 1) << 21), (vec)((exponent - 1) << 23));
 }
@@ -89,7 +98,7 @@ TEMPLATE void unpack_nvfp4(unpacked *u, row_set rows, int half) {
     (void)half;
     UNROLLED for (int v = 0; v < UNIT_VECTORS; v++) {
         bytes index = QUAD(0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3, 4, 5, 6, 7) + (uint8_t)(v % 2 * 8);
-        bytes twice = pick_bytes(load_quads(rows, 4 + v / 4 * 36 + v / 2 % 2 * 16), index);
+        bytes twice = pick_bytes(load_half_of_32(rows, 4 + v / 4 * 36, v / 2 % 2), index);
         u->code[v] = fp4_codes(nibble_by_mask(twice, QUAD(EIGHT(0), EIGHT(255))));
     }
     /* E4M3's bits, placed in an f16, give its value over 256. */

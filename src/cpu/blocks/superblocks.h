@@ -4,7 +4,7 @@
 
 /* 32 bytes hold a field of `count` bits for each group, the first group's at bit `first`. */
 TEMPLATE bytes group_field(row_set rows, int offset, int v, int first, int count, int to) {
-    return bit_field(load_quads(rows, offset + v % 2 * 16), first + v / 2 * count, count, to);
+    return bit_field(load_half_of_32(rows, offset, v % 2), first + v / 2 * count, count, to);
 }
 
 TEMPLATE void unpack_q2_K(unpacked *u, row_set rows, int half) {
@@ -32,14 +32,14 @@ TEMPLATE void unpack_q3_K(unpacked *u, row_set rows, int half) {
 /* q4_K's and q5_K's nibbles, and their scales and minima of six bits. */
 TEMPLATE void unpack_six_bit_scales(unpacked *u, row_set rows, int half, int codes) {
     UNROLLED for (int v = 0; v < UNIT_VECTORS; v++) u->code[v] =
-        nibble(load_quads(rows, codes + 64 * half + v / 4 * 32 + v % 2 * 16), v / 2 % 2);
+        nibble(load_half_of_32(rows, codes + 64 * half + v / 4 * 32, v % 2), v / 2 % 2);
     const bytes head = load_quads(rows, 0);
     const uvec scales = spread_bytes(head, 4, EACH_LANE), minima = spread_bytes(head, 8, EACH_LANE);
     const uvec nibbles = spread_bytes(head, 12, EACH_LANE);
-    u->scale[0] = f16_fields(rows, 0, 0) *
-                  as_floats(half ? (nibbles & 15) | (scales >> 2 & 48) : scales & 63);
+    u->scale[0] =
+        f16_of_quad(head, 0) * as_floats(half ? (nibbles & 15) | (scales >> 2 & 48) : scales & 63);
     u->minimum[0] =
-        -f16_fields(rows, 2, 0) * as_floats(half ? nibbles >> 4 | (minima >> 2 & 48) : minima & 63);
+        -f16_of_quad(head, 2) * as_floats(half ? nibbles >> 4 | (minima >> 2 & 48) : minima & 63);
 }
 
 TEMPLATE void unpack_q4_K(unpacked *u, row_set rows, int half) {
@@ -54,7 +54,7 @@ TEMPLATE void unpack_q5_K(unpacked *u, row_set rows, int half) {
 
 TEMPLATE void unpack_q6_K(unpacked *u, row_set rows, int half) {
     UNROLLED for (int v = 0; v < UNIT_VECTORS; v++) u->code[v] =
-        nibble(load_quads(rows, 64 * half + v % 4 * 16), v / 4) |
+        nibble(load_half_of_32(rows, 64 * half + v / 2 % 2 * 32, v % 2), v / 4) |
         group_field(rows, 128 + 32 * half, v, 0, 2, 4);
     UNROLLED for (int h = 0; h < 2; h++) {
         const uvec scales = spread_bytes(load_quads(rows, 192), 8 * half + h, 2 * EACH_LANE);
@@ -63,13 +63,13 @@ TEMPLATE void unpack_q6_K(unpacked *u, row_set rows, int half) {
 }
 
 TEMPLATE void unpack_iq4_xs(unpacked *u, row_set rows, int half) {
-    split_nibbles(u, rows, 8 + 64 * half, 16);
-    UNROLLED for (int v = 0; v < UNIT_VECTORS; v++) u->code[v] = nonlinear_codes(u->code[v]);
+    UNROLLED for (int v = 0; v < UNIT_VECTORS; v++) u->code[v] = nonlinear_codes(
+        nibble(load_half_of_32(rows, 8 + 64 * half + v / 4 * 32, v / 2 % 2), v % 2));
     const bytes head = load_quads(rows, 0);
     const uvec low =
         spread_bytes(head, 4 + 2 * half, EACH_LANE / 2) >> LANES_OF_QUAD(0, 4, 0, 4) & 15;
     const uvec high = spread_bytes(head, 2 + half, (uvec){0}) >> 2 * EACH_LANE & 3;
-    u->scale[0] = f16_fields(rows, 0, 0) * as_floats((low | high << 4) - 32);
+    u->scale[0] = f16_of_quad(head, 0) * as_floats((low | high << 4) - 32);
 }
 
 TEMPLATE void unpack_tq2_0(unpacked *u, row_set rows, int half) {

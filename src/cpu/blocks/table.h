@@ -2,15 +2,19 @@
  * on a row of its own. So an unpacker reads like code for one row, on every instruction set.
  *
  * A file of cpu/isa includes this after its vector header. It defines BLOCK_TABLE, BLOCKS_NAME,
- * SIGNED_BYTES_ZERO, the type `bytes`, and:
+ * SIGNED_BYTES_ZERO, a register tile of ROW_SETS vectors of rows by TILE_COLUMNS, the types
+ * `bytes`, `half_lanes` and `dot_sum`, and:
  *     load_quads(rows, offset)    16 bytes from each row
  *     repeat_quad(from)           the same 16 bytes in each quad
  *     pick_bytes(table, index)    within each quad; an index above 127 gives 0
  *     transpose_quads(v)          of four vectors' 32-bit lanes, within each quad
  *     join_halves(words)          four 16-bit lanes from each row's 64 bits
+ *     low_halves(v)               the same from each quad's first 8 bytes
  *     widen_halves(v)             those as f16
  *     pick_floats(table, index)   from 16 floats
- *     add_dots(sum, w, x, count, largest_code)   over `count` vectors, four bytes to a lane */
+ *     add_dot(sum, w, x, index, count, largest_code)
+ *                                 four products to a lane; the total is whole after `count` calls
+ */
 #include "cpu/block_kernels.h"
 
 #include "cpu/blocks/fields.h"

@@ -5,10 +5,17 @@
 
 #define BLOCK_TABLE sw_blocks_avx2
 #define BLOCKS_NAME "avx2"
+#define ROW_SETS 1
+#define TILE_COLUMNS 1
 #define SIGNED_BYTES_ZERO 0
 
 typedef uint8_t bytes __attribute__((vector_size(32)));
 typedef __m128i half_lanes;
+
+typedef struct {
+    ivec total;
+    __m256i pairs;
+} dot_sum;
 
 TEMPLATE bytes repeat_quad(const void *from) {
     return (bytes)_mm256_broadcastsi128_si256(_mm_loadu_si128(from));
@@ -17,6 +24,10 @@ TEMPLATE bytes repeat_quad(const void *from) {
 TEMPLATE bytes load_quads(const char *const rows[2], int offset) {
     return (bytes)_mm256_loadu2_m128i((const void *)(rows[1] + offset),
                                       (const void *)(rows[0] + offset));
+}
+
+TEMPLATE half_lanes low_halves(bytes v) {
+    return _mm256_castsi256_si128(_mm256_permute4x64_epi64((__m256i)v, 8));
 }
 
 TEMPLATE bytes pick_bytes(bytes table, bytes index) {
@@ -47,21 +58,16 @@ TEMPLATE vec pick_floats(const float *table, ivec index) {
 
 /* Sums stay in 16 bits for as long as they cannot overflow. A signed code hands its sign to x,
  * which is never -128, so that no pair saturates. */
-TEMPLATE ivec add_dots(ivec sum, const bytes *w, const char *x, int count, int largest_code) {
+TEMPLATE void add_dot(dot_sum *sum, bytes w, bytes x, int index, int count, int largest_code) {
     const bool is_signed = largest_code > INT8_MAX;
     const int fitting = is_signed ? 1 : INT16_MAX / (2 * INT8_MAX * largest_code);
-    __m256i pairs = _mm256_setzero_si256();
-    UNROLLED for (int64_t i = 0; i < count; i++) {
-        __m256i codes = (__m256i)w[i], values = (__m256i)repeat_quad(x + 16 * i);
-        pairs = _mm256_add_epi16(pairs, is_signed
-                                            ? _mm256_maddubs_epi16(_mm256_abs_epi8(codes),
-                                                                   _mm256_sign_epi8(values, codes))
-                                            : _mm256_maddubs_epi16(codes, values));
-        if ((i + 1) % fitting && i + 1 < count) continue;
-        sum += (ivec)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
-        pairs = _mm256_setzero_si256();
-    }
-    return sum;
+    const __m256i codes = (__m256i)w, values = (__m256i)x;
+    const __m256i pairs =
+        is_signed ? _mm256_maddubs_epi16(_mm256_abs_epi8(codes), _mm256_sign_epi8(values, codes))
+                  : _mm256_maddubs_epi16(codes, values);
+    sum->pairs = index % fitting ? _mm256_add_epi16(sum->pairs, pairs) : pairs;
+    if ((index + 1) % fitting == 0 || index + 1 == count)
+        sum->total += (ivec)_mm256_madd_epi16(sum->pairs, _mm256_set1_epi16(1));
 }
 
 #include "cpu/blocks/table.h"

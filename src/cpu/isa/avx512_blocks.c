@@ -5,21 +5,61 @@
 
 #define BLOCK_TABLE sw_blocks_vnni
 #define BLOCKS_NAME "avx512-vnni"
+#define ROW_SETS 2
+#define TILE_COLUMNS 4
 #define SIGNED_BYTES_ZERO 128
 
 typedef uint8_t bytes __attribute__((vector_size(64)));
 typedef __m256i half_lanes;
+
+typedef struct {
+    ivec total;
+} dot_sum;
 
 TEMPLATE bytes repeat_quad(const void *from) {
     return (bytes)_mm512_broadcast_i32x4(_mm_loadu_si128(from));
 }
 
 TEMPLATE bytes load_quads(const char *const rows[4], int offset) {
-    __m512i v = (__m512i)repeat_quad(rows[0] + offset);
-    v = _mm512_mask_broadcast_i32x4(v, 0x00f0, _mm_loadu_si128((const void *)(rows[1] + offset)));
-    v = _mm512_mask_broadcast_i32x4(v, 0x0f00, _mm_loadu_si128((const void *)(rows[2] + offset)));
-    return (bytes)_mm512_mask_broadcast_i32x4(v, 0xf000,
-                                              _mm_loadu_si128((const void *)(rows[3] + offset)));
+    __m256i low =
+        _mm256_loadu2_m128i((const void *)(rows[1] + offset), (const void *)(rows[0] + offset));
+    __m256i high =
+        _mm256_loadu2_m128i((const void *)(rows[3] + offset), (const void *)(rows[2] + offset));
+    return (bytes)_mm512_inserti64x4(_mm512_castsi256_si512(low), high, 1);
+}
+
+#define OWN_WIDE_LOADS
+
+TEMPLATE __m512i join_rows(const char *first, const char *second) {
+    return _mm512_inserti64x4(_mm512_castsi256_si512(_mm256_loadu_si256((const void *)first)),
+                              _mm256_loadu_si256((const void *)second), 1);
+}
+
+/* The two halves share their loads, once the compiler has seen both. */
+TEMPLATE bytes load_half_of_32(const char *const rows[4], int offset, int which) {
+    __m512i a = join_rows(rows[0] + offset, rows[1] + offset),
+            b = join_rows(rows[2] + offset, rows[3] + offset);
+    return (bytes)(which ? _mm512_shuffle_i32x4(a, b, 0xdd) : _mm512_shuffle_i32x4(a, b, 0x88));
+}
+
+TEMPLATE half_lanes gather_from_lines(const char *const rows[4], int a, int b, int c, int d) {
+    const __m512i index =
+        _mm512_set1_epi64((long long)((uint64_t)a / 2 | (uint64_t)b / 2 << 16 |
+                                      (uint64_t)c / 2 << 32 | (uint64_t)d / 2 << 48));
+    __m512i fields = index;
+    UNROLLED for (int q = 0; q < 4; q++) {
+        const __mmask32 own = 15U << 4 * q;
+        const __m512i line = _mm512_loadu_si512(rows[q]);
+        fields = d < 64 ? _mm512_mask_permutexvar_epi16(fields, own, index, line)
+                        : _mm512_mask2_permutex2var_epi16(line, fields, own,
+                                                          _mm512_loadu_si512(rows[q] + 64));
+    }
+    return _mm512_castsi512_si256(fields);
+}
+
+TEMPLATE half_lanes low_halves(bytes v) {
+    return _mm512_castsi512_si256(
+        _mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 0, 2, 4, 6), (__m512i)v));
 }
 
 TEMPLATE bytes pick_bytes(bytes table, bytes index) {
@@ -48,11 +88,9 @@ TEMPLATE vec pick_floats(const float *table, ivec index) {
     return _mm512_permutexvar_ps((__m512i)index, vec_load(table));
 }
 
-TEMPLATE ivec add_dots(ivec sum, const bytes *w, const char *x, int count, int largest_code) {
-    (void)largest_code;
-    UNROLLED for (int64_t i = 0; i < count; i++) sum =
-        (ivec)_mm512_dpbusd_epi32((__m512i)sum, (__m512i)w[i], (__m512i)repeat_quad(x + 16 * i));
-    return sum;
+TEMPLATE void add_dot(dot_sum *sum, bytes w, bytes x, int index, int count, int largest_code) {
+    (void)index, (void)count, (void)largest_code;
+    sum->total = (ivec)_mm512_dpbusd_epi32((__m512i)sum->total, (__m512i)w, (__m512i)x);
 }
 
 #include "cpu/blocks/table.h"

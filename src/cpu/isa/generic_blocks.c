@@ -5,12 +5,18 @@
 
 #define BLOCK_TABLE sw_blocks_generic
 #define BLOCKS_NAME "generic"
+#define ROW_SETS 1
+#define TILE_COLUMNS 1
 #define SIGNED_BYTES_ZERO 0
 
 typedef uint8_t bytes __attribute__((vector_size(16)));
 typedef int16_t pairs __attribute__((vector_size(16)));
 typedef uint16_t unsigned_pairs __attribute__((vector_size(16)));
 typedef halves half_lanes;
+
+typedef struct {
+    ivec total;
+} dot_sum;
 
 TEMPLATE bytes repeat_quad(const void *from) { return (bytes)vec_load(from); }
 TEMPLATE bytes load_quads(const char *const rows[1], int offset) {
@@ -29,6 +35,11 @@ TEMPLATE void transpose_quads(bytes v[4]) {
 }
 
 TEMPLATE half_lanes join_halves(const uint64_t words[1]) { return (half_lanes)words[0]; }
+TEMPLATE half_lanes low_halves(bytes v) {
+    const unsigned_pairs all = (unsigned_pairs)v;
+    return (half_lanes){all[0], all[1], all[2], all[3]};
+}
+
 static vec widen_halves(half_lanes v) { return vec_load_f16((const char *)&v); }
 
 TEMPLATE vec pick_floats(const float *table, ivec index) {
@@ -38,15 +49,10 @@ TEMPLATE vec pick_floats(const float *table, ivec index) {
 TEMPLATE pairs low_bytes(bytes v) { return (pairs)((unsigned_pairs)v << 8) >> 8; }
 
 /* x is never -128, so two products fit in 16 bits. */
-TEMPLATE ivec add_dots(ivec sum, const bytes *w, const char *x, int count, int largest_code) {
-    (void)largest_code;
-    for (int64_t i = 0; i < count; i++) {
-        const bytes values = repeat_quad(x + 16 * i);
-        const pairs two =
-            low_bytes(w[i]) * low_bytes(values) + ((pairs)w[i] >> 8) * ((pairs)values >> 8);
-        sum += ((ivec)((uvec)two << 16) >> 16) + ((ivec)two >> 16);
-    }
-    return sum;
+TEMPLATE void add_dot(dot_sum *sum, bytes w, bytes x, int index, int count, int largest_code) {
+    (void)index, (void)count, (void)largest_code;
+    const pairs two = low_bytes(w) * low_bytes(x) + ((pairs)w >> 8) * ((pairs)x >> 8);
+    sum->total += ((ivec)((uvec)two << 16) >> 16) + ((ivec)two >> 16);
 }
 
 #include "cpu/blocks/table.h"

@@ -5,15 +5,22 @@
 
 #define BLOCK_TABLE sw_blocks_dotprod
 #define BLOCKS_NAME "neon-dotprod"
+#define ROW_SETS 2
+#define TILE_COLUMNS 2
 #define SIGNED_BYTES_ZERO 0
 
 typedef uint8x16_t bytes;
 typedef uint16x4_t half_lanes;
 
+typedef struct {
+    ivec total;
+} dot_sum;
+
 TEMPLATE bytes repeat_quad(const void *from) { return vld1q_u8(from); }
 TEMPLATE bytes load_quads(const char *const rows[1], int offset) {
     return repeat_quad(rows[0] + offset);
 }
+TEMPLATE half_lanes low_halves(bytes v) { return vreinterpret_u16_u8(vget_low_u8(v)); }
 TEMPLATE bytes pick_bytes(bytes table, bytes index) { return vqtbl1q_u8(table, index); }
 
 TEMPLATE void transpose_quads(bytes v[4]) {
@@ -30,11 +37,9 @@ TEMPLATE vec pick_floats(const float *table, ivec index) {
                            (bytes)(index * 0x04040404 + 0x03020100));
 }
 
-TEMPLATE ivec add_dots(ivec sum, const bytes *w, const char *x, int count, int largest_code) {
-    (void)largest_code;
-    UNROLLED for (int64_t i = 0; i < count; i++) sum =
-        (ivec)vdotq_s32((int32x4_t)sum, (int8x16_t)w[i], (int8x16_t)repeat_quad(x + 16 * i));
-    return sum;
+TEMPLATE void add_dot(dot_sum *sum, bytes w, bytes x, int index, int count, int largest_code) {
+    (void)index, (void)count, (void)largest_code;
+    sum->total = (ivec)vdotq_s32((int32x4_t)sum->total, (int8x16_t)w, (int8x16_t)x);
 }
 
 #include "cpu/blocks/table.h"

@@ -7,7 +7,7 @@
 #include "cpu/matmul/rounding.h"
 #include "cpu/matmul/rows.h"
 
-enum { WIDEST = 128, TASK_ROWS = 128, X_BYTES = 256 << 10 };
+enum { WIDEST = 64, TASK_ROWS = 256, X_BYTES = 160 << 10 };
 
 typedef struct {
     const sw_plan *plan;

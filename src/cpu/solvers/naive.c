@@ -1,6 +1,6 @@
 /* The definitions as plain loops, one row of outputs to a task. Sums are f64. These accept every
  * problem, empty operands included, and need no scratch. Packed weights are w, dense, with its
- * axis SW_C fastest. */
+ * input channels fastest. */
 #include "cpu/solvers/naive.h"
 
 #include "core/element.h"
@@ -35,7 +35,14 @@ static sw_status plan_naive(sw_plan *plan, sw_error *error) {
 static void pack_naive(const sw_plan *plan, const char *w, float *packed, int64_t task) {
     (void)task;
     const sw_conv *conv = &plan->conv;
-    const sw_strides dense = sw_dense_strides(conv->w_extent, true);
+    const int64_t *e = conv->w_extent;
+    sw_strides dense = sw_dense_strides(e, true);
+    if (conv->op == SW_OP_CONV_TRANSPOSE) {
+        dense = sw_dense_strides((int64_t[]){e[SW_C], e[SW_D], e[SW_H], e[SW_W], e[SW_N]}, true);
+        dense.stride[SW_C] = dense.stride[SW_N];
+        dense.stride[SW_N] = 4;
+    }
+
     sw_copy_box(plan->kernels, conv->w_extent, packed, &dense, w, &conv->w);
 }
 
@@ -57,6 +64,20 @@ static const char *locate_input(const sw_job *job, const int64_t *at, const int6
     return job->x + sw_position_offset(&conv->x, in);
 }
 
+static double dot(int64_t count, sw_type a_type, const char *a, int64_t a_step, sw_type b_type,
+                  const void *b, int64_t b_step) {
+    double sum = 0;
+    if (a_type == SW_F32 && b_type == SW_F32)
+        for (int64_t i = 0; i < count; i++)
+            sum += (double)sw_load(SW_F32, a + i * a_step) *
+                   sw_load(SW_F32, (const char *)b + i * b_step);
+    else
+        for (int64_t i = 0; i < count; i++)
+            sum += (double)sw_load(a_type, a + i * a_step) *
+                   sw_load(b_type, (const char *)b + i * b_step);
+    return sum;
+}
+
 static double correlate(const sw_job *job, const int64_t at[SW_BOX_AXES]) {
     const sw_conv *conv = &job->plan->conv;
     const int64_t taps[] = {1, conv->axis[SW_D].taps, conv->axis[SW_H].taps, conv->axis[SW_W].taps};
@@ -65,8 +86,9 @@ static double correlate(const sw_job *job, const int64_t at[SW_BOX_AXES]) {
     double sum = 0;
     do {
         const char *x = locate_input(job, at, tap);
-        for (int64_t c = 0; x && c < conv->in_channels; c++)
-            sum += (double)w[c] * sw_load(conv->x.type, x + (first + c) * conv->x.stride[SW_C]);
+        if (x)
+            sum += dot(conv->in_channels, conv->x.type, x + first * conv->x.stride[SW_C],
+                       conv->x.stride[SW_C], SW_F32, w, 4);
         w += conv->in_channels;
     } while (sw_next_index(tap, taps, SW_AXES));
     return conv->integer ? (int32_t)(uint32_t)(int64_t)sum : sum;
@@ -77,13 +99,11 @@ static double arrival(const sw_job *job, const char *x, int64_t tap, int64_t out
     const sw_conv *conv = &job->plan->conv;
     if (conv->op == SW_OP_COL2IM)
         return sw_load(conv->x.type, x + (output * conv->taps + tap) * conv->x.stride[SW_C]);
-    const float *w = job->packed + tap * conv->out_channels + output % conv->out_channels;
     const int64_t first = output / conv->out_channels * conv->in_channels;
-    double sum = 0;
-    for (int64_t c = first; c < first + conv->in_channels; c++)
-        sum += (double)w[c * conv->taps * conv->out_channels] *
-               sw_load(conv->x.type, x + c * conv->x.stride[SW_C]);
-    return sum;
+    const float *w =
+        job->packed + (output % conv->out_channels * conv->taps + tap) * conv->w_extent[SW_N];
+    return dot(conv->in_channels, conv->x.type, x + first * conv->x.stride[SW_C],
+               conv->x.stride[SW_C], SW_F32, w + first, 4);
 }
 
 static double sum_arrivals(const sw_job *job, const int64_t at[SW_BOX_AXES]) {
@@ -105,16 +125,20 @@ static double sum_arrivals(const sw_job *job, const int64_t at[SW_BOX_AXES]) {
 
 static double weight_gradient(const sw_job *job, const int64_t at[SW_BOX_AXES]) {
     const sw_conv *conv = &job->plan->conv;
+    const sw_axis *across = &conv->axis[SW_W];
+    const sw_overlap inside = sw_overlap_of(across, 0, at[SW_W], across->stride, across->out);
     const int64_t tap[] = {0, at[SW_D], at[SW_H], at[SW_W]};
     const int64_t input = at[SW_N] / conv->out_channels * conv->in_channels + at[SW_C];
-    int64_t pixel[SW_BOX_AXES] = {[SW_C] = at[SW_N]};
+    int64_t row[SW_BOX_AXES] = {[SW_W] = inside.skipped, [SW_C] = at[SW_N]};
+    if (!inside.count) return 0;
     double sum = 0;
     do {
-        const char *x = locate_input(job, pixel, tap);
+        const char *x = locate_input(job, row, tap);
         if (x)
-            sum += (double)sw_load(conv->x.type, x + input * conv->x.stride[SW_C]) *
-                   sw_load(conv->w.type, job->w + sw_box_offset(&conv->w, pixel));
-    } while (sw_next_index(pixel, conv->w_extent, SW_AXES));
+            sum += dot(inside.count, conv->x.type, x + input * conv->x.stride[SW_C],
+                       inside.count > 1 ? across->stride * conv->x.stride[SW_W] : 0, conv->w.type,
+                       job->w + sw_box_offset(&conv->w, row), conv->w.stride[SW_W]);
+    } while (sw_next_index(row, conv->w_extent, SW_W));
     return sum;
 }
 
