@@ -30,8 +30,8 @@ cmake -S . -B "$build" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch6
     -DCMOCKA="$libraries/libcmocka.so" -DJANSSON="$libraries/libjansson.so" "$@" >/dev/null
 jobs=$(getconf _NPROCESSORS_ONLN)
 cmake --build "$build" -j "$jobs" >/dev/null
-# test_plans and test_find take many minutes when emulated.
-ctest --test-dir "$build" --output-on-failure -j "$jobs" -E '^(cli_|test_plans|test_find)'
+# The tests of threads and of find take minutes when emulated.
+ctest --test-dir "$build" --output-on-failure -j "$jobs" -E '^(cli_|test_plans|test_find|test_matmul)'
 
 # The oracle stays native; only the workers are emulated.
 printf '#!/bin/sh\nexec qemu-aarch64 "%s" "$@"\n' "$build/stridewise" >"$build/worker"

@@ -5,11 +5,12 @@ add_backend_module(faulty faulty/faulty.c faulty/kernel.c)
 target_link_libraries(faulty PRIVATE oracle)
 target_compile_options(faulty PRIVATE -O3)
 
-add_library(emulated_avx512 OBJECT ../src/cpu/isa/avx512.c)
+add_library(emulated_avx512 OBJECT ../src/cpu/isa/avx512.c ../src/cpu/isa/avx512_blocks.c)
 target_include_directories(emulated_avx512 PRIVATE ../include ../src)
 target_include_directories(emulated_avx512 SYSTEM PRIVATE kernels/simde)
 target_compile_definitions(emulated_avx512
-    PRIVATE SW_SMALL_KERNELS sw_kernels_avx512=sw_kernels_avx512_emulated)
+    PRIVATE SW_SMALL_KERNELS sw_kernels_avx512=sw_kernels_avx512_emulated
+    sw_blocks_vnni=sw_blocks_vnni_emulated)
 target_compile_options(emulated_avx512 PRIVATE -Wno-psabi)
 
 file(GLOB sources CONFIGURE_DEPENDS kernels/test_*.c library/test_*.c verify/test_*.c)
@@ -23,12 +24,13 @@ foreach(source ${sources})
             target_sources(${name} PRIVATE library/fixture.c)
         endif()
         target_include_directories(${name} PRIVATE ../src)
-        target_link_libraries(${name} PRIVATE stridewise_static m ${CMOCKA})
+        target_link_libraries(${name} PRIVATE stridewise_static oracle m ${CMOCKA})
     else()
-        target_link_libraries(${name} PRIVATE verifier ${CMOCKA})
+        target_link_libraries(${name} PRIVATE adapters ${CMOCKA})
     endif()
     add_test(NAME ${name} COMMAND ${name})
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT STRIDEWISE_FIND_DB=${name}.db)
+    set_tests_properties(${name}
+        PROPERTIES ENVIRONMENT "STRIDEWISE_FIND_DB=${name}.db;SW_PEERS=${SW_PEERS}")
 endforeach()
 
 file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)

@@ -16,7 +16,7 @@ class Corpus(ToolTest):
         return results
 
     def test_shapes_that_broke_other_kernels(self):
-        self.assert_none_declined("-f", ROOT / "tests/field.txt", "-p", "^(conv|im2col)")
+        self.assert_none_declined("-f", ROOT / "tests/field.txt")
 
     @needs_corpus
     def test_the_commands_of_miopen(self):

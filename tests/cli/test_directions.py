@@ -30,7 +30,10 @@ class Directions(ToolTest):
             (["--wtag=xba", LAYER], [FORWARD.replace(" stride", ":[4,16,48] stride")]),
             ([f"--dir bwd_d {LAYER}"], [DATA]),
             ([f"--dir=FWD_D,\\\n   BWD_D \\\n {LAYER[:6]}\\\n  {LAYER[6:]}"], [FORWARD, DATA]),
-            (["--deconv", "--wtag=abx", LAYER], [TRANSPOSED.replace(" stride", ":[12,36,4] stride")]),
+            (
+                ["--deconv", "--wtag=abx", LAYER],
+                [TRANSPOSED.replace(" stride", ":[12,36,4] stride")],
+            ),
             (["--deconv", "--wtag=iow", LAYER], [TRANSPOSED]),
             (["--mb", 2, FORWARD.replace("[2,", "[64,")], [FORWARD]),
         ]:
@@ -95,7 +98,9 @@ class Directions(ToolTest):
     def test_a_large_batch_keeps_its_precision(self):
         flags = ("-n", 256, "-c", 1, "-k", 1, "-H", 160, "-W", 160, "-y", 1, "-x", 1)
         lines = self.tool("conv", *flags, "-b", 1, "-F", 4).stdout
-        errors = [float(line.split("(")[2].split()[0]) for line in lines.splitlines() if "RMS" in line]
+        errors = [
+            float(line.split("(")[2].split()[0]) for line in lines.splitlines() if "RMS" in line
+        ]
         self.assertLess(max(errors), 5e-7)
 
     def test_the_driver_verifies_each_direction(self):
@@ -144,7 +149,16 @@ class Directions(ToolTest):
         self.file("y.npy", npy([1, 1, 1], [-32768], "<i4"))
         self.assertEqual(self.results("judge", case, *words, status=1)[0]["fault"], "saturation")
         long_sum = self.file("ones", b"\xff" * 40000)
-        self.tool("run", "conv x=u8[1,40000,1] w=u8[1,40000,1]", "--x", long_sum, "--w", long_sum, "--y", y)
+        self.tool(
+            "run",
+            "conv x=u8[1,40000,1] w=u8[1,40000,1]",
+            "--x",
+            long_sum,
+            "--w",
+            long_sum,
+            "--y",
+            y,
+        )
         self.assertEqual(y.read_bytes()[-4:], struct.pack("<I", 40000 * 255 * 255))
         self.file("w.npy", npy([1, 2, 1], [128, 0], "<i2"))
         self.assert_refused(["run", case, *words], "holds 128")

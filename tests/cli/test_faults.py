@@ -38,6 +38,7 @@ MISTAKES = {
     "gradient-of-one-image": ("batch-ignored", None, "only the first is summed", 31),
     "gradient-rows-packed": ("stride-ignored", "w", "its rows were packed", 5),
     "gradient-added-to-bias": ("stale-output", "bias", "what it held before", 1),
+    "matmul-x-in-8-bits": ("low-precision", "x", "8 bits in blocks of 32", 31),
     "cached-graph": ("stale-plan", None, "after 1 other call", 1),
     "lost-update": ("race", None, "identical memory", 7),
     "three-threads": ("thread-dependent", None, "fails with 3", 1),

@@ -2,9 +2,8 @@
 
 import random
 
-from tool import CORPUS, FULL, ToolTest, needs_corpus, needs_onednn, sample
+from tool import CORPUS, FULL, INSTRUCTION_SETS, ToolTest, needs_corpus, needs_onednn, sample
 
-INSTRUCTION_SETS = ("generic", "avx2", "avx512")
 TYPES = ("f32", "f32", "f32", "f32", "f16", "bf16")
 
 
@@ -43,8 +42,7 @@ class Kernels(ToolTest):
         for isa in INSTRUCTION_SETS:
             with self.subTest(isa):
                 results = self.assert_all_pass("test", "-b", f"cpu:{isa}", *sample(3))
-                declined = {r["op"] for r in results if r["verdict"] != "pass"}
-                self.assertFalse(declined - {"matmul"})
+                self.assertEqual({r["verdict"] for r in results}, {"pass"})
 
     def test_random_cases(self):
         for seed, isa in enumerate(INSTRUCTION_SETS * (2 if FULL else 1), 1):

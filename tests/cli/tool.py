@@ -16,6 +16,7 @@ PROGRAM = str(BUILD / "stridewise")
 FAULTY = f"plugin:{BUILD / 'faulty.so'}"
 FULL = bool(os.environ.get("SW_FULL"))
 SMALL = "conv x=f32[1,2,5,6] w=f32[3,2,2,3]"
+INSTRUCTION_SETS = ("generic", "avx2", "avx512")
 NOT_FAILURES = ("pass", "unsupported", "skipped")
 
 needs_corpus = unittest.skipUnless(CORPUS.is_dir(), "no corpus (set SW_CORPUS)")

@@ -5,6 +5,7 @@
 #include <string.h>
 
 extern const sw_kernels sw_kernels_avx512_emulated;
+extern const sw_block_kernels sw_blocks_vnni_emulated;
 
 enum { RUNS = 300, MOST_BUFFERS = 16, MOST_TABLES = 4, MOST_TESTS = 16 };
 
@@ -17,6 +18,11 @@ typedef struct {
 static uint64_t seed;
 static float *buffers[MOST_BUFFERS];
 static int buffer_count;
+
+const sw_block_kernels *block_kernels_of(const sw_kernels *table) {
+    return table == &sw_kernels_avx512_emulated ? &sw_blocks_vnni_emulated
+                                                : sw_block_kernels_for(table);
+}
 
 int64_t draw(int64_t low, int64_t high) {
     seed = seed * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);

@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#include "cpu/kernels.h"
+#include "cpu/block_kernels.h"
 
 typedef struct {
     const char *name;
@@ -18,6 +18,8 @@ typedef struct {
 
 /* Each test runs many times on each table, from the same seed. Returns the exit status. */
 int run_kernel_tests(const kernel_test *tests, int count);
+
+const sw_block_kernels *block_kernels_of(const sw_kernels *table);
 
 int64_t draw(int64_t low, int64_t high);
 

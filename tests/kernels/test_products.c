@@ -1,6 +1,7 @@
 /* The kernels that multiply, against plain C. Each output buffer is compared whole, gaps included.
  */
 #include "core/arithmetic.h"
+#include "core/element.h"
 #include "tables.h"
 
 enum { REACH = 40, MOST_DEPTH = 20, MOST_ROWS = 15, MOST_RUNS = 4 };
@@ -122,10 +123,38 @@ static void depthwise(const sw_kernels *k) {
     assert_memory_equal(y, expected, (size_t)(4 * d.steps * pitch));
 }
 
+static void dots(const sw_kernels *k) {
+    const sw_type type = (sw_type)draw(SW_F32, SW_BF16);
+    sw_dots d = {.rows = draw(1, MOST_ROWS)};
+    d.columns = draw(1, 9);
+    d.depth = draw(1, 100);
+    d.w_pitch = d.depth * sw_type_size(type) + draw(0, 3);
+    d.x_pitch = sw_round_up(d.depth, k->lanes);
+    d.sums_pitch = d.rows + draw(0, 3);
+    const float *w = draw_floats(d.rows * d.depth);
+    char *stored = (char *)draw_floats(d.rows * d.w_pitch / 4 + 1);
+    for (int64_t i = 0; i < d.rows * d.depth; i++)
+        sw_store(type, stored + i / d.depth * d.w_pitch + i % d.depth * sw_type_size(type), w[i]);
+    float *x = draw_floats(d.columns * d.x_pitch);
+    d.sums = draw_floats(d.columns * d.sums_pitch);
+    float *expected = copy_floats(d.sums, d.columns * d.sums_pitch);
+    for (int64_t c = 0; c < d.columns; c++)
+        for (int64_t i = 0; i < d.x_pitch; i++) {
+            if (i >= d.depth) x[c * d.x_pitch + i] = 0;
+            for (int64_t r = 0; r < d.rows && i < d.depth; r++)
+                expected[c * d.sums_pitch + r] += x[c * d.x_pitch + i] * w[r * d.depth + i];
+        }
+    d.w = stored;
+    d.x = x;
+    k->dots[type](&d);
+    assert_memory_equal(d.sums, expected, (size_t)(4 * d.columns * d.sums_pitch));
+}
+
 int main(void) {
     const kernel_test tests[] = {{"gemm_gather_a", gather_a},
                                  {"gemm_gather_b", gather_b},
                                  {"gemm_slabs", slabs},
-                                 {"depthwise", depthwise}};
+                                 {"depthwise", depthwise},
+                                 {"dots", dots}};
     return run_kernel_tests(tests, sizeof tests / sizeof *tests);
 }

@@ -56,6 +56,7 @@ float *run_plan(const fixture *f, const sw_plan *plan, const void *packed) {
                           .x = f->x_data,
                           .w = packed ? NULL : f->w_data,
                           .y = malloc(f->y_bytes),
+                          .ids = f->ids,
                           .packed_weights = packed,
                           .workspace = workspace + 1,
                           .workspace_size = size};

@@ -14,6 +14,7 @@ typedef struct {
     sw_layout x, w, y;
     sw_problem problem;
     float *x_data, *w_data;
+    const int32_t *ids; /* not owned */
     size_t y_bytes;
 } fixture;
 

@@ -26,7 +26,7 @@ static inline void masked_store(void *to, simde__mmask16 mask, simde__m512 v) {
         if (mask >> i & 1) memcpy((char *)to + 4 * i, &lanes[i], 4);
 }
 
-static inline simde__m512 widen_halves(simde__m256i halves) {
+static inline simde__m512 widen_from_halves(simde__m256i halves) {
     float lanes[16];
     for (size_t i = 0; i < 16; i++) lanes[i] = sw_load(SW_F16, (const char *)&halves + 2 * i);
     return simde_mm512_loadu_ps(lanes);
@@ -41,6 +41,8 @@ static inline simde__m256i narrow_to_halves(simde__mmask16 mask, simde__m512 v, 
     return simde_mm256_loadu_si256(halves);
 }
 
+#define __mmask32 simde__mmask32
+
 #undef _mm512_maskz_loadu_ps
 #undef _mm512_mask_storeu_ps
 #undef _mm512_cvtph_ps
@@ -48,7 +50,7 @@ static inline simde__m256i narrow_to_halves(simde__mmask16 mask, simde__m512 v, 
 #undef _mm512_shuffle_f32x4
 #define _mm512_maskz_loadu_ps masked_load
 #define _mm512_mask_storeu_ps masked_store
-#define _mm512_cvtph_ps widen_halves
+#define _mm512_cvtph_ps widen_from_halves
 #define _mm512_maskz_cvtps_ph narrow_to_halves
 #define _mm512_shuffle_f32x4 simde_mm512_shuffle_f32x4
 
