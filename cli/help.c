@@ -37,8 +37,8 @@ static const char cases_and_statuses[] =
 /* clang-format on */
 
 void print_overview(FILE *stream) {
-    fputs("Stridewise checks and times convolution kernels on any strides, and names their "
-          "faults.\n\n"
+    fputs("Stridewise checks and times convolution and matmul kernels on any strides, and names "
+          "their faults.\n\n"
           "Usage: stridewise COMMAND [OPTION...]\n\n",
           stream);
     for (int c = 0; c < COMMAND_COUNT; c++)

@@ -19,7 +19,7 @@ for group in "$@"; do
         need_header jansson.h libjansson-dev
         ;;
     test)
-                need_header cmocka.h libcmocka-dev
+        need_header cmocka.h libcmocka-dev
         need_header simde/simde-common.h libsimde-dev
         need_program python3 python3
         ;;

@@ -17,7 +17,7 @@ file(GLOB sources CONFIGURE_DEPENDS kernels/test_*.c library/test_*.c verify/tes
 foreach(source ${sources})
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
-        if(source MATCHES "/(kernels|library)/test_[a-z_]*.c$")
+    if(source MATCHES "/(kernels|library)/test_[a-z_]*.c$")
         if(CMAKE_MATCH_1 STREQUAL kernels)
             target_sources(${name} PRIVATE kernels/tables.c $<TARGET_OBJECTS:emulated_avx512>)
         else()

@@ -133,7 +133,6 @@ typedef enum sw_op {
     /* x [n, used or 1, k], w [experts, m, k], ids [n, used] in SW_I32, y [n, used, m]. Each row of
      * y takes the slice of w that its id names. */
     SW_OP_MATMUL_ID
-
 } sw_op;
 
 typedef enum sw_activation {
