@@ -5,62 +5,36 @@ Run `make peers` first. With --write, the tables and the chart in docs/ are repl
 """
 
 import argparse
-import json
 import re
-import subprocess
-import sys
 from pathlib import Path
 from statistics import geometric_mean
-from typing import Any
 from xml.sax.saxutils import escape
 
-ROOT = Path(__file__).resolve().parents[1]
-PEERS = {"oneDNN": "onednn", "ggml": "ggml:CPU", "ncnn": "plugin:build/ncnn.so"}
+from timing import OURS, PEERS, ROOT, Run, lead, markdown, mean_cell, measure, ratio_cell, write_section
+
 COLOURS = {"Stridewise": "#d9480f", "oneDNN": "#1c7ed6", "ggml": "#868e96", "ncnn": "#37b24d"}
-OURS = "Stridewise"
-
-Layer = dict[str, Any]  # a result of --output jsonl, by library
-Run = dict[str, Layer]  # by the layer's name
 
 
-def measure(cases: Path, layout: str, threads: int, seconds: float) -> Run:
-    peers = PEERS if layout == "nchw" else {"oneDNN": PEERS["oneDNN"]}
-    command = [str(ROOT / "build/stridewise"), "bench", "-f", str(cases), "--layout", layout]
-    command += ["--threads", str(threads), "--seconds", str(seconds), "--output", "jsonl"]
-    command += ["--ggml", "build/peers/ggml", *(f"--vs={name}" for name in peers.values())]
-    done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=False)
-    results = [json.loads(line) for line in done.stdout.splitlines()]
-    if not results or any(r["backend"] == "cpu" and "ms" not in r for r in results):
-        sys.exit("compare.py: Stridewise was not timed on every layer")
-    libraries = {"cpu": OURS} | {backend: name for name, backend in peers.items()}
-    run: Run = {}
-    for result in results:
-        if "ms" in result:
-            layer = run.setdefault(result["name"] or result["case"], {})
-            layer[libraries[result["backend"]]] = result
-    return run
-
-
-def lead(layer: Layer, peer: str | None) -> float | None:
-    """How many times as fast as the peer we are. With None, as the fastest peer."""
-    times = [r["ms"] for name, r in layer.items() if name == peer or (not peer and name != OURS)]
-    return min(times) / layer[OURS]["ms"] if times else None
-
-
-def table(planar: Run, channels_last: Run) -> str:
+def forward_table(planar: Run, channels_last: Run) -> str:
     columns = [(planar, peer) for peer in (*PEERS, None)] + [(channels_last, "oneDNN")]
     heads = ["Layer", "Solver", "GFLOP/s", "RMS error", *PEERS, "Fastest peer", "oneDNN, NHWC"]
-    rows = [heads, ["---"] * 2 + ["--:"] * (len(heads) - 2)]
+    rows = []
     for name, layer in planar.items():
         ours = layer[OURS]
-        ratios = [lead(run[name], peer) for run, peer in columns]
         cells = [name, ours["solver"], f"{ours['gflops']:.0f}", f"{ours.get('error', 0):.1e}"]
-        rows.append(cells + [f"{ratio:.2f}" if ratio else "-" for ratio in ratios])
+        rows.append(cells + [ratio_cell(lead(run[name], peer)) for run, peer in columns])
     speed = geometric_mean(layer[OURS]["gflops"] for layer in planar.values())
-    means = [[r for layer in run.values() if (r := lead(layer, peer))] for run, peer in columns]
-    rows.append(["**Geometric mean**", "", f"{speed:.0f}", ""])
-    rows[-1] += [f"**{geometric_mean(ratios):.2f}**" if ratios else "-" for ratios in means]
-    return "".join("| " + " | ".join(row) + " |\n" for row in rows)
+    rows.append(["**Geometric mean**", "", f"{speed:.0f}", "", *(mean_cell(*c) for c in columns)])
+    return markdown(heads, rows, text_columns=2)
+
+
+def ratio_table(columns: dict[str, tuple[Run, str]]) -> str:
+    rows = [
+        [name, *(ratio_cell(lead(run[name], peer)) for run, peer in columns.values())]
+        for name in next(iter(columns.values()))[0]
+    ]
+    means = ["**Geometric mean**", *(mean_cell(*column) for column in columns.values())]
+    return markdown(["Layer", *columns], [*rows, means])
 
 
 def chart(run: Run) -> str:
@@ -88,27 +62,65 @@ def chart(run: Run) -> str:
     return "\n".join(parts) + "\n</svg>\n"
 
 
+def on(threads: int) -> str:
+    return f"{threads} thread{'s' * (threads > 1)}"
+
+
+def forward(options: argparse.Namespace) -> str:
+    tables = []
+    for threads in options.threads:
+        planar, channels_last = (
+            measure(options.cases, ["--layout", layout], peers, threads, options.seconds)
+            for layout, peers in (("nchw", [*PEERS]), ("nhwc", ["oneDNN"]))
+        )
+        if options.write and not tables:
+            (ROOT / "docs/performance.svg").write_text(chart(planar), "utf-8")
+        tables.append(f"### {on(threads)}\n\n{forward_table(planar, channels_last)}")
+    return "\n".join(tables)
+
+
+def transposed(options: argparse.Namespace) -> str:
+    peers, columns = ["oneDNN", "ggml"], {}
+    for threads in options.threads:
+        run = measure(ROOT / "bench/transposed.txt", [], peers, threads, options.seconds)
+        columns |= {f"{peer}, {on(threads)}": (run, peer) for peer in peers}
+    return ratio_table(columns)
+
+
+def gradients(options: argparse.Namespace) -> str:
+    columns = {}
+    for name, direction in (("Data", "BWD_D"), ("Weights", "BWD_W")):
+        for threads in options.threads:
+            run = measure(options.cases, ["--dir", direction], ["oneDNN"], threads, options.seconds)
+            columns[f"{name}, {on(threads)}"] = (run, "oneDNN")
+    return ratio_table(columns)
+
+
+def matmul(options: argparse.Namespace) -> str:
+    words = ["--policy", "int8", "--solver", "auto"]
+    columns: dict[str, tuple[Run, str]] = {}
+    for threads in options.threads:
+        run = measure(ROOT / "bench/matmul.txt", words, ["ggml"], threads, options.seconds)
+        for case, layer in run.items():
+            ((tokens, weights),) = re.findall(r"x=\w+\[1,1,(\d+),.* w=(\w+)", case)
+            columns.setdefault(f"n={tokens}, {on(threads)}", ({}, "ggml"))[0][weights] = layer
+    return ratio_table(columns).replace("Layer", "Weights", 1)
+
+
 def main() -> None:
+    sections = {section.__name__: section for section in (forward, transposed, gradients, matmul)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=Path, default=ROOT / "bench/layers.txt")
+    parser.add_argument("--only", choices=sections, nargs="+", default=[*sections])
+    parser.add_argument("--cases", type=lambda name: Path(name).resolve(), default=ROOT / "bench/layers.txt", help="for forward and gradients")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--seconds", type=float, default=0.3, help="for each layer and library")
     parser.add_argument("--write", action="store_true")
     options = parser.parse_args()
-    tables, first = "", None
-    for threads in options.threads:
-        planar, channels_last = (
-            measure(options.cases.resolve(), layout, threads, options.seconds)
-            for layout in ("nchw", "nhwc")
-        )
-        first = first or planar
-        tables += f"\n### {threads} thread{'s' * (threads > 1)}\n\n{table(planar, channels_last)}"
-    print(tables)
-    if options.write and first:
-        page = ROOT / "docs/performance.md"
-        marked = re.compile(r"(?<=<!-- tables -->\n).*(?=\n<!-- end -->)", re.DOTALL)
-        page.write_text(marked.sub(lambda _: tables, page.read_text("utf-8")), "utf-8")
-        (ROOT / "docs/performance.svg").write_text(chart(first), "utf-8")
+    for name in options.only:
+        tables = sections[name](options)
+        print(f"## {name}\n\n{tables}", flush=True)
+        if options.write:
+            write_section("performance.md", name, tables)
 
 
 if __name__ == "__main__":

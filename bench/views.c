@@ -1,5 +1,6 @@
-/* What a view costs. Times each f32 layer of a file packed, with padded rows and at an offset, run
- * by run in turn, and gives the median ratio of the times. Usage: views FILE [THREADS] */
+/* What a view costs. Times each f32 layer of a file packed, with padded rows, at an offset and
+ * with f16 weights, run by run in turn, and gives the median ratio of the times. Usage: views FILE
+ * [THREADS] */
 #include <stdlib.h>
 #include <stridewise/stridewise.h>
 
@@ -8,7 +9,7 @@
 
 #define SECONDS_A_LAYER 1.5
 
-enum { PACKED, PADDED, OFFSET, VIEWS };
+enum { PACKED, PADDED, OFFSET, HALF_WEIGHTS, VIEWS };
 enum { SPARE_IN_A_ROW = 3, FEWEST_ROUNDS = 15, MOST_ROUNDS = 2000 };
 
 typedef struct {
@@ -35,10 +36,19 @@ static float *seeded(const swb_tensor *t) {
     return values;
 }
 
+/* Between 1/2 and 1. */
+static uint16_t *seeded_halves(const swb_tensor *t) {
+    uint16_t *values = aligned((size_t)tensor_elements(t) * sizeof *values);
+    for (int64_t i = 0; i < tensor_elements(t); i++)
+        values[i] = (uint16_t)(0x3800 | random_at(0, (uint64_t)i) >> 54);
+    return values;
+}
+
 static view prepare(const sw_context *context, const swb_problem *p, float *const *data, int kind) {
     int64_t spare = kind == PADDED ? SPARE_IN_A_ROW : 0;
     sw_layout x = layout_of(&p->operand[SWB_X], spare), w = layout_of(&p->operand[SWB_W], 0),
               y = layout_of(&p->operand[SWB_Y], spare);
+    if (kind == HALF_WEIGHTS) w = sw_layout_packed(SW_F16, w.rank, w.extent);
     sw_problem problem = {.size = sizeof problem, .x = &x, .w = &w, .y = &y, .groups = p->groups};
     for (int a = 0; a < spatial_rank(p); a++) {
         problem.stride[a] = p->stride[a];
@@ -55,7 +65,10 @@ static view prepare(const sw_context *context, const swb_problem *p, float *cons
         exit(2);
     }
     v.packed = aligned(sw_plan_packed_size(v.plan));
-    sw_plan_pack(v.plan, data[SWB_W], v.packed, sw_plan_packed_size(v.plan), NULL);
+    void *halves = seeded_halves(&p->operand[SWB_W]);
+    sw_plan_pack(v.plan, kind == HALF_WEIGHTS ? halves : data[SWB_W], v.packed,
+                 sw_plan_packed_size(v.plan), NULL);
+    free(halves);
     v.buffers = (sw_buffers){.size = sizeof v.buffers,
                              .x = data[SWB_X] + (kind == OFFSET),
                              .y = data[SWB_Y] + (kind == OFFSET),
@@ -94,8 +107,9 @@ static void time_layer(const sw_context *context, const test_case *c) {
         free(views[i].packed);
         free(views[i].buffers.workspace);
     }
-    printf("%-24s padded rows %.2f   offset %.2f\n", c->name ? c->name : "",
-           ratios[PADDED][rounds / 2], ratios[OFFSET][rounds / 2]);
+    printf("%-24s padded rows %.2f   offset %.2f   f16 weights %.2f\n", c->name ? c->name : "",
+           ratios[PADDED][rounds / 2], ratios[OFFSET][rounds / 2],
+           ratios[HALF_WEIGHTS][rounds / 2]);
     for (int o = SWB_X; o <= SWB_Y; o++) free(data[o]);
 }
 
