@@ -1,6 +1,7 @@
 #include "kernel.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "oracle/blocks.h"
 #include "oracle/number.h"
@@ -141,24 +142,35 @@ static double largest_of_32(const task *t, const int64_t *first) {
     return largest;
 }
 
-static double multiply(const task *t, const int64_t *out) {
+/* A matmul's w, dense and in logical order. The caller frees it. */
+static double *decode_weights(const task *t) {
+    const swb_tensor *w = &t->p->operand[SWB_W];
+    const int64_t *extent = w->extent, count = extent[0] * extent[1] * extent[2] * extent[3];
+    double *values = calloc((size_t)count + 1, sizeof *values);
+    if (!values) abort();
+    for (int64_t i = 0; i < count; i += w->block_length) {
+        const int64_t row = i / extent[3], slice = row / extent[2];
+        const int64_t at[SWB_MAX_RANK] = {slice / extent[1], slice % extent[1], row % extent[2],
+                                          i % extent[3] / w->block_length};
+        if (w->block_length == 1) values[i] = load(t, SWB_W, at);
+        else decode_block(w->type, address(t, SWB_W, at), values + i);
+    }
+    return values;
+}
+
+static double multiply(const task *t, const double *weights, const int64_t *out) {
     const int64_t *x_extent = t->p->operand[SWB_X].extent, *w_extent = t->p->operand[SWB_W].extent;
-    int64_t x[SWB_MAX_RANK] = {out[0], out[1], out[2]}, w[SWB_MAX_RANK] = {0, 0, out[3]};
+    int64_t x[SWB_MAX_RANK] = {out[0], out[1], out[2]}, slice = 0;
     for (int a = 0; a < 2; a++)
-        w[a] = t->f->repeats_by_remainder ? out[a] % w_extent[a]
-                                          : out[a] / (x_extent[a] / w_extent[a]);
-    double sum = 0;
-    double block[LONGEST_BLOCK], step = 0;
-    const swb_tensor *weights = &t->p->operand[SWB_W];
+        slice = slice * w_extent[a] + (t->f->repeats_by_remainder
+                                           ? out[a] % w_extent[a]
+                                           : out[a] / (x_extent[a] / w_extent[a]));
+    const double *row = weights + (slice * w_extent[2] + out[3]) * w_extent[3];
+    double sum = 0, step = 0;
     for (; x[3] < x_extent[3]; x[3]++) {
-        const int64_t i = x[3] % weights->block_length;
-        w[3] = x[3] / weights->block_length;
-        if (weights->block_length == 1) block[0] = load(t, SWB_W, w);
-        else if (!i) decode_block(weights->type, address(t, SWB_W, w), block);
         if (t->f->rounds_x && x[3] % 32 == 0) step = largest_of_32(t, x) / 127;
-        sum = accumulate(t, sum,
-                         (step > 0 ? rint(load(t, SWB_X, x) / step) * step : load(t, SWB_X, x)) *
-                             block[i]);
+        const double value = load(t, SWB_X, x);
+        sum = accumulate(t, sum, (step > 0 ? rint(value / step) * step : value) * row[x[3]]);
     }
     return sum;
 }
@@ -186,8 +198,8 @@ void compute(const swb_problem *p, const swb_buffers *buffers, const flaws *f) {
     const swb_tensor *y = &p->operand[SWB_Y];
     const bool gradient = p->op == SWB_CONV_BACKWARD_WEIGHTS;
     if (gradient) compute_bias_gradient(&t);
+    double *weights = p->op == SWB_MATMUL ? decode_weights(&t) : NULL;
     int64_t count = 1;
-
     for (int a = 0; a < y->rank; a++) count *= y->extent[a];
     for (int64_t i = 0; i < count; i++) {
         int64_t out[SWB_MAX_RANK] = {0}, rest = i;
@@ -195,11 +207,12 @@ void compute(const swb_problem *p, const swb_buffers *buffers, const flaws *f) {
         if (is_left_out(&t, out)) continue;
         double value = p->op == SWB_CONV     ? convolve(&t, out, i + 1 == f->short_sum)
                        : p->op == SWB_IM2COL ? unfold(&t, out)
-                       : gradient            ? sum_over_pixels(&t, out, false)
-                                             : multiply(&t, out);
+                       : weights             ? multiply(&t, weights, out)
+                                             : sum_over_pixels(&t, out, false);
         if (f->saturates_pairs) value += lost_in_pairs(&t, out);
         if (p->operand[SWB_BIAS].rank && !gradient)
             value += load(&t, SWB_BIAS, &out[p->op == SWB_CONV ? 1 : 3]);
         write_number(y->type, address(&t, SWB_Y, out), value + stray_terms(&t, out));
     }
+    free(weights);
 }
