@@ -28,6 +28,7 @@ typedef struct {
     float *sums;
     int64_t w_pitch, sums_pitch;
     float *partials; /* room for four vectors a column */
+    int64_t overlap; /* the last unit of a row begins this many bytes early */
 } sw_int8_dots;
 
 typedef struct {

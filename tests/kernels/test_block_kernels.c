@@ -81,7 +81,7 @@ static void int8_dots(const sw_kernels *k) {
     float *sums = draw_floats(columns * PITCH), *before = copy_floats(sums, columns * PITCH);
     kernels->int8_dots[w->type](&(sw_int8_dots){w->rows, columns, w->depth / SW_UNIT, w->bytes,
                                                 units, sums, w->pitch, PITCH,
-                                                draw_floats(4 * columns * k->lanes)});
+                                                draw_floats(4 * columns * k->lanes), 0});
     for (int64_t c = 0; c < columns; c++)
         for (int64_t row = 0; row < w->rows; row++) {
             double expected = before[c * PITCH + row], size = fabs(expected);

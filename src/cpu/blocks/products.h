@@ -103,6 +103,9 @@ TEMPLATE void int8_passes(const sw_int8_dots *job, int64_t row, int64_t pass, sw
     UNROLLED for (int s = 0; s < ROW_SETS; s++) UNROLLED for (int64_t q = 0; q < QUADS; q++)
         rows[s][q] = d.w + sw_min(row + PASSES * q + pass + s, d.rows - 1) * d.w_pitch;
     for (int64_t unit = 0; unit < d.units; unit += units_in_step(type)) {
+        if (sw_format_of(type).length < SW_UNIT && unit + 1 == d.units)
+            UNROLLED for (int s = 0; s < ROW_SETS; s++) UNROLLED for (int q = 0; q < QUADS; q++)
+                rows[s][q] -= d.overlap;
         UNROLLED for (int half = 0; half < units_in_step(type); half++, x += d.columns) {
             unpacked u[ROW_SETS];
             UNROLLED for (int s = 0; s < ROW_SETS; s++) {

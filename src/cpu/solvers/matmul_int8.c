@@ -3,6 +3,8 @@
  * activations stay in cache.
  *
  * A prepared batch is [unit][column]. */
+#include <string.h>
+
 #include "cpu/matmul/matmul.h"
 #include "cpu/matmul/rounding.h"
 #include "cpu/matmul/rows.h"
@@ -14,26 +16,56 @@ typedef struct {
     const sw_product *product;
 } step;
 
+/* A row that ends inside a unit need not be copied: its last unit can begin early, and meet zeros
+ * in the weights that it repeats. */
+static int64_t repeated_weights(const sw_conv *conv) {
+    const bool can = conv->in_channels > SW_UNIT && sw_weights_are_contiguous(conv);
+    return can ? sw_round_up(conv->in_channels, SW_UNIT) - conv->in_channels : 0;
+}
+
 static void store(const sw_plan *plan, const float *values, int64_t first, int64_t count,
                   void *batch, int64_t column, int64_t columns) {
-    for (int64_t i = 0; i < count; i += SW_UNIT)
-        sw_round_unit(plan->block_kernels, plan->conv.w.type, values + i,
+    float last[SW_UNIT];
+    for (int64_t i = 0; i < count; i += SW_UNIT) {
+        const size_t zeros = count - i < SW_UNIT ? (size_t)repeated_weights(&plan->conv) : 0;
+        if (zeros) {
+            memset(last, 0, zeros * sizeof *last);
+            memcpy(last + zeros, values + i, (SW_UNIT - zeros) * sizeof *last);
+        }
+        sw_round_unit(plan->block_kernels, plan->conv.w.type, zeros ? last : values + i,
                       (sw_rounded_unit *)batch + (first + i) / SW_UNIT * columns + column);
+    }
+}
+
+static sw_int8_dots dots_from(const sw_product *p, int64_t first) {
+    return (sw_int8_dots){.columns = p->columns,
+                          .x = (const sw_rounded_unit *)p->x + first / SW_UNIT * p->columns,
+                          .sums = p->sums,
+                          .sums_pitch = p->sums_pitch,
+                          .partials = p->room};
 }
 
 static void multiply_piece(const sw_stage *s, int64_t row, const void *argument) {
     const sw_plan *plan = ((const step *)argument)->plan;
-    const sw_product *p = ((const step *)argument)->product;
-    plan->block_kernels->int8_dots[plan->conv.w.type](
-        &(sw_int8_dots){.rows = s->rows,
-                        .columns = p->columns,
-                        .units = s->count / SW_UNIT,
-                        .w = s->w,
-                        .x = (const sw_rounded_unit *)p->x + s->first / SW_UNIT * p->columns,
-                        .sums = p->sums + row,
-                        .w_pitch = s->pitch,
-                        .sums_pitch = p->sums_pitch,
-                        .partials = p->room});
+    sw_int8_dots d = dots_from(((const step *)argument)->product, s->first);
+    d.rows = s->rows;
+    d.units = s->count / SW_UNIT;
+    d.w = s->w;
+    d.w_pitch = s->pitch;
+    d.sums += row;
+    plan->block_kernels->int8_dots[plan->conv.w.type](&d);
+}
+
+static void multiply_in_place(const sw_plan *plan, const sw_product *p, int64_t first,
+                              int64_t count) {
+    const sw_block_format f = sw_format_of(plan->conv.w.type);
+    sw_int8_dots d = dots_from(p, first);
+    d.rows = p->rows;
+    d.units = sw_ceil_div(count, SW_UNIT);
+    d.w = p->w + first / f.length * f.bytes;
+    d.w_pitch = plan->conv.w.stride[SW_W];
+    d.overlap = (d.units * SW_UNIT - count) / f.length * f.bytes;
+    plan->block_kernels->int8_dots[plan->conv.w.type](&d);
 }
 
 static void multiply(const sw_plan *plan, const sw_product *p) {
@@ -41,9 +73,13 @@ static void multiply(const sw_plan *plan, const sw_product *p) {
     const int64_t most = X_BYTES / (int64_t)sizeof(sw_rounded_unit) / p->columns * SW_UNIT;
     const int64_t chunk =
         sw_round_up(sw_ceil_div(depth, sw_ceil_div(depth, most)), SW_LONGEST_BLOCK);
-    for (int64_t first = 0; first < depth; first += chunk)
-        sw_stage_weights(&plan->conv, p->w, p->rows, first, sw_min(chunk, depth - first),
-                         multiply_piece, &(step){plan, p});
+    for (int64_t first = 0; first < depth; first += chunk) {
+        const int64_t count = sw_min(chunk, depth - first);
+        if (repeated_weights(&plan->conv)) multiply_in_place(plan, p, first, count);
+        else
+            sw_stage_weights(&plan->conv, p->w, p->rows, first, count, multiply_piece,
+                             &(step){plan, p});
+    }
 }
 
 static sw_status plan_int8(sw_plan *plan, sw_error *error) {
