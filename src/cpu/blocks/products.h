@@ -4,6 +4,13 @@
 
 enum { PASSES = LANES / QUADS };
 
+/* GCC 12 may pass the pragma of a loop that runs once to the loop around it, and unroll that. */
+#if LANES > 4
+#define EACH_QUAD(q) UNROLLED for (int64_t q = 0; (q) < QUADS; (q)++)
+#else
+#define EACH_QUAD(q) for (int64_t q = 0; (q) < QUADS; (q)++)
+#endif
+
 TEMPLATE int units_in_step(sw_type type) { return sw_format_of(type).length > SW_UNIT ? 2 : 1; }
 
 TEMPLATE int bytes_in_step(sw_type type) {
@@ -31,8 +38,7 @@ TEMPLATE void decode_rows(const sw_rows *block, sw_type type, unpacker *unpack) 
     const sw_rows b = *block;
     for (int64_t row = 0; row < b.rows; row += QUADS) {
         const char *rows[QUADS];
-        UNROLLED for (int q = 0; q < QUADS; q++) rows[q] =
-            b.from + sw_min(row + q, b.rows - 1) * b.from_pitch;
+        EACH_QUAD(q) rows[q] = b.from + sw_min(row + q, b.rows - 1) * b.from_pitch;
         for (int64_t done = 0; done < b.columns;) {
             UNROLLED for (int half = 0; half < units_in_step(type); half++, done += SW_UNIT) {
                 unpacked u;
@@ -41,7 +47,7 @@ TEMPLATE void decode_rows(const sw_rows *block, sw_type type, unpacker *unpack) 
                 decode_unit(&u, type, b.to + row * b.to_pitch + 4 * done, b.to_pitch,
                             sw_min(QUADS, b.rows - row));
             }
-            UNROLLED for (int q = 0; q < QUADS; q++) rows[q] += bytes_in_step(type);
+            EACH_QUAD(q) rows[q] += bytes_in_step(type);
         }
     }
 }
@@ -100,12 +106,11 @@ TEMPLATE void int8_passes(const sw_int8_dots *job, int64_t row, int64_t pass, sw
     const sw_rounded_unit *x = d.x;
     float *partials = d.partials + pass * d.columns * LANES;
     const char *rows[ROW_SETS][QUADS];
-    UNROLLED for (int s = 0; s < ROW_SETS; s++) UNROLLED for (int64_t q = 0; q < QUADS; q++)
-        rows[s][q] = d.w + sw_min(row + PASSES * q + pass + s, d.rows - 1) * d.w_pitch;
+    UNROLLED for (int s = 0; s < ROW_SETS; s++) EACH_QUAD(q) rows[s][q] =
+        d.w + sw_min(row + PASSES * q + pass + s, d.rows - 1) * d.w_pitch;
     for (int64_t unit = 0; unit < d.units; unit += units_in_step(type)) {
         if (sw_format_of(type).length < SW_UNIT && unit + 1 == d.units)
-            UNROLLED for (int s = 0; s < ROW_SETS; s++) UNROLLED for (int q = 0; q < QUADS; q++)
-                rows[s][q] -= d.overlap;
+            UNROLLED for (int s = 0; s < ROW_SETS; s++) EACH_QUAD(q) rows[s][q] -= d.overlap;
         UNROLLED for (int half = 0; half < units_in_step(type); half++, x += d.columns) {
             unpacked u[ROW_SETS];
             UNROLLED for (int s = 0; s < ROW_SETS; s++) {
@@ -120,8 +125,7 @@ TEMPLATE void int8_passes(const sw_int8_dots *job, int64_t row, int64_t pass, sw
             for (; c < d.columns; c++)
                 add_columns(u, x + c, partials + c * ROW_SETS * LANES, type, 1);
         }
-        UNROLLED for (int s = 0; s < ROW_SETS; s++) UNROLLED for (int q = 0; q < QUADS; q++)
-            rows[s][q] += bytes_in_step(type);
+        UNROLLED for (int s = 0; s < ROW_SETS; s++) EACH_QUAD(q) rows[s][q] += bytes_in_step(type);
     }
 }
 
