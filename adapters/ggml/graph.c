@@ -116,10 +116,11 @@ static swb_status add_convolution(ggml_graph *g, const swb_problem *p, geometry 
 /* A matrix with its rows along the channels, which are `channel_step` bytes apart. */
 static tensor *add_channel_rows(ggml_graph *g, tensor *t, int64_t channels, size_t channel_step,
                                 int64_t rows) {
-    size_t all = channel_step * (size_t)channels;
+    const size_t all = channel_step * (size_t)channels,
+                 element = (size_t)ggml_type_at(t->type)->bytes;
     return CALL(
         cont,
-        add_view(g, t, (shape){{channels, rows, 1, 1}, {channel_step, t->nb[0], all, all}}, 0));
+        add_view(g, t, (shape){{channels, rows, 1, 1}, {channel_step, element, all, all}}, 0));
 }
 
 /* ggml's transposed convolutions have no padding, so its programs crop the result. */
@@ -151,7 +152,8 @@ static swb_status add_transposed(ggml_graph *g, const swb_problem *p, geometry m
     if (rank > 1 || !ggml.is_contiguous(w) || !ggml.is_contiguous(x))
         return DECLINE(report, "the composite is 1-D, on contiguous operands");
     if (!ggml.cont || !ggml.mul_mat) return SWB_OK;
-    const size_t element = w->nb[0], filters = (size_t)(w->ne[0] * w->ne[1]);
+    const size_t element = (size_t)p->operand[SWB_W].block_bytes,
+                 filters = (size_t)(w->ne[0] * w->ne[1]);
     tensor *patches =
         CALL(mul_mat, add_channel_rows(g, w, w->ne[2], filters * element, (int64_t)filters),
              add_channel_rows(g, x, x->ne[1], x->nb[1], x->ne[0]));
