@@ -10,7 +10,18 @@ from pathlib import Path
 from statistics import geometric_mean
 from xml.sax.saxutils import escape
 
-from timing import OURS, PEERS, ROOT, Run, lead, markdown, mean_cell, measure, ratio_cell, write_section
+from timing import (
+    OURS,
+    PEERS,
+    ROOT,
+    Run,
+    lead,
+    markdown,
+    mean_cell,
+    measure,
+    ratio_cell,
+    write_section,
+)
 
 COLOURS = {"Stridewise": "#d9480f", "oneDNN": "#1c7ed6", "ggml": "#868e96", "ncnn": "#37b24d"}
 
@@ -67,7 +78,7 @@ def on(threads: int) -> str:
 
 
 def forward(options: argparse.Namespace) -> str:
-    tables = []
+    tables: list[str] = []
     for threads in options.threads:
         planar, channels_last = (
             measure(options.cases, ["--layout", layout], peers, threads, options.seconds)
@@ -80,7 +91,8 @@ def forward(options: argparse.Namespace) -> str:
 
 
 def transposed(options: argparse.Namespace) -> str:
-    peers, columns = ["oneDNN", "ggml"], {}
+    peers = ["oneDNN", "ggml"]
+    columns: dict[str, tuple[Run, str]] = {}
     for threads in options.threads:
         run = measure(ROOT / "bench/transposed.txt", [], peers, threads, options.seconds)
         columns |= {f"{peer}, {on(threads)}": (run, peer) for peer in peers}
@@ -111,7 +123,12 @@ def main() -> None:
     sections = {section.__name__: section for section in (forward, transposed, gradients, matmul)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=sections, nargs="+", default=[*sections])
-    parser.add_argument("--cases", type=lambda name: Path(name).resolve(), default=ROOT / "bench/layers.txt", help="for forward and gradients")
+    parser.add_argument(
+        "--cases",
+        type=lambda name: Path(name).resolve(),
+        default=ROOT / "bench/layers.txt",
+        help="for forward and gradients",
+    )
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--seconds", type=float, default=0.3, help="for each layer and library")
     parser.add_argument("--write", action="store_true")

@@ -56,4 +56,6 @@ def markdown(heads: list[str], rows: list[list[str]], text_columns: int = 1) -> 
 def write_section(page: str, name: str, contents: str) -> None:
     path = ROOT / "docs" / page
     marked = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    path.write_text(marked.sub(lambda _: f"\n{contents}\n", path.read_text("utf-8")), "utf-8")
+    path.write_text(
+        marked.sub(lambda _: f"\n{contents}\n", path.read_text("utf-8"), count=1), "utf-8"
+    )

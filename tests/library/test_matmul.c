@@ -15,7 +15,7 @@ typedef struct {
 
 /* Any scale made of these bytes is finite. */
 static void make_experts(experts *e, sw_type type) {
-    fixture *f = e->f = make_fixture(TOKENS * DEPTH, 1, 1, 1, 1);
+    fixture *f = e->f = make_fixture((int64_t)TOKENS * DEPTH, 1, 1, 1, 1);
     f->x = sw_layout_packed(SW_F32, 3, (int64_t[]){TOKENS, 1, DEPTH});
     f->w = sw_layout_packed(type, 3, (int64_t[]){EXPERTS, ROWS, DEPTH});
     f->y = sw_layout_packed(SW_F32, 3, (int64_t[]){TOKENS, USED, ROWS});

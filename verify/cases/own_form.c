@@ -78,20 +78,21 @@ static bool parse_tensor(const char *name, const char *value, swb_tensor *t, tex
 static bool parse_axes(const char *key, const char *value, int rank, int64_t *before,
                        int64_t *after, text *error) {
     const char *cursor = value;
+    int64_t first[SWB_MAX_SPATIAL] = {0}, last[SWB_MAX_SPATIAL] = {0};
     int count = 0;
     bool ok;
     do {
-        ok = count < SWB_MAX_SPATIAL && scan_integer(&cursor, &before[count]);
-        if (ok && after) after[count] = before[count];
-        if (ok && after && *cursor == ':') ok = (cursor++, scan_integer(&cursor, &after[count]));
+        ok = count < SWB_MAX_SPATIAL && scan_integer(&cursor, &first[count]);
+        if (ok) last[count] = first[count];
+        if (ok && after && *cursor == ':') ok = (cursor++, scan_integer(&cursor, &last[count]));
         count++;
     } while (ok && *cursor == ',' && cursor++);
     if (!ok || *cursor || (count != 1 && count != rank) || rank < 1)
         return FAIL(error, "%s=%s: expected one integer, or one for each of the %d spatial axes",
                     key, value, (int)larger(rank, 0));
-    for (int a = count; a < rank; a++) {
-        before[a] = before[0];
-        if (after) after[a] = after[0];
+    for (int a = 0; a < rank; a++) {
+        before[a] = first[a % count];
+        if (after) after[a] = last[a % count];
     }
     return true;
 }

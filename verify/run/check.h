@@ -6,7 +6,6 @@
 #include "run/worker.h"
 
 typedef struct {
-    verdict verdict;
     swb_report report; /* of the plan */
     text message;      /* why it declined, or how it died */
     double *got;       /* y, dense; NULL unless it ran */
@@ -14,11 +13,11 @@ typedef struct {
     comparison comparison;
     double *bias_gradient; /* NULL unless the problem has one */
     comparison bias_comparison;
-
-    int stray_slot;
     difference stray;
+    const trial *trial; /* the last one run */
+    verdict verdict;
+    int stray_slot;
     bool uploaded_packed; /* that is how the harness went wrong */
-    const trial *trial;   /* the last one run */
     bool vacuous, sampled;
 } outcome;
 
