@@ -37,7 +37,7 @@ static const weights *draw_weights(void) {
         for (int j = 0; j < f->bytes; j++)
             block[j] = (char)(extreme == 0 ? 0xff : extreme == 1 ? 0x80 : draw(0, 255));
         for (int j = 0; j < f->scale_count && f->kind == F16_SCALE; j++)
-            block[f->first_scale + 2 * j + 1] &= ~0x40;
+            ((unsigned char *)block)[f->first_scale + 2 * j + 1] &= 0xbf;
         if (f->kind == EXPONENT_SCALE) block[0] = (char)(draw(0, 3) ? draw(120, 130) : draw(0, 3));
         decode_block((swb_type)w.type, block, &w.values[i / blocks][i % blocks * f->length]);
     }
