@@ -11,7 +11,7 @@ build = echo "Building in $(BUILD)" >&2 && \
 	cmake --build $(BUILD) -j $(JOBS) -- -s
 run_tests = ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS) $(CTEST_OPTIONS)
 
-.PHONY: all deps demo test test-full test-aarch64 peers lint format clean
+.PHONY: all deps demo test test-full test-aarch64 peers ggml-plugin check-ggml lint format clean
 
 all:
 	@$(call build)
@@ -40,6 +40,19 @@ peers:
 	@scripts/deps.sh build peers
 	@scripts/peers.sh $(PEERS) onednn ggml-9222 ncnn ggml
 	@$(call build)
+
+ggml-plugin: BUILD = build-ggml
+ggml-plugin:
+	$(if $(GGML),,$(error Name the program's source: make ggml-plugin GGML=path/to/checkout))
+	@scripts/deps.sh library
+	@$(call build,-DSW_TOOL=OFF -DSW_GGML_SOURCE="$(GGML)")
+	@echo "Built $(abspath $(BUILD))/libggml-stridewise.so"
+
+check-ggml: deps
+	@scripts/deps.sh peers
+	@scripts/peers.sh $(PEERS) ggml test-backend-ops
+	@$(call build,-DSW_TESTS=ON)
+	@scripts/check-ggml.sh $(BUILD) $(PEERS)
 
 lint:
 	@scripts/lint.sh

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the Debian packages that a group needs, or names them where it may not.
-# Usage: deps.sh build|test|aarch64|lint|peers ...
+# Usage: deps.sh library|build|test|aarch64|lint|peers ...
 set -eu
 
 missing=""
@@ -12,11 +12,11 @@ need_package() { dpkg -s "$1" >/dev/null 2>&1 || missing="$missing $1"; }
 
 for group in "$@"; do
     case $group in
-    build)
+    library | build)
         need_program "${CC:-cc}" gcc
         need_program cmake cmake
         need_header stdio.h libc6-dev
-        need_header jansson.h libjansson-dev
+        [ "$group" = library ] || need_header jansson.h libjansson-dev
         ;;
     test)
         need_header cmocka.h libcmocka-dev

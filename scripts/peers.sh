@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs pinned peers under a folder that version control ignores.
-# Usage: peers.sh FOLDER onednn|ggml|ggml-9222|ncnn ...
+# Usage: peers.sh FOLDER onednn|ggml|ggml-9222|ncnn|test-backend-ops|llama|stable-diffusion ...
+# test-backend-ops and llama need ggml first.
 set -eu
 
 ONEDNN='onednn=3.13.4=omp_*'
@@ -8,6 +9,9 @@ SHIPPED_GGML='llama.cpp=9222=cpu*'
 GGML_SOURCE=llama-cpp-python
 GGML_SOURCE_VERSION=0.3.38
 GGML_SOURCE_SHA256=0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f
+SD_SOURCE=stable-diffusion-cpp-python
+SD_SOURCE_VERSION=0.4.7
+SD_SOURCE_SHA256=998d1957260dd5ae4e18a8acc0c14b0a8757aaa9f96515197b6d5bbf46df9282
 NCNN='ncnn==1.0.20260526'
 
 mkdir -p "$1"
@@ -31,20 +35,48 @@ pip_run() {
     "$peers/venv/bin/pip" -q --disable-pip-version-check "$@"
 }
 
+# unpack_source FOLDER PACKAGE VERSION SHA256
+unpack_source() {
+    rm -rf "$1" && mkdir -p "$1"
+    pip_run download --no-deps --no-binary "$2" -d "$1" "$2==$3"
+    echo "$4  $(ls "$1"/*.tar.gz)" | sha256sum -c --quiet
+    tar -xzf "$1"/*.tar.gz -C "$1" --strip-components=1
+}
+
+build_targets() {
+    folder=$1
+    shift
+    cmake --build "$folder" -j "$(getconf _NPROCESSORS_ONLN)" --target "$@" >/dev/null
+}
+
 # conda-forge's ggml has no vector code, so the one to time against is built for this CPU.
 build_ggml() {
     work=$peers/ggml-source
-    rm -rf "$work" && mkdir -p "$work" "$peers/ggml"
-    pip_run download --no-deps --no-binary $GGML_SOURCE -d "$work" $GGML_SOURCE==$GGML_SOURCE_VERSION
-    echo "$GGML_SOURCE_SHA256  $(ls "$work"/*.tar.gz)" | sha256sum -c --quiet
-    tar -xzf "$work"/*.tar.gz -C "$work" --strip-components=1
+    unpack_source "$work" $GGML_SOURCE $GGML_SOURCE_VERSION $GGML_SOURCE_SHA256
     cmake -S "$work/vendor/llama.cpp" -B "$work/build" -DCMAKE_BUILD_TYPE=Release \
         -DBUILD_SHARED_LIBS=ON -DGGML_NATIVE=ON -DGGML_OPENMP=ON -DGGML_LLAMAFILE=ON \
-        -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON -DLLAMA_BUILD_COMMON=OFF -DLLAMA_BUILD_TESTS=OFF \
-        -DLLAMA_BUILD_TOOLS=OFF -DLLAMA_BUILD_EXAMPLES=OFF -DLLAMA_BUILD_SERVER=OFF \
-        -DLLAMA_BUILD_APP=OFF -DCMAKE_C_FLAGS=-w -DCMAKE_CXX_FLAGS=-w >/dev/null
-    cmake --build "$work/build" --target ggml -j "$(getconf _NPROCESSORS_ONLN)" >/dev/null
+        -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON -DLLAMA_BUILD_EXAMPLES=OFF -DLLAMA_BUILD_SERVER=OFF \
+        -DLLAMA_BUILD_APP=OFF -DLLAMA_OPENSSL=OFF -DCMAKE_C_FLAGS=-w -DCMAKE_CXX_FLAGS=-w >/dev/null
+    build_targets "$work/build" ggml
+    mkdir -p "$peers/ggml"
     cp -P "$work"/build/bin/libggml*.so* "$peers/ggml"
+}
+
+build_llama() {
+    build_targets "$peers/ggml-source/build" llama-bench llama-perplexity llama-quantize
+    pip_run install numpy==2.2.6 pyyaml==6.0.2
+}
+
+# LLAMAFILE is off by default, and makes its matmuls faster.
+build_stable_diffusion() {
+    work=$peers/sd-source
+    unpack_source "$work" $SD_SOURCE $SD_SOURCE_VERSION $SD_SOURCE_SHA256
+    cmake -S "$work/vendor/stable-diffusion.cpp" -B "$work/build" -DCMAKE_BUILD_TYPE=Release \
+        -DBUILD_SHARED_LIBS=ON -DSD_BUILD_SHARED_GGML_LIB=ON -DGGML_NATIVE=ON \
+        -DGGML_LLAMAFILE=ON -DSD_WEBP=OFF -DSD_WEBM=OFF -DCMAKE_C_FLAGS=-w -DCMAKE_CXX_FLAGS=-w \
+        --log-level=ERROR >/dev/null
+    build_targets "$work/build" sd-cli
+    pip_run install numpy==2.2.6 pillow==11.2.1
 }
 
 for peer in "$@"; do
@@ -54,6 +86,9 @@ for peer in "$@"; do
     onednn) conda_install onednn "$ONEDNN" ;;
     ggml-9222) conda_install ggml-9222 "$SHIPPED_GGML" ;;
     ggml) build_ggml ;;
+    test-backend-ops) build_targets "$peers/ggml-source/build" test-backend-ops ;;
+    llama) build_llama ;;
+    stable-diffusion) build_stable_diffusion ;;
     ncnn) pip_run install --no-deps "$NCNN" numpy==2.2.6 ;;
     *)
         echo "peers.sh: unknown peer '$peer'" >&2

@@ -81,6 +81,17 @@ static const char *bind_functions(void *library) {
     return NULL;
 }
 
+/* A ggml with backends linked in would not read GGML_BACKEND_PATH by itself. */
+static void load_backends(const char *folder) {
+    const char *plug_in = getenv("GGML_BACKEND_PATH");
+    char *path = plug_in ? find_library(folder, "ggml") : NULL;
+    if (path) os_share_library(path);
+    free(path);
+    if (!ggml.backend_dev_count() && ggml.backend_load_all_from_path)
+        ggml.backend_load_all_from_path(folder);
+    else if (plug_in && ggml.backend_load) ggml.backend_load(plug_in);
+}
+
 swb_status load_ggml(const char *given, swb_report *report) {
     if (!given[0])
         return ANSWER(report, SWB_FAILED, "say where ggml's libraries are, with --ggml DIR");
@@ -99,8 +110,7 @@ swb_status load_ggml(const char *given, swb_report *report) {
         : missing ? ANSWER(report, SWB_FAILED, "this ggml is too old: it lacks %s", missing)
                   : SWB_OK;
     if (!status) {
-        if (!ggml.backend_dev_count() && ggml.backend_load_all_from_path)
-            ggml.backend_load_all_from_path(folder);
+        load_backends(folder);
         list_ggml_types(library);
     }
     text_free(&error);

@@ -65,6 +65,7 @@ typedef struct {
 #define GGML_OPTIONAL(F)                                                                           \
     F(const char *, version, (void))                                                               \
     F(void, backend_load_all_from_path, (const char *))                                            \
+    F(void *, backend_load, (const char *))                                                        \
     F(tensor *, cont, (void *, tensor *))                                                          \
     F(tensor *, mul_mat_id, (void *, tensor *, tensor *, tensor *))                                \
     F(tensor *, mul_mat, (void *, tensor *, tensor *))                                             \

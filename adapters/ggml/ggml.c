@@ -54,7 +54,7 @@ static swb_status open_device(const swb_options *options, void **unused, swb_rep
     state.buffer_type = ggml.backend_dev_buffer_type(state.device);
     name = ggml.backend_dev_name(state.device);
     state.host = ggml.backend_buft_is_host(state.buffer_type) &&
-                 (!strcmp(name, "CPU") || !strcmp(name, "BLAS"));
+                 (!strcmp(name, "CPU") || !strcmp(name, "BLAS") || !strcmp(name, "Stridewise"));
     void *address = ggml.backend_reg_get_proc_address(ggml.backend_dev_backend_reg(state.device),
                                                       "ggml_backend_set_n_threads");
     memcpy(&state.set_threads, &address, sizeof address);

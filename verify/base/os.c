@@ -101,6 +101,8 @@ void *os_open_library(const char *path, text *error) {
     return library;
 }
 
+void os_share_library(const char *path) { dlopen(path, RTLD_NOW | RTLD_GLOBAL); }
+
 os_function *os_symbol(void *library, const char *name) {
     void *address = dlsym(library, name);
     os_function *function;

@@ -24,6 +24,8 @@ void os_default_variable(const char *name, const char *value);
 char *os_find_file(const char *folder, const char *prefix);
 
 void *os_open_library(const char *path, text *error);
+/* Lets libraries that are opened later use its symbols. */
+void os_share_library(const char *path);
 typedef void os_function(void);
 os_function *os_symbol(void *library, const char *name);
 

@@ -1,6 +1,6 @@
 /* Dot products with the lanes along k, on rows of weights that are read where they lie. */
 
-enum { DOT_SUMS = SW_TILE_ROWS * TILE_VECTORS, DOT_AHEAD = 512 };
+enum { DOT_SUMS = SW_TILE_ROWS * TILE_VECTORS, DOT_AHEAD = 512, SHORT_ROW_BYTES = 4096 };
 
 /* Lane i of the result is the sum of all lanes of v[i]. */
 TEMPLATE vec sum_lanes(vec v[LANES]) {
@@ -33,10 +33,10 @@ TEMPLATE void dot_tile(const sw_dots *job, int64_t row, int64_t column, sw_type 
         d.w + (row + sw_min(r, rows - 1)) * d.w_pitch;
     UNROLLED for (int i = 0; i < DOT_SUMS + LANES; i++) sum[i] = vec_set(0);
     const int64_t line = SW_LINE_BYTES / size;
+    const int64_t ahead = d.depth * size <= SHORT_ROW_BYTES ? SW_TILE_ROWS * d.w_pitch : DOT_AHEAD;
     int64_t k = 0;
     for (; k + line <= d.depth; k += line) {
-        UNROLLED for (int r = 0; r < SW_TILE_ROWS; r++)
-            __builtin_prefetch(w[r] + k * size + DOT_AHEAD);
+        UNROLLED for (int r = 0; r < SW_TILE_ROWS; r++) __builtin_prefetch(w[r] + k * size + ahead);
         UNROLLED for (int64_t i = 0; i < line; i += LANES)
             dot_step(sum, w, (k + i) * size, x + k + i, d.x_pitch, type, columns);
     }

@@ -1,0 +1,46 @@
+#include "choice.h"
+
+/* Fewer rows do not repay preparing x. ggml's float kernels are slow on short sums. */
+enum { FEWEST_ROWS = 128, FEWEST_FLOAT_COLUMNS = 16, SHORT_SUM = 128 };
+
+static struct { bool timed, wide, wide_integers, rival_multiplies_bf16; } cpu;
+
+void learn_rival(void) {
+    cpu.wide = !strcmp(host.isa, "avx512");
+    cpu.timed = (cpu.wide || !strcmp(host.isa, "avx2")) && !cpu_has_feature("AMX_INT8");
+    cpu.rival_multiplies_bf16 = cpu_has_feature("AVX512_BF16");
+#ifdef __x86_64__
+    cpu.wide_integers = cpu.wide && __builtin_cpu_supports("avx512vnni");
+#endif
+}
+
+static int64_t rows_of(const problem *p) { return p->layout[W].extent[p->layout[W].rank - 2]; }
+
+static int64_t columns_of(const problem *p) {
+    const int64_t *y = p->layout[Y].extent;
+    return p->op == SW_OP_MATMUL ? y[2] : y[0] * y[1] / p->layout[W].extent[0];
+}
+
+bool is_always_faster_here(const problem *p) {
+    const sw_type type = p->layout[W].type;
+    if (!cpu.timed || !p->policy || rows_of(p) < FEWEST_ROWS || !sw_type_name(type)) return false;
+    if (cpu.wide_integers) return type != SW_TQ1_0 && type != SW_TQ2_0;
+    return type <= SW_Q2_0 || type == SW_Q5_K || type == SW_IQ4_XS || type == SW_MXFP4;
+}
+
+bool is_faster_here(const tensor *node, const problem *p) {
+    if (!is_matmul(p->op)) return true;
+    for (int i = 0; i < 2; i++)
+        if (node->src[i]->nb[0] != ggml_type_size(node->src[i]->type)) return true;
+#ifdef HAS_GGML_HINT_NONE
+    if (p->op == SW_OP_MATMUL && node->op_params[1] != GGML_HINT_NONE) return false;
+#endif
+    if (!cpu.timed) return false;
+    if (p->policy)
+        return is_always_faster_here(p) || (rows_of(p) >= FEWEST_ROWS && columns_of(p) > 1);
+    const int64_t terms = node->src[0]->ne[0];
+    if (columns_of(p) < FEWEST_FLOAT_COLUMNS) return false;
+    if (terms <= SHORT_SUM) return rows_of(p) >= FEWEST_ROWS / 2;
+    return cpu.wide && rows_of(p) >= FEWEST_ROWS &&
+           !(p->layout[W].type == SW_BF16 && cpu.rival_multiplies_bf16);
+}

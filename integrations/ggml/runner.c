@@ -1,0 +1,130 @@
+#include "runner.h"
+
+#include "choice.h"
+#include "fuse.h"
+#include "log.h"
+#include "plans.h"
+#include "step.h"
+
+struct runner {
+    ggml_backend_t cpu;
+    ggml_threadpool_t pool;
+    int threads, pool_threads;
+    plan_cache plans;
+    workshop shop;
+    tensor **nodes;
+    step *steps;
+    int capacity; /* of both */
+    long problems, chains, nodes_replaced, nodes_left;
+};
+
+runner *create_runner(void) {
+    runner *r = calloc(1, sizeof *r);
+    if (r) r->cpu = ggml_backend_dev_init(host.cpu, NULL);
+    if (!r || !r->cpu) {
+        free(r);
+        return NULL;
+    }
+    r->threads = host.default_threads;
+    return r;
+}
+
+static void free_pool(ggml_threadpool_t pool) {
+    if (pool) ((void (*)(ggml_threadpool_t))cpu_function("ggml_threadpool_free"))(pool);
+}
+
+void free_runner(runner *r) {
+    if (r->problems + r->nodes_left)
+        log_comment("ours=%ld fused=%ld replaced=%ld left=%ld packed=%ld cache=%zu", r->problems,
+                    r->chains, r->nodes_replaced, r->nodes_left, r->shop.weights.packings,
+                    r->shop.weights.bytes);
+    ggml_backend_free(r->cpu);
+    free_pool(r->pool);
+    free_plans(&r->plans);
+    free_weights(&r->shop.weights);
+    free(r->shop.crew.seats);
+    free(r->shop.workspace);
+    free(r->nodes);
+    free(r->steps);
+    free(r);
+}
+
+void set_threads(runner *r, int threads) {
+    r->threads = threads > 0 ? threads : host.default_threads;
+}
+ggml_backend_t cpu_backend_of(const runner *r) { return r->cpu; }
+
+/* Without a pool, a ggml that lacks OpenMP starts its threads anew for each graph. */
+static void grow_pool(runner *r) {
+    any_function *create = cpu_function("ggml_threadpool_new"),
+                 *attach = cpu_function("ggml_backend_cpu_set_threadpool");
+    if (!create || !attach) return;
+    struct ggml_threadpool_params wanted = ggml_threadpool_params_default(r->threads);
+    ggml_threadpool_t pool =
+        ((ggml_threadpool_t(*)(struct ggml_threadpool_params *))create)(&wanted);
+    ((void (*)(ggml_backend_t, ggml_threadpool_t))attach)(r->cpu, pool);
+    free_pool(r->pool);
+    r->pool = pool;
+    r->pool_threads = r->threads;
+}
+
+static bool make_room(runner *r, int nodes) {
+    if (r->threads != r->shop.crew.threads) {
+        if (!crew_resize(&r->shop.crew, r->threads)) return false;
+        if (r->threads > r->pool_threads) grow_pool(r);
+        ((ggml_backend_set_n_threads_t)cpu_function("ggml_backend_set_n_threads"))(r->cpu,
+                                                                                   r->threads);
+    }
+    if (nodes <= r->capacity) return true;
+    free(r->nodes);
+    free(r->steps);
+    r->nodes = malloc((size_t)nodes * sizeof(tensor *));
+    r->steps = malloc((size_t)nodes * sizeof *r->steps);
+    r->capacity = r->nodes && r->steps ? nodes : 0;
+    return r->capacity;
+}
+
+/* Fills in a step for the work that begins at a node. Gives its last node, or -1. */
+static int claim(runner *r, const struct ggml_cgraph *graph, int first, step *s) {
+    const tensor *node = graph->nodes[first];
+    work *w = &s->work;
+    int last = first;
+    if (!describe(node, w)) return -1;
+    const bool chain = fuse_columns(graph, &last, w);
+    log_problem(&w->problem, !chain);
+    if (!host.take_all && !is_faster_here(node, &w->problem) &&
+        ggml_backend_dev_supports_op(host.cpu, node))
+        return -1;
+    fuse_epilogue(graph, &last, w, chain);
+    s->plan = plan_for(&r->plans, &w->problem, &r->shop.crew);
+    if (!s->plan) return -1;
+    s->copies_x = chain && overwrites(w, X);
+    s->shop = &r->shop;
+    make_stand_in(s, graph->nodes[last]);
+    r->problems++;
+    r->chains += chain;
+    return last;
+}
+
+enum ggml_status run_graph(runner *r, const struct ggml_cgraph *graph) {
+    if (!make_room(r, graph->n_nodes)) return GGML_STATUS_ALLOC_FAILED;
+    trim_plans(&r->plans);
+    age_weights(&r->shop.weights);
+    struct ggml_cgraph rewritten = *graph;
+    rewritten.nodes = r->nodes;
+    rewritten.n_nodes = 0;
+    step *next = r->steps;
+    for (int i = 0, last = -1; i < graph->n_nodes; i++) {
+        if (!is_computed(graph->nodes[i])) continue;
+        if (i > last) {
+            last = claim(r, graph, i, next);
+            r->nodes[rewritten.n_nodes++] = last < 0 ? graph->nodes[i] : &next++->node;
+        }
+        r->nodes_replaced += i <= last;
+        r->nodes_left += i > last;
+    }
+    if (!rewritten.n_nodes) return GGML_STATUS_SUCCESS;
+    r->shop.status = GGML_STATUS_SUCCESS;
+    const enum ggml_status status = ggml_backend_graph_compute(r->cpu, &rewritten);
+    return status != GGML_STATUS_SUCCESS ? status : r->shop.status;
+}

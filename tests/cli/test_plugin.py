@@ -1,0 +1,82 @@
+"""The ggml plug-in, judged by the oracle."""
+
+import subprocess
+import sys
+import unittest
+
+from tool import BUILD, PEERS, ToolTest, failures
+
+PLUG_IN = BUILD / "libggml-stridewise.so"
+OTHER_GGML = PEERS / "ggml-9222/lib"
+DEVICE = ("-b", "ggml:Stridewise", "--ggml", PEERS / "ggml")
+CASES = (
+    "conv x=f32[1,3,9,8] w=f16[4,3,3,2] stride=2,1 pad=1",
+    "conv-transpose x=f32[1,3,9,5] w=f32[3,2,4,2] stride=2",
+    "im2col x=f32[2,3,9,8]:[2000,600,40,4] kernel=2",
+    "matmul x=f32[1,1,40,64] w=q4_0[1,1,48,64]",
+    "matmul-id x=f32[3,1,32] w=f16[4,8,32] ids=i32[3,2]",
+)
+HOST = """
+import ctypes, sys
+ggml = ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL)
+ggml.ggml_backend_load_all_from_path(sys.argv[2].encode())
+print(*(ggml.ggml_backend_dev_by_name(name) != 0 for name in (b"CPU", b"Stridewise")))
+"""
+
+
+@unittest.skipUnless(PLUG_IN.exists(), "no ggml source (make peers)")
+class PlugIn(ToolTest):
+    def setUp(self):
+        super().setUp()
+        self.environment |= {"GGML_BACKEND_PATH": str(PLUG_IN), "STRIDEWISE_GGML_TAKE": "all"}
+
+    def test_the_suite_passes_on_every_layout(self):
+        results = self.results("test", *DEVICE, status=None)
+        self.assertGreater(sum(r["verdict"] == "pass" for r in results), 5000)
+        self.assertEqual(failures(results)[:3], [])
+
+    def test_the_log_lists_each_problem_once_as_a_case(self):
+        log = self.folder / "problems.txt"
+        self.assert_all_pass("test", *DEVICE, *CASES, STRIDEWISE_GGML_LOG=str(log))
+        lines = [line for line in log.read_text().splitlines() if not line.startswith("#")]
+        self.assertEqual(len(lines), len(set(lines)))
+        logged, given = (
+            {r["case"].replace(" policy=int8", "") for r in self.assert_all_pass("test", *words)}
+            for words in (("-f", log), CASES)
+        )
+        self.assertEqual(logged, given)
+
+    def test_by_default_it_takes_a_matmul_that_ggml_would_abort_on(self):
+        case = "matmul x=f32[1,1,2,32]:[512,512,256,8] w=f32[1,1,8,32]"
+        self.assert_all_pass("test", *DEVICE, case, STRIDEWISE_GGML_TAKE="")
+        self.tool("test", "-b", "ggml:CPU", *DEVICE[2:], case, status=1)
+
+    def assert_not_loaded(self, folder, cause, **variables):
+        command = [sys.executable, "-c", HOST, next(folder.glob("libggml.so*")), folder]
+        environment = {**self.environment, **variables}
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+        self.assertRegex(done.stderr, f"Stridewise is not loaded: .*{cause}")
+        self.assertEqual(done.stdout.split(), ["True", "False"])
+
+    @unittest.skipUnless(OTHER_GGML.is_dir(), "no llama.cpp 9222 (make peers)")
+    def test_another_ggml_goes_on_without_it(self):
+        self.assert_not_loaded(OTHER_GGML, "this program has ggml 0.12.0")
+
+    def test_it_can_be_preloaded(self):
+        ggml = next((PEERS / "ggml").glob("libggml.so*"))
+        script = HOST.replace("ggml.ggml_backend_load_all_from_path", "")
+        command = [sys.executable, "-c", script, ggml, ""]
+        for preloaded, expected in (
+            (f"{PLUG_IN} {ggml}", "True True"),
+            (PLUG_IN, "no shared ggml"),
+        ):
+            environment = {**self.environment, "LD_PRELOAD": str(preloaded)}
+            done = subprocess.run(
+                command, env=environment, capture_output=True, text=True, check=True
+            )
+            self.assertIn(expected, done.stdout + done.stderr)
+
+    def test_a_bad_setting_is_named(self):
+        for name, value in (("TAKE", "most"), ("CACHE_MIB", "1G"), ("LOG", "/no/such/folder")):
+            variable = f"STRIDEWISE_GGML_{name}"
+            self.assert_not_loaded(PEERS / "ggml", f"{variable} is '{value}'", **{variable: value})

@@ -1,0 +1,272 @@
+/* The ggml plug-in, inside a real ggml. Each graph also runs on ggml's own CPU backend. The data
+ * are small integers, so the two must agree after rounding. */
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+#include <ggml-alloc.h>
+#include <ggml-backend.h>
+#include <ggml-cpu.h>
+
+typedef struct ggml_tensor tensor;
+
+enum { MOST_TENSORS = 256, F32 = GGML_TYPE_F32, F16 = GGML_TYPE_F16 };
+
+typedef struct {
+    struct ggml_context *given, *nodes;
+    struct ggml_cgraph *graph;
+    ggml_backend_buffer_t buffer;
+    ggml_gallocr_t allocator;
+    ggml_backend_t backend;
+    tensor *result, *filters;
+} model;
+
+/* What the plug-in logs as its backend is freed. */
+typedef struct {
+    long ours, fused, replaced, left, packed, cache;
+} counts;
+
+typedef tensor *builder(model *m);
+
+static const char *log_path;
+
+static tensor *given(model *m, int type, int64_t ne0, int64_t ne1, int64_t ne2, int64_t ne3) {
+    return ggml_new_tensor_4d(m->given, (enum ggml_type)type, ne0, ne1, ne2, ne3);
+}
+
+static void fill(tensor *t, unsigned seed) {
+    for (int i = 0; i < ggml_nelements(t); i++) {
+        seed = seed * 1664525 + 1013904223;
+        ggml_set_f32_1d(t, i, (float)((seed >> 16) % 3) - 1);
+    }
+}
+
+static model open_model(const char *device, int threads, builder *build) {
+    const struct ggml_init_params room = {.mem_size = 1 << 20, .no_alloc = true};
+    model m = {ggml_init(room), ggml_init(room), .backend = ggml_backend_init_by_name(device, "")};
+    assert_non_null(m.backend);
+    ggml_backend_reg_t registry = ggml_backend_dev_backend_reg(ggml_backend_get_device(m.backend));
+    (__extension__(ggml_backend_set_n_threads_t) ggml_backend_reg_get_proc_address(
+        registry, "ggml_backend_set_n_threads"))(m.backend, threads);
+    m.graph = ggml_new_graph_custom(m.nodes, MOST_TENSORS, false);
+    m.result = build(&m);
+    ggml_set_output(m.result);
+    ggml_build_forward_expand(m.graph, m.result);
+    m.buffer = ggml_backend_alloc_ctx_tensors(m.given, m.backend);
+    m.allocator = ggml_gallocr_new(ggml_backend_get_default_buffer_type(m.backend));
+    assert_true(ggml_gallocr_alloc_graph(m.allocator, m.graph));
+    unsigned seed = 0;
+    for (tensor *t = ggml_get_first_tensor(m.given); t; t = ggml_get_next_tensor(m.given, t))
+        fill(t, ++seed);
+    return m;
+}
+
+static void close_model(model *m) {
+    ggml_gallocr_free(m->allocator);
+    ggml_backend_buffer_free(m->buffer);
+    ggml_backend_free(m->backend);
+    ggml_free(m->nodes);
+    ggml_free(m->given);
+}
+
+static counts last_counts(void) {
+    counts c = {-1, -1, -1, -1, -1, -1};
+    long *const fields[] = {&c.ours, &c.fused, &c.replaced, &c.left, &c.packed, &c.cache};
+    FILE *file = fopen(log_path, "r");
+    assert_non_null(file);
+    for (char line[512]; fgets(line, sizeof line, file);) {
+        char *at = line;
+        for (size_t i = 0; *line == '#' && i < sizeof fields / sizeof *fields; i++)
+            *fields[i] = strtol(strchr(at, '=') + 1, &at, 10);
+    }
+    fclose(file);
+    return c;
+}
+
+static void run_both(const model *ours, const model *stock) {
+    assert_int_equal(ggml_backend_graph_compute(ours->backend, ours->graph), GGML_STATUS_SUCCESS);
+    assert_int_equal(ggml_backend_graph_compute(stock->backend, stock->graph), GGML_STATUS_SUCCESS);
+    int nonzero = 0;
+    for (int i = 0; i < ggml_nelements(ours->result); i++) {
+        const float expected = ggml_get_f32_1d(stock->result, i);
+        assert_true(fabsf(ggml_get_f32_1d(ours->result, i) - expected) < 0.25F);
+        nonzero += fabsf(expected) > 0.5F;
+    }
+    assert_true(nonzero > 0);
+}
+
+/* Runs a graph `runs` times. Its filters change before the run numbered `change`. */
+static counts compare(builder *build, int threads, int runs, int change) {
+    model ours = open_model("Stridewise", threads, build), stock = open_model("CPU", 1, build);
+    for (int run = 0; run < runs; run++) {
+        for (int i = 0; run == change && i < 2; i++) {
+            tensor *filters = i ? ours.filters : stock.filters;
+            ggml_set_f32_1d(filters, (int)ggml_nelements(filters) - 1, 2);
+        }
+        run_both(&ours, &stock);
+    }
+    close_model(&stock);
+    close_model(&ours);
+    return last_counts();
+}
+
+static void expect(builder *build, long fused, long left) {
+    for (int threads = 1; threads <= 3; threads += 2) {
+        const counts c = compare(build, threads, 1, -1);
+        assert_int_equal(c.fused, fused);
+        assert_int_equal(c.left, left);
+    }
+}
+
+static tensor *convolve(model *m, tensor *x, int64_t channels) {
+    m->filters = given(m, F16, 3, 3, x->ne[2], channels);
+    return ggml_conv_2d(m->nodes, m->filters, x, 1, 1, 1, 1, 1, 1);
+}
+
+static tensor *plain(model *m) { return convolve(m, given(m, F32, 20, 17, 24, 2), 32); }
+
+static tensor *strided(model *m) {
+    return ggml_conv_2d(m->nodes, given(m, F16, 3, 2, 5, 7), given(m, F32, 20, 17, 5, 3), 2, 3, 1,
+                        2, 2, 1);
+}
+
+static tensor *batched_line(model *m) {
+    return ggml_conv_1d(m->nodes, given(m, F16, 3, 5, 7, 1), given(m, F32, 30, 5, 3, 1), 2, 1, 1);
+}
+
+static tensor *volume(model *m) {
+    return ggml_conv_3d(m->nodes, given(m, F16, 3, 2, 3, 20), given(m, F32, 9, 8, 7, 8), 4, 1, 2, 1,
+                        1, 0, 1, 1, 1, 2);
+}
+
+static tensor *depthwise(model *m) {
+    return ggml_conv_2d_dw(m->nodes, given(m, F16, 3, 3, 1, 6), given(m, F32, 12, 9, 6, 2), 1, 1, 1,
+                           1, 1, 1);
+}
+
+static void each_chain_becomes_one_convolution(void **state) {
+    (void)state;
+    builder *const chains[] = {plain, strided, batched_line, volume, depthwise};
+    for (size_t i = 0; i < sizeof chains / sizeof *chains; i++) expect(chains[i], 1, 0);
+}
+
+static tensor *residual_block(model *m) {
+    tensor *x = given(m, F32, 20, 17, 8, 2);
+    tensor *biased = ggml_add_inplace(m->nodes, convolve(m, x, 8), given(m, F32, 1, 1, 8, 1));
+    return ggml_relu(m->nodes, ggml_add(m->nodes, x, biased));
+}
+
+static tensor *linear_layer(model *m) {
+    tensor *product =
+        ggml_mul_mat(m->nodes, given(m, F16, 64, 40, 1, 1), given(m, F32, 64, 33, 2, 1));
+    return ggml_silu(m->nodes, ggml_add(m->nodes, product, given(m, F32, 40, 1, 1, 1)));
+}
+
+static void bias_residual_and_activation_join_in(void **state) {
+    (void)state;
+    expect(residual_block, 1, 0);
+    expect(linear_layer, 0, 0);
+}
+
+static tensor *columns_and_product(model *m, tensor **product) {
+    tensor *filters = given(m, F16, 3, 3, 4, 36);
+    tensor *columns = ggml_im2col(m->nodes, filters, given(m, F32, 6, 6, 4, 1), 1, 1, 1, 1, 1, 1,
+                                  true, GGML_TYPE_F16);
+    *product = ggml_mul_mat(m->nodes, ggml_reshape_2d(m->nodes, columns, 36, 36),
+                            ggml_reshape_2d(m->nodes, filters, 36, 36));
+    return columns;
+}
+
+static tensor *columns_read_again(model *m) {
+    tensor *product, *columns = columns_and_product(m, &product);
+    tensor *again = ggml_cast(m->nodes, ggml_reshape_2d(m->nodes, columns, 36, 36), GGML_TYPE_F32);
+    return ggml_sub(m->nodes, product, again);
+}
+
+static tensor *columns_as_output(model *m) {
+    tensor *product, *columns = columns_and_product(m, &product);
+    ggml_build_forward_expand(m->graph, product);
+    return columns;
+}
+
+static tensor *result_read_again(model *m) {
+    tensor *y = plain(m);
+    return ggml_sub(m->nodes, ggml_relu(m->nodes, y), y);
+}
+
+static void a_middle_result_with_other_readers_is_written(void **state) {
+    (void)state;
+    expect(columns_read_again, 0, 2);
+    expect(columns_as_output, 0, 0);
+    expect(result_read_again, 1, 2);
+}
+
+/* x is freed after the im2col, and the product takes its place. */
+static tensor *layers_in_a_row(model *m) {
+    tensor *x = ggml_scale(m->nodes, given(m, F32, 40, 30, 4, 1), 2);
+    ggml_set_name(x, "x");
+    return convolve(m, x, 4)->src[0]->view_src;
+}
+
+static void the_output_may_lie_over_the_input(void **state) {
+    (void)state;
+    model m = open_model("Stridewise", 1, layers_in_a_row);
+    assert_ptr_equal(ggml_get_tensor(m.nodes, "x")->data, m.result->data);
+    close_model(&m);
+    expect(layers_in_a_row, 1, 1);
+}
+
+static void filters_are_packed_once_and_again_when_they_change(void **state) {
+    (void)state;
+    assert_int_equal(compare(plain, 2, 1, -1).packed, 0);
+    assert_int_equal(compare(plain, 2, 5, -1).packed, 1);
+    assert_int_equal(compare(plain, 2, 6, 3).packed, 2);
+}
+
+static tensor *many_filters(model *m) {
+    tensor *x = given(m, F32, 2, 2, 96, 1), *sum = convolve(m, x, 96);
+    for (int i = 0; i < 7; i++) sum = ggml_add(m->nodes, sum, convolve(m, x, 96));
+    return sum;
+}
+
+static void the_cache_keeps_to_its_cap(void **state) {
+    (void)state;
+    const counts c = compare(many_filters, 2, 4, 3);
+    assert_in_range(c.packed, 1, 7);
+    assert_in_range(c.cache, 1, 1 << 20);
+}
+
+static tensor *missing_expert(model *m) {
+    tensor *ids = given(m, GGML_TYPE_I32, 2, 9, 1, 1);
+    return ggml_mul_mat_id(m->nodes, given(m, F32, 32, 8, 2, 1), given(m, F32, 32, 2, 9, 1), ids);
+}
+
+static void an_id_of_minus_one_gives_zeros(void **state) {
+    (void)state;
+    expect(missing_expert, 0, 0);
+}
+
+int main(int argc, char **argv) {
+    if (argc != 3) return 2;
+    log_path = argv[2];
+    remove(log_path);
+    setenv("STRIDEWISE_GGML_LOG", log_path, 1);
+    setenv("STRIDEWISE_GGML_TAKE", "all", 1);
+    setenv("STRIDEWISE_GGML_CACHE_MIB", "1", 1);
+    if (!ggml_backend_load(argv[1])) return 1;
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_chain_becomes_one_convolution),
+        cmocka_unit_test(bias_residual_and_activation_join_in),
+        cmocka_unit_test(a_middle_result_with_other_readers_is_written),
+        cmocka_unit_test(the_output_may_lie_over_the_input),
+        cmocka_unit_test(filters_are_packed_once_and_again_when_they_change),
+        cmocka_unit_test(the_cache_keeps_to_its_cap),
+        cmocka_unit_test(an_id_of_minus_one_gives_zeros),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
