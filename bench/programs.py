@@ -50,7 +50,7 @@ def perplexity(model: Path, variables: dict[str, str], threads: int) -> float:
     text = MODELS / "prose.txt"
     text.write_bytes(b"".join(Path("/usr/share/common-licenses", n).read_bytes() for n in PROSE))
     command: list[object] = [LLAMA / "build/bin/llama-perplexity", "-m", model, "-f", text, "-v"]
-    logged = run([*command, "--chunks", 16], variables, threads)[1]
+    logged = run([*command, "--chunks", 8], variables, threads)[1]
     return float(re.findall(r"Final estimate: PPL = ([\d.]+)", logged)[0])
 
 
