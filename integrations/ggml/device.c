@@ -113,7 +113,7 @@ static bool supports_op(ggml_backend_dev_t device, const tensor *node) {
     work w;
     (void)device;
     const bool stock = ggml_backend_dev_supports_op(host.cpu, node);
-    if (!describe(node, &w)) return stock;
+    if (!describe(node, &w) || !has_readable_operands(node)) return stock;
     if (host.take_all || !stock) return can_be_planned(&w.problem);
     return !is_matmul(w.problem.op) || !belongs_repacked(node) || is_always_faster_here(&w.problem);
 }

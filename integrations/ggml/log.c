@@ -80,12 +80,19 @@ static void print_problem(const problem *p) {
     fflush(file);
 }
 
+/* ggml allows a little more than our syntax can say, and one bad case would refuse the whole file.
+ */
+static bool can_be_said(const problem *p) {
+    const sw_layout *x = &p->layout[X], *y = &p->layout[Y];
+    return is_float(x->type) && is_float(y->type) &&
+           (is_float(p->layout[W].type) || is_matmul(p->op)) &&
+           (p->op != SW_OP_MATMUL_ID || x->extent[1] == 1 || x->extent[1] == y->extent[1]);
+}
+
 void log_problem(const problem *given, bool with_output_layout) {
-    if (!file) return;
+    if (!file || !can_be_said(given)) return;
     problem p = *given;
     sw_layout *y = &p.layout[Y];
-    for (int o = X; o <= Y; o++)
-        if (!sw_type_name(p.layout[o].type) && !(o == W && is_matmul(p.op))) return;
     if (!with_output_layout) *y = sw_layout_packed(y->type, y->rank, y->extent);
     pthread_mutex_lock(&lock);
     if (is_new(&p)) print_problem(&p);

@@ -90,8 +90,10 @@ static int claim(runner *r, const struct ggml_cgraph *graph, int first, step *s)
     work *w = &s->work;
     int last = first;
     if (!describe(node, w)) return -1;
-    const bool chain = fuse_columns(graph, &last, w);
+    const bool readable = has_readable_operands(node),
+               chain = readable && fuse_columns(graph, &last, w);
     log_problem(&w->problem, !chain);
+    if (!readable) return -1;
     if (!host.take_all && !is_faster_here(node, &w->problem) &&
         ggml_backend_dev_supports_op(host.cpu, node))
         return -1;

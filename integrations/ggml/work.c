@@ -97,7 +97,7 @@ static bool take_node(const tensor *node, work *w) {
     case GGML_OP_IM2COL:
         take_convolution(w, SW_OP_IM2COL, node, given[6] ? 4 : 3);
         take_geometry(p, node->src[0], given, 2);
-        return true;
+        return given[6] || !given[3]; /* ggml's 1-D form still applies the second pad */
     case GGML_OP_IM2COL_3D:
         p->op = SW_OP_IM2COL;
         take_as_five(w, X, node->src[1], given[9]);
@@ -127,9 +127,13 @@ static bool take_node(const tensor *node, work *w) {
 bool describe(const tensor *node, work *w) {
     if (ggml_is_empty(node)) return false;
     *w = (work){0};
-    if (!take_node(node, w)) return false;
+    return take_node(node, w);
+}
+
+bool has_readable_operands(const tensor *node) {
     /* Of an im2col's first source, only the shape counts. */
-    for (int i = w->problem.op == SW_OP_IM2COL; i < GGML_MAX_SRC && node->src[i]; i++)
+    for (int i = node->op == GGML_OP_IM2COL || node->op == GGML_OP_IM2COL_3D;
+         i < GGML_MAX_SRC && node->src[i]; i++)
         if (!is_readable(node->src[i])) return false;
     return is_readable(node);
 }

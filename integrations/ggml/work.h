@@ -22,8 +22,9 @@ typedef struct {
     char *data[OPERANDS];
 } work;
 
-/* False unless the node is one of our ops, with its operands in plain host memory. */
+/* False unless the node is one of our ops. */
 bool describe(const tensor *node, work *w);
+bool has_readable_operands(const tensor *node);
 
 /* A type that we lack gives a layout that planning refuses. */
 sw_layout layout_of(enum ggml_type type, int rank, const int64_t *extent, const int64_t *stride);

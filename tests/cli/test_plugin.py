@@ -46,6 +46,13 @@ class PlugIn(ToolTest):
         )
         self.assertEqual(logged, given)
 
+    def test_the_log_has_matmuls_on_weights_that_ggml_repacked(self):
+        log, case = self.folder / "problems.txt", "matmul x=f32[1,1,2,64] w=q4_0[1,1,16,64]"
+        words = ("test", *DEVICE, "--solver", "repacked", case)
+        if self.tool(*words, status=None, STRIDEWISE_GGML_LOG=str(log)).returncode == 3:
+            self.skipTest("ggml repacks nothing on this CPU")
+        self.assertIn(case, log.read_text())
+
     def test_by_default_it_takes_a_matmul_that_ggml_would_abort_on(self):
         case = "matmul x=f32[1,1,2,32]:[512,512,256,8] w=f32[1,1,8,32]"
         self.assert_all_pass("test", *DEVICE, case, STRIDEWISE_GGML_TAKE="")

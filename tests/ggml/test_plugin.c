@@ -251,6 +251,30 @@ static void an_id_of_minus_one_gives_zeros(void **state) {
     expect(missing_expert, 0, 0);
 }
 
+static tensor *shared_inputs(model *m) {
+    tensor *ids = given(m, GGML_TYPE_I32, 4, 9, 1, 1);
+    return ggml_mul_mat_id(m->nodes, given(m, F32, 32, 8, 4, 1), given(m, F32, 32, 2, 9, 1), ids);
+}
+
+static tensor *line_with_two_pads(model *m) {
+    tensor *x = given(m, F32, 3, 1, 1, 1);
+    tensor *columns =
+        ggml_im2col(m->nodes, given(m, F32, 2, 1, 1, 1), x, 1, 0, 0, 1, 1, 0, false, GGML_TYPE_F32);
+    return ggml_scale_bias(m->nodes, columns, 1, 5);
+}
+
+static void what_only_ggml_can_say_is_left_to_it(void **state) {
+    (void)state;
+    expect(shared_inputs, 0, 1);
+    expect(line_with_two_pads, 0, 2);
+    char text[1 << 14] = "";
+    FILE *file = fopen(log_path, "r");
+    assert_non_null(file);
+    assert_in_range(fread(text, 1, sizeof text - 1, file), 1, sizeof text - 2);
+    fclose(file);
+    assert_null(strstr(text, "y=f32[9,4,8]"));
+}
+
 int main(int argc, char **argv) {
     if (argc != 3) return 2;
     log_path = argv[2];
@@ -267,6 +291,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(filters_are_packed_once_and_again_when_they_change),
         cmocka_unit_test(the_cache_keeps_to_its_cap),
         cmocka_unit_test(an_id_of_minus_one_gives_zeros),
+        cmocka_unit_test(what_only_ggml_can_say_is_left_to_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -69,9 +69,10 @@ static void activations_are_rounded_only_if_allowed(void **state) {
     sw_plan *allowed = plan_on(e.f, 1, (sw_plan_options){0});
     assert_int_equal(sw_plan_roundings(allowed), SW_POLICY_INT8);
     e.f->x_data[40] = NAN;
+    e.f->x_data[DEPTH + 3] = INFINITY;
     float *y = run_plan(e.f, allowed, NULL);
     for (int i = 0; i < TOKENS * USED * ROWS; i++)
-        assert_int_equal(isnan(y[i]) != 0, i < USED * ROWS);
+        assert_int_equal(isnan(y[i]) != 0, i < 2 * USED * ROWS);
     e.f->problem.policy = 0;
     assert_null(plan_on(e.f, 1, (sw_plan_options){.solver = "int8"}));
     free(y);

@@ -20,7 +20,7 @@ void sw_round_unit(const sw_block_kernels *kernels, sw_type weights, const float
         const integers size = (integers)values[i] & INT32_MAX, greater = size > largest;
         largest = (size & greater) | (largest & ~greater);
     }
-    const floats scale = (floats)largest / INT8_MAX;
+    const floats scale = (floats)largest / INT8_MAX + (floats)largest * 0; /* NaN if infinite */
     const floats inverse =
         (floats)((integers)(INT8_MAX / (floats)largest) & ((floats)largest >= 0x1p-120F));
     words sums[2] = {{0}, {0}};
