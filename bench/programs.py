@@ -50,13 +50,14 @@ def perplexity(model: Path, variables: dict[str, str], threads: int) -> float:
     text = MODELS / "prose.txt"
     text.write_bytes(b"".join(Path("/usr/share/common-licenses", n).read_bytes() for n in PROSE))
     command: list[object] = [LLAMA / "build/bin/llama-perplexity", "-m", model, "-f", text, "-v"]
-    logged = run([*command, "--chunks", 8], variables, threads)[1]
+    command += ["--chunks", 8, *(["--device", "Stridewise"] if variables else [])]
+    logged = run(command, variables, threads)[1]
     return float(re.findall(r"Final estimate: PPL = ([\d.]+)", logged)[0])
 
 
 def token_rates(model: Path, variables: dict[str, str], threads: int) -> list[float]:
     command: list[object] = [LLAMA / "build/bin/llama-bench", "-m", model, "-o", "json"]
-    tests = json.loads(run([*command, "-p", 512, "-n", 64, "-r", 2], variables, threads)[0])
+    tests = json.loads(run([*command, "-p", 256, "-n", 64, "-r", 2], variables, threads)[0])
     return [max(test["samples_ts"]) for test in tests]
 
 
