@@ -64,18 +64,32 @@ static const char *locate_input(const sw_job *job, const int64_t *at, const int6
     return job->x + sw_position_offset(&conv->x, in);
 }
 
+/* Two sums, so that one addition need not wait for the other. */
+__attribute__((always_inline)) static inline double dot_of(int64_t count, sw_type a_type,
+                                                           const char *a, int64_t a_step,
+                                                           sw_type b_type, const char *b,
+                                                           int64_t b_step) {
+    double even = 0, odd = 0;
+    int64_t i = 0;
+    for (; i + 1 < count; i += 2) {
+        even += (double)sw_load(a_type, a + i * a_step) * sw_load(b_type, b + i * b_step);
+        odd +=
+            (double)sw_load(a_type, a + (i + 1) * a_step) * sw_load(b_type, b + (i + 1) * b_step);
+    }
+    if (i < count)
+        even += (double)sw_load(a_type, a + i * a_step) * sw_load(b_type, b + i * b_step);
+    return even + odd;
+}
+
 static double dot(int64_t count, sw_type a_type, const char *a, int64_t a_step, sw_type b_type,
                   const void *b, int64_t b_step) {
-    double sum = 0;
     if (a_type == SW_F32 && b_type == SW_F32)
-        for (int64_t i = 0; i < count; i++)
-            sum += (double)sw_load(SW_F32, a + i * a_step) *
-                   sw_load(SW_F32, (const char *)b + i * b_step);
-    else
-        for (int64_t i = 0; i < count; i++)
-            sum += (double)sw_load(a_type, a + i * a_step) *
-                   sw_load(b_type, (const char *)b + i * b_step);
-    return sum;
+        return dot_of(count, SW_F32, a, a_step, SW_F32, b, b_step);
+    if (a_type == SW_F16 && b_type == SW_F32)
+        return dot_of(count, SW_F16, a, a_step, SW_F32, b, b_step);
+    if (a_type == SW_F16 && b_type == SW_F16)
+        return dot_of(count, SW_F16, a, a_step, SW_F16, b, b_step);
+    return dot_of(count, a_type, a, a_step, b_type, b, b_step);
 }
 
 static double correlate(const sw_job *job, const int64_t at[SW_BOX_AXES]) {
