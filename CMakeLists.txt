@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(stridewise VERSION 0.1.0 LANGUAGES C)
 
 option(SW_TOOL "Build the stridewise tool, which needs Jansson" ON)
+option(SW_GPU "Build each GPU module whose compiler is found" ON)
 option(SW_TESTS "Build the tests, which need cmocka" OFF)
 option(SW_WERROR "Treat warnings as errors" OFF)
 option(SW_SANITIZE "Build with ASan and UBSan" OFF)

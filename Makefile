@@ -18,6 +18,7 @@ all:
 
 deps:
 	@scripts/deps.sh build test
+	@scripts/deps.sh vulkan || echo "Going on without Vulkan" >&2
 
 demo:
 	@scripts/deps.sh build
@@ -45,7 +46,7 @@ ggml-plugin: BUILD = build-ggml
 ggml-plugin:
 	$(if $(GGML),,$(error Name the program's source: make ggml-plugin GGML=path/to/checkout))
 	@scripts/deps.sh library
-	@$(call build,-DSW_TOOL=OFF -DSW_GGML_SOURCE="$(GGML)")
+	@$(call build,-DSW_TOOL=OFF -DSW_GPU=OFF -DSW_GGML_SOURCE="$(GGML)")
 	@echo "Built $(abspath $(BUILD))/libggml-stridewise.so"
 
 check-ggml: deps
@@ -58,7 +59,7 @@ lint:
 	@scripts/lint.sh
 
 format:
-	@git ls-files '*.c' '*.h' | xargs clang-format -i
+	@git ls-files '*.c' '*.h' '*.glsl' | xargs clang-format -i
 
 clean:
 	@cmake --build $(BUILD) --target clean

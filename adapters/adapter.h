@@ -2,6 +2,7 @@
 #ifndef ADAPTERS_ADAPTER_H
 #define ADAPTERS_ADAPTER_H
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <stridewise/backend.h>
 
@@ -25,7 +26,7 @@ static inline swb_status decline_odd_bytes(const swb_problem *p, const char *lib
     return SWB_OK;
 }
 
-const swb_backend *stridewise_adapter(void);
+const swb_backend *stridewise_adapter(bool gpu); /* the argument then names the device */
 const swb_backend *ggml_adapter(void);
 
 #endif

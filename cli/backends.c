@@ -44,10 +44,11 @@ char *full_backend_name(const char *given, bool has_ggml, bool bare_is_ggml, tex
     if (family == GGML)
         text_add(error, "%s needs --ggml DIR, the folder that holds the ggml libraries", given);
     else
-        text_add(error,
-                 "there is no backend '%s'; try cpu, onednn, ggml:DEVICE with --ggml DIR, or "
-                 "plugin:PATH",
-                 given);
+        text_add(
+            error,
+            "there is no backend '%s'; try cpu, vulkan, onednn, ggml:DEVICE with --ggml DIR, or "
+            "plugin:PATH",
+            given);
     return NULL;
 }
 
@@ -82,7 +83,8 @@ int serve_backend(const char *name, const char *ggml_folder, bool timing) {
     static text error;
     const swb_backend *backend = NULL;
     int family = family_of(name, &wanted.argument);
-    if (family == CPU) backend = stridewise_adapter();
+    if (family == VULKAN) wanted.argument = name;
+    if (family == CPU || family == VULKAN) backend = stridewise_adapter(family != CPU);
     else if (family == GGML) backend = ggml_adapter();
     else if (family == PLUGIN) backend = load_plugin(wanted.argument, &error);
     else if (family >= 0) backend = load_module(family, &error);
@@ -111,9 +113,10 @@ static name_list list_backend(worker_settings settings, const char *name) {
 
 void list_backends(const worker_settings *settings) {
     name_list devices = {0};
-    for (int i = 0; i < 2 + (settings->ggml_folder != NULL); i++) {
+    for (int i = 0; i < 3 + (settings->ggml_folder != NULL); i++) {
         free_names(&devices);
-        devices = list_backend(*settings, (const char *[]){"cpu", "onednn", "ggml:CPU"}[i]);
+        devices =
+            list_backend(*settings, (const char *[]){"cpu", "vulkan", "onednn", "ggml:CPU"}[i]);
     }
     for (int i = 0; i < devices.count && settings->ggml_folder; i++) {
         char *name = ggml_device_name(devices.names[i]);

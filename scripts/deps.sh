@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the Debian packages that a group needs, or names them where it may not.
-# Usage: deps.sh library|build|test|aarch64|lint|peers ...
+# Usage: deps.sh library|build|test|vulkan|aarch64|lint|peers ...
 set -eu
 
 missing=""
@@ -22,6 +22,12 @@ for group in "$@"; do
         need_header cmocka.h libcmocka-dev
         need_header simde/simde-common.h libsimde-dev
         need_program python3 python3
+        ;;
+    vulkan)
+        need_program glslc glslc
+        need_header vulkan/vulkan_core.h libvulkan-dev
+        need_package mesa-vulkan-drivers
+        need_package vulkan-validationlayers
         ;;
     aarch64)
         need_program aarch64-linux-gnu-gcc gcc-aarch64-linux-gnu

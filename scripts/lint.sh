@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 scripts/deps.sh build test lint
 jobs=$(getconf _NPROCESSORS_ONLN)
 
-git ls-files '*.c' '*.h' | xargs clang-format --dry-run --Werror
+git ls-files '*.c' '*.h' '*.glsl' | xargs clang-format --dry-run --Werror
 
 CC=clang cmake -S . -B build-clang -DSW_TESTS=ON -DSW_WERROR=ON >/dev/null
 cmake --build build-clang -j "$jobs" >/dev/null

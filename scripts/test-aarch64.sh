@@ -26,7 +26,7 @@ libraries=$root/usr/lib/aarch64-linux-gnu
 export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu
 cmake -S . -B "$build" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
     -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_C_FLAGS="-isystem $root/usr/include" \
-    -DCMAKE_CROSSCOMPILING_EMULATOR=qemu-aarch64 -DSW_TESTS=ON -DSW_PEERS=none \
+    -DCMAKE_CROSSCOMPILING_EMULATOR=qemu-aarch64 -DSW_TESTS=ON -DSW_PEERS=none -DSW_GPU=OFF \
     -DCMOCKA="$libraries/libcmocka.so" -DJANSSON="$libraries/libjansson.so" "$@" >/dev/null
 jobs=$(getconf _NPROCESSORS_ONLN)
 cmake --build "$build" -j "$jobs" >/dev/null

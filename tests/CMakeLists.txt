@@ -41,6 +41,16 @@ if(TARGET ggml-stridewise AND EXISTS ${SW_PEERS}/ggml.installed)
     add_test(NAME test_plugin COMMAND test_plugin $<TARGET_FILE:ggml-stridewise> test_plugin.log)
 endif()
 
+find_library(VULKAN_LOADER vulkan)
+if(TARGET stridewise-vulkan AND VULKAN_LOADER)
+    add_executable(test_vulkan vulkan/test_vulkan.c library/fixture.c)
+    target_link_libraries(test_vulkan PRIVATE stridewise_shared m ${VULKAN_LOADER} ${CMOCKA})
+    add_test(NAME test_vulkan COMMAND test_vulkan)
+    set(variables XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR} VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
+        VK_LAYER_SETTINGS_PATH=${CMAKE_CURRENT_SOURCE_DIR}/vulkan)
+    set_tests_properties(test_vulkan PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${variables}")
+endif()
+
 file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
 foreach(script ${scripts})
     get_filename_component(name ${script} NAME_WE)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "adapter.h"
+#include "stridewise/mirror.h"
 
 typedef struct {
     const swb_problem *problem;
@@ -14,10 +15,11 @@ typedef struct {
     char *copies; /* of w's allocation, `step` apart */
     size_t step;
     int64_t turn;
-
+    mirror gpu; /* its context is NULL on the CPU */
 } prepared;
 
 static int timing;
+static bool on_gpu;
 
 static swb_status pass_on(sw_status status, const sw_error *error, swb_report *report) {
     if (status == SW_OK) return SWB_OK;
@@ -38,6 +40,16 @@ static swb_status open_library(const swb_options *options, void **state, swb_rep
                   sw_context_isa(context));
 }
 
+static swb_status open_gpu(const swb_options *options, void **state, swb_report *report) {
+    sw_error error = {.size = sizeof error};
+    const sw_context_options wanted = {.size = sizeof wanted, .device = options->argument};
+    if (sw_context_create(&wanted, (sw_context **)state, &error))
+        return ANSWER(report, SWB_FAILED, "%s", error.message);
+    on_gpu = true;
+    return ANSWER(report, SWB_OK, "Stridewise %s on %.200s", sw_version(),
+                  sw_context_device(*state));
+}
+
 static const sw_op ops[] = {[SWB_CONV] = SW_OP_CONV,
                             [SWB_CONV_TRANSPOSE] = SW_OP_CONV_TRANSPOSE,
                             [SWB_CONV_BACKWARD_DATA] = SW_OP_CONV_BACKWARD_DATA,
@@ -48,7 +60,7 @@ static const sw_op ops[] = {[SWB_CONV] = SW_OP_CONV,
                             [SWB_MATMUL_ID] = SW_OP_MATMUL_ID};
 
 static bool packs_weights(const swb_problem *p) {
-    return ops[p->op] == SW_OP_CONV || ops[p->op] == SW_OP_CONV_TRANSPOSE;
+    return !on_gpu && (ops[p->op] == SW_OP_CONV || ops[p->op] == SW_OP_CONV_TRANSPOSE);
 }
 
 static const char *list_solver(void *state, swb_op op, int index) {
@@ -101,7 +113,8 @@ static sw_problem translate(const swb_problem *p, sw_layout layouts[SWB_MAX_OPER
 static void release(void *plan) {
     prepared *ready = plan;
     sw_plan_destroy(ready->plan);
-    sw_context_destroy(ready->context);
+    free_mirror(&ready->gpu);
+    if (!on_gpu) sw_context_destroy(ready->context);
     free(ready->packed);
     free(ready->copies);
     free(ready);
@@ -125,7 +138,8 @@ static swb_status make_plan(void *state, const swb_problem *p, const char *solve
     prepared *ready = calloc(1, sizeof *ready);
     if (!ready) return ANSWER(report, SWB_FAILED, "out of memory");
     ready->problem = p;
-    sw_status status = sw_context_create(&threads, &ready->context, &error);
+    if (on_gpu) ready->context = ready->gpu.context = state;
+    sw_status status = on_gpu ? SW_OK : sw_context_create(&threads, &ready->context, &error);
     if (!status) status = sw_plan_create(ready->context, &problem, &options, &ready->plan, &error);
     if (status) {
         release(ready);
@@ -153,19 +167,26 @@ static swb_status copy_weights(prepared *ready, const swb_buffers *buffers, swb_
 
 static swb_status upload(void *plan, const swb_buffers *buffers, swb_report *report) {
     prepared *ready = plan;
+    sw_error error = {.size = sizeof error};
+    if (on_gpu) {
+        const sw_status status = send_buffers(&ready->gpu, ready->problem, buffers,
+                                              sw_plan_workspace_size(ready->plan), &error);
+        return pass_on(status == SW_OUT_OF_MEMORY ? SW_UNSUPPORTED : status, &error, report);
+    }
     if (ready->problem->weight_copies > 1) return copy_weights(ready, buffers, report);
     const char *w = origin_of(ready->problem, buffers, SWB_W);
     if (!timing || !packs_weights(ready->problem)) return SWB_OK;
     size_t size = sw_plan_packed_size(ready->plan);
     if (!ready->packed) ready->packed = aligned_alloc(64, (size + 63) / 64 * 64);
-    sw_error error = {.size = sizeof error};
     return pass_on(sw_plan_pack(ready->plan, w, ready->packed, size, &error), &error, report);
 }
 
 static swb_status run(void *plan, const swb_buffers *b, swb_report *report) {
     prepared *ready = plan;
     const swb_problem *p = ready->problem;
+    if (on_gpu) b = &ready->gpu.buffers;
     sw_buffers buffers = {.size = sizeof buffers,
+                          .seconds = on_gpu ? &report->seconds : NULL,
                           .ids = origin_of(p, b, SWB_IDS),
                           .x = origin_of(p, b, SWB_X),
                           .w = origin_of(p, b, SWB_W),
@@ -185,6 +206,11 @@ static swb_status run(void *plan, const swb_buffers *b, swb_report *report) {
     return pass_on(sw_plan_run(ready->plan, &buffers, &error), &error, report);
 }
 
+static swb_status download(void *plan, const swb_buffers *buffers, swb_report *report) {
+    sw_error error = {.size = sizeof error};
+    return pass_on(fetch_buffers(&((const prepared *)plan)->gpu, buffers, &error), &error, report);
+}
+
 static swb_status remember(void *plan, swb_report *report) {
     const prepared *ready = plan;
     sw_error error = {.size = sizeof error};
@@ -193,14 +219,15 @@ static swb_status remember(void *plan, swb_report *report) {
     return ANSWER(report, SWB_OK, "%s", sw_context_find_db(ready->context));
 }
 
-const swb_backend *stridewise_adapter(void) {
-    static const swb_backend backend = {.size = sizeof backend,
-                                        .open = open_library,
-                                        .solver = list_solver,
-                                        .plan = make_plan,
-                                        .upload = upload,
-                                        .run = run,
-                                        .release = release,
-                                        .remember = remember};
+const swb_backend *stridewise_adapter(bool gpu) {
+    static swb_backend backend = {.size = sizeof backend,
+                                  .download = download,
+                                  .solver = list_solver,
+                                  .plan = make_plan,
+                                  .upload = upload,
+                                  .run = run,
+                                  .release = release,
+                                  .remember = remember};
+    backend.open = gpu ? open_gpu : open_library;
     return &backend;
 }

@@ -142,6 +142,7 @@ typedef struct swb_report {
     size_t workspace_bytes; /* wanted from the verifier, which poisons and guards it */
     size_t own_bytes;       /* that the backend will allocate; counts towards the memory limit */
     int x_in_8_bits;        /* a matmul rounds x so, in blocks of 32 to 256 with a scale each */
+    double seconds; /* `run` may give its time by the device's clock, in place of the host's */
 } swb_report;
 
 typedef struct swb_options {

@@ -36,7 +36,8 @@ typedef enum sw_status {
     SW_OK = 0,
     SW_INVALID,     /* the arguments describe nothing that could be computed */
     SW_UNSUPPORTED, /* valid, but not with the solver, device or limit that was asked for */
-    SW_OUT_OF_MEMORY
+    SW_OUT_OF_MEMORY,
+    SW_DEVICE_FAILED /* a GPU was lost, or its driver returned an error */
 } sw_status;
 
 typedef struct sw_error {
@@ -186,7 +187,14 @@ typedef struct sw_buffers {
     void *workspace;            /* any alignment, any contents */
     size_t workspace_size;
     void *bias_gradient;
-    const void *ids; /* one that is out of range is SW_INVALID, and nothing is written */
+    /* An id that is out of range is SW_INVALID, and nothing is written. On a GPU, where the host
+     * cannot see it, its row of y becomes NaN. */
+    const void *ids;
+    /* GPUs only. The work is put on this stream, and the call returns at once. With NULL it runs on
+     * the context's own, and the call waits. */
+    const void *stream;
+    double
+        *seconds; /* optional, and not with a stream: gets the run's time, by the device's clock */
 } sw_buffers;
 
 /* Computes a problem in one call, on every core. It allocates what it needs. */
@@ -201,7 +209,7 @@ typedef void sw_parallel_for(void *user, int workers, void (*body)(void *argumen
 
 typedef struct sw_context_options {
     size_t size;
-    const char *device; /* NULL or "cpu" */
+    const char *device; /* NULL or "cpu"; "vulkan" for the best GPU, or "vulkan:N" */
     /* The widest instruction set to use: "generic", "avx2", "avx512" or "neon". NULL means the
      * environment variable STRIDEWISE_ISA, or else no limit. */
     const char *isa;
@@ -211,6 +219,7 @@ typedef struct sw_context_options {
     /* The file in which sw_find keeps its choices, or "" for none. NULL means the environment
      * variable STRIDEWISE_FIND_DB, or else a file in the user's cache folder. */
     const char *find_db;
+    const void *native; /* optional: the caller's own device, as in stridewise/vulkan.h */
 } sw_context_options;
 
 /* Immutable, so threads may share one. A plan may outlive its context. */
@@ -219,12 +228,32 @@ typedef struct sw_context sw_context;
 SW_API sw_status sw_context_create(const sw_context_options *options, sw_context **context,
                                    sw_error *error);
 SW_API void sw_context_destroy(sw_context *context);
+SW_API const char *sw_context_device(const sw_context *context); /* in words, for people */
 SW_API const char *sw_context_isa(const sw_context *context);
 SW_API int sw_context_threads(const sw_context *context);
 SW_API const char *sw_context_find_db(const sw_context *context);
 
 /* The name of the device's solver number `index` for an op, or NULL past the last. */
 SW_API const char *sw_solver_name(const sw_context *context, sw_op op, int index);
+
+/* ---- Memory ---- */
+
+/* A GPU's plans take addresses from sw_allocate or sw_wrap. The host may add offsets to them, but
+ * must not read or write there. Free them before their context. On the CPU these are plain memory.
+ */
+SW_API sw_status sw_allocate(const sw_context *context, size_t bytes, void **address,
+                             sw_error *error);
+SW_API void sw_free(const sw_context *context, void *address);
+
+/* An address for the caller's VkBuffer, which `native` points to. sw_free leaves that alone. */
+SW_API sw_status sw_wrap(const sw_context *context, const void *native, size_t bytes,
+                         void **address, sw_error *error);
+
+/* Both wait until the copy is done. */
+SW_API sw_status sw_upload(const sw_context *context, void *to, const void *from, size_t bytes,
+                           sw_error *error);
+SW_API sw_status sw_download(const sw_context *context, void *to, const void *from, size_t bytes,
+                             sw_error *error);
 
 /* ---- Plans ---- */
 
@@ -235,7 +264,7 @@ typedef struct sw_plan_options {
     const char *solver;
     /* Non-zero promises that every run passes packed_weights. The workspace then needs no room for
      * them, and the cost of packing does not count in the choice of solver. Only convolutions,
-     * plain or transposed, pack. The other ops ignore this, and read w in place. */
+     * plain or transposed, pack, and only on the CPU. The rest ignore this, and read w in place. */
     int prepacked;
     uint64_t weights_format; /* non-zero: use the sw_plan_weights_format of another plan */
     size_t workspace_limit;  /* in bytes; 0: none */
@@ -254,6 +283,7 @@ SW_API int sw_plan_is_transform(const sw_plan *plan);
 SW_API uint32_t sw_plan_roundings(const sw_plan *plan); /* the SW_POLICY_ types that it rounds to */
 SW_API size_t sw_plan_workspace_size(const sw_plan *plan);
 SW_API size_t sw_plan_packed_size(const sw_plan *plan);
+SW_API int sw_plan_launches(const sw_plan *plan); /* of GPU kernels in each run */
 SW_API uint64_t sw_plan_weights_format(const sw_plan *plan);
 
 /* Rewrites w in the order that the plan reads, tagged with its format. `packed` must be aligned to

@@ -14,6 +14,7 @@ const char *sw_status_name(sw_status status) {
     case SW_INVALID: return "invalid";
     case SW_UNSUPPORTED: return "unsupported";
     case SW_OUT_OF_MEMORY: return "out of memory";
+    case SW_DEVICE_FAILED: return "device failed";
     }
     return "unknown status";
 }

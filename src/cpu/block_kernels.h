@@ -6,16 +6,17 @@
 #include "core/blocks.h"
 #include "cpu/kernels.h"
 
-enum { SW_UNIT = 128, SW_GROUP = 32, SW_GROUPS = SW_UNIT / SW_GROUP };
+enum { SW_UNIT = 128, SW_GROUP = 32, SW_UNIT_GROUPS = SW_UNIT / SW_GROUP };
 
 /* A unit of activations in 8 bits, with the groups side by side as a kernel's lanes want them. */
 typedef struct {
-    int8_t codes[SW_GROUP / 4][SW_GROUPS][4];
-    float scale[SW_GROUPS];
+    int8_t codes[SW_GROUP / 4][SW_UNIT_GROUPS][4];
+    float scale[SW_UNIT_GROUPS];
     /* Of each half of a group for SW_FINE weights, and else of all of it in the first. */
     union {
-        int32_t zeros[2][SW_GROUPS]; /* the sum of the codes, times minus the weights' zero */
-        float totals[2][SW_GROUPS];  /* for weights with a minimum: their sum, times the scale */
+        int32_t zeros[2][SW_UNIT_GROUPS]; /* the sum of the codes, times minus the weights' zero */
+        float totals[2]
+                    [SW_UNIT_GROUPS]; /* for weights with a minimum: their sum, times the scale */
     };
 } sw_rounded_unit;
 

@@ -7,6 +7,8 @@
 
 extern const sw_solver sw_blank, sw_implicit_gemm;
 
+enum { MOST_CROPPED_FOR_EACH_KEPT = 64, FEW_OUTPUTS = 1 << 16 };
+
 /* A part's offsets, and where its share of the whole's tasks and packed weights begins. */
 typedef struct {
     int64_t w, y, residual;
@@ -21,8 +23,8 @@ static sw_status plan_part(const sw_plan *whole, const sw_conv *conv, bool longe
     sw_status status = sw_plan_part(whole, conv, whole->solver, part, error);
     if (status != SW_UNSUPPORTED || longest) return status;
     int index = 0;
-    while (sw_solver_at(SW_OP_CONV, index++) != whole->solver) continue;
-    const sw_solver *next = sw_solver_at(SW_OP_CONV, index);
+    while (sw_solver_at(NULL, SW_OP_CONV, index++) != whole->solver) continue;
+    const sw_solver *next = sw_solver_at(NULL, SW_OP_CONV, index);
     if (next && next->plan == whole->solver->plan)
         status = sw_plan_part(whole, conv, next, part, error);
     return status == SW_UNSUPPORTED ? sw_plan_part(whole, conv, &sw_implicit_gemm, part, error)
@@ -45,17 +47,27 @@ static void add_part(sw_plan *plan, const sw_part *part) {
                                        (int64_t[]){(int64_t)own->format, (int64_t)part->order}, 2);
 }
 
+static bool is_wasteful(const sw_conv *whole, const sw_part *parts, int count) {
+    int64_t outputs = 0;
+    for (int i = 0; i < count; i++)
+        outputs = sw_plus(outputs, sw_times(parts[i].conv.pixels, parts[i].conv.phases.count));
+    return (outputs > FEW_OUTPUTS && outputs / MOST_CROPPED_FOR_EACH_KEPT > whole->pixels) ||
+           sw_times(outputs, whole->groups * whole->out_channels) >= SW_TOO_LARGE;
+}
+
 static sw_status plan_by_phase(sw_plan *plan, sw_error *error) {
     const bool separate = *(const bool *)plan->runner->variant;
     const int count = sw_split_by_phase(&plan->conv, separate, NULL);
-    if (count < 1)
-        return SW_FAIL(error, SW_UNSUPPORTED, "nearly all outputs of its phases would be cropped");
+    if (count < 1) return SW_FAIL(error, SW_UNSUPPORTED, "the stride times the dilation overflows");
     if (!sw_allocate_state(plan, (size_t)count * sizeof(place), 0, error)) return SW_OUT_OF_MEMORY;
     sw_part *parts = malloc((size_t)count * sizeof *parts);
     plan->parts = malloc((size_t)count * sizeof *plan->parts);
     sw_status status = SW_OK;
     if (parts && plan->parts) sw_split_by_phase(&plan->conv, separate, parts);
     else status = SW_FAIL(error, SW_OUT_OF_MEMORY, "no memory for a plan");
+    if (!status && is_wasteful(&plan->conv, parts, count))
+        status =
+            SW_FAIL(error, SW_UNSUPPORTED, "nearly all outputs of its phases would be cropped");
     for (int i = 0; i < count && !status; i++) {
         status = plan_part(plan, &parts[i].conv, i == 0, &plan->parts[i], error);
         if (!status) add_part(plan, &parts[i]);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/os.h"
+#include "gpu/modules.h"
 #include "plan/solver.h"
 
 #ifdef _OPENMP
@@ -25,8 +26,9 @@ sw_status sw_context_create(const sw_context_options *given, sw_context **contex
     sw_context_options options;
     sw_status status = sw_read_struct(&options, sizeof options, given, "options", error);
     if (status) return status;
-    if (options.device && strcmp(options.device, "cpu") != 0)
-        return SW_FAIL(error, SW_UNSUPPORTED, "device '%s' is not available", options.device);
+    const bool on_gpu = options.device && strcmp(options.device, "cpu") != 0;
+    if (options.native && !on_gpu)
+        return SW_FAIL(error, SW_INVALID, "native is set, but the device is the CPU");
     if (options.threads < 0 || options.threads > MAX_THREADS)
         return SW_FAIL(error, SW_INVALID, "threads is %d, not in 0..%d", options.threads,
                        MAX_THREADS);
@@ -48,10 +50,22 @@ sw_status sw_context_create(const sw_context_options *given, sw_context **contex
     };
     if (find_db) memcpy((*context)->find_db, find_db, strlen(find_db) + 1);
     else sw_cache_path((*context)->find_db, sizeof(*context)->find_db, "find-db.txt");
-    return SW_OK;
+    if (on_gpu) status = sw_open_device(options.device, options.native, &(*context)->device, error);
+    if (status) {
+        free(*context);
+        *context = NULL;
+    }
+    return status;
 }
 
-void sw_context_destroy(sw_context *context) { free(context); }
+void sw_context_destroy(sw_context *context) {
+    if (context) sw_drop_device(context->device);
+    free(context);
+}
+
+const char *sw_context_device(const sw_context *context) {
+    return !context ? NULL : context->device ? context->device->description : "the CPU";
+}
 const char *sw_context_isa(const sw_context *context) {
     return context ? context->kernels->name : NULL;
 }

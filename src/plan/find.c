@@ -23,18 +23,20 @@ static void *pack_weights(const sw_plan *plan, const void *w) {
 }
 
 /* The fastest run, or infinity if there is no memory for it. */
-static double time_plan(const sw_plan *plan, sw_buffers buffers) {
+static double time_plan(const sw_plan *plan, const sw_trial_data *data) {
+    sw_buffers buffers = data->buffers;
+    double seconds;
+    buffers.seconds = &seconds;
     void *packed = plan->prepacked ? pack_weights(plan, buffers.w) : NULL;
     buffers.packed_weights = packed;
     buffers.workspace_size = sw_plan_workspace_size(plan);
-    buffers.workspace = malloc(buffers.workspace_size + 1);
+    sw_allocate(data->context, buffers.workspace_size, &buffers.workspace, NULL);
     double best = INFINITY, end = sw_seconds() + SECONDS_FOR_EACH;
     for (int runs = 0; runs < FEWEST_RUNS || sw_seconds() < end; runs++) {
-        double start = sw_seconds();
         if (sw_plan_run(plan, &buffers, NULL)) break;
-        best = fmin(best, sw_seconds() - start);
+        best = fmin(best, seconds);
     }
-    free(buffers.workspace);
+    sw_free(data->context, buffers.workspace);
     free(packed);
     return best;
 }
@@ -47,11 +49,10 @@ static int time_all(sw_plan *const *plans, int count, const sw_trial_data *data,
     for (int hopeless = 0; hopeless < 2 && winner < 0; hopeless++)
         for (int i = 0; i < count; i++) {
             if ((plans[i]->cycles > HOPELESS * lowest) != hopeless) continue;
-            sw_poison_output(data, &plans[i]->conv);
-            sw_timing timing = {sizeof timing, plans[i]->solver->name,
-                                time_plan(plans[i], data->buffers),
+            if (!sw_poison_output(data, &plans[i]->conv)) continue;
+            sw_timing timing = {sizeof timing, plans[i]->solver->name, time_plan(plans[i], data),
                                 sw_plan_workspace_size(plans[i]), 0};
-            if (isinf(timing.seconds)) continue;
+            if (isinf(timing.seconds) || !sw_fetch_output(data)) continue;
             timing.wrong = !sw_output_agrees(naive, plans[i]->roundings);
             if (listener) listener(user, &timing);
             if (timing.wrong || timing.seconds >= best) continue;
@@ -68,10 +69,12 @@ sw_status sw_race(const sw_context *context, sw_plan *const *plans, int count,
     if (!conv->has_y) return SW_OK;
     sw_plan *naive = NULL;
     sw_trial_data data;
-    bool ready =
-        sw_make_trial_data(&data, conv) && !sw_plan_with(context, conv, sw_solver_at(conv->op, 0),
-                                                         &(sw_plan_options){0}, &naive, NULL);
-    const sw_buffers *b = &data.buffers;
+    sw_context host = *context;
+    host.device = NULL;
+    bool ready = sw_make_trial_data(&data, context, conv) &&
+                 !sw_plan_with(&host, conv, sw_solver_at(NULL, conv->op, 0), &(sw_plan_options){0},
+                               &naive, NULL);
+    const sw_buffers *b = &data.host;
     float *packed = ready ? pack_weights(naive, b->w) : NULL;
     sw_status status = SW_OK;
     if (!packed) status = SW_FAIL(error, SW_OUT_OF_MEMORY, "no memory for operands to time");
@@ -101,7 +104,9 @@ sw_status sw_find(const sw_context *context, const sw_problem *problem,
     sw_plan *plans[MOST_CANDIDATES] = {*plan};
     int count = 1, winner;
     const sw_solver *solver;
-    for (int i = 0; count < MOST_CANDIDATES && (solver = sw_solver_at(plans[0]->conv.op, i)); i++)
+    for (int i = 0;
+         count < MOST_CANDIDATES && (solver = sw_solver_at(context->device, plans[0]->conv.op, i));
+         i++)
         if (solver != plans[0]->solver && sw_solver_is_named(solver, options.solver))
             count += !sw_plan_with(context, &plans[0]->conv, solver, &options, &plans[count], NULL);
     status = sw_race(context, plans, count, listener, user, &winner, error);

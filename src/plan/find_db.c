@@ -41,11 +41,13 @@ static record key_of(const sw_context *context, const sw_conv *conv, bool prepac
     const bool present[] = {conv->has_x, conv->has_w, conv->has_y,
                             conv->has_bias || conv->has_bias_gradient, conv->has_residual};
     record r = {.length = 0};
-    add(&r,
-        "version=%d device=cpu-%s-%x threads=%d prepacked=%d limit=%zu op=%s policy=%" PRIu32
-        " activation=%d channels=",
-        FORMAT_VERSION, context->kernels->name, sw_cpu_model(), context->executor.threads,
-        prepacked, limit, ops[conv->op], conv->policy, (int)conv->activation);
+    add(&r, "version=%d device=", FORMAT_VERSION);
+    if (context->device) add(&r, "%s", context->device->key);
+    else
+        add(&r, "cpu-%s-%x threads=%d", context->kernels->name, sw_cpu_model(),
+            context->executor.threads);
+    add(&r, " prepacked=%d limit=%zu op=%s policy=%" PRIu32 " activation=%d channels=", prepacked,
+        limit, ops[conv->op], conv->policy, (int)conv->activation);
     add_numbers(&r, (int64_t[]){conv->groups, conv->in_channels, conv->out_channels}, 3);
     for (int i = 0; i < SW_AXES; i++) {
         const sw_axis *a = &conv->axis[i];
@@ -62,12 +64,13 @@ static record key_of(const sw_context *context, const sw_conv *conv, bool prepac
 }
 
 /* The solver in the record that has just ended, if it has the key. */
-static const sw_solver *solver_in(const char *line, const record *key, sw_op op) {
+static const sw_solver *solver_in(const char *line, const record *key, const sw_device *device,
+                                  sw_op op) {
     const char *start = strstr(line, "version=");
     if (!start || strchr(line, '#') || strncmp(start, key->text, key->length) != 0) return NULL;
     const sw_solver *solver;
     for (int i = 0;
-         (solver = sw_solver_at(op, i)) && strcmp(solver->name, start + key->length) != 0;)
+         (solver = sw_solver_at(device, op, i)) && strcmp(solver->name, start + key->length) != 0;)
         i++;
     return solver;
 }
@@ -84,7 +87,8 @@ const sw_solver *sw_recall(const sw_context *context, const sw_conv *conv, bool 
     for (size_t count; (count = fread(bytes, 1, sizeof bytes, file));)
         for (const char *c = bytes; c < bytes + count; c++) {
             line[length] = 0;
-            const sw_solver *solver = *c == ';' ? solver_in(line, &key, conv->op) : NULL;
+            const sw_solver *solver =
+                *c == ';' ? solver_in(line, &key, context->device, conv->op) : NULL;
             if (solver) latest = solver;
             if (*c == ';' || *c == '\n' || *c == '\r') length = 0;
             else if (*c >= ' ' && *c <= '~' && length + 1 < sizeof line) line[length++] = *c;

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "gpu/modules.h"
+#include "gpu/solvers.h"
 #include "plan/find_db.h"
 
 extern const sw_solver sw_by_phase[2];
@@ -20,6 +22,8 @@ void *sw_allocate_state(sw_plan *plan, size_t size, int64_t table_bytes, sw_erro
 
 void sw_plan_destroy(sw_plan *plan) {
     if (!plan) return;
+    if (plan->program) plan->device->unload(plan->device, plan->program);
+    sw_drop_device(plan->device);
     for (int i = 0; i < plan->part_count; i++) free(plan->parts[i].state);
     free(plan->parts);
     free(plan->state);
@@ -81,7 +85,8 @@ static sw_status try_runner(const sw_context *context, const sw_conv *conv, cons
                       .kernels = context->kernels,
                       .block_kernels = sw_block_kernels_for(context->kernels),
                       .executor = context->executor,
-                      .prepacked = options->prepacked != 0,
+                      .prepacked = options->prepacked && !context->device,
+                      .device = sw_hold_device(context->device),
                       .workspace_limit = options->workspace_limit};
     sw_status status = plan->runner->plan(plan, error);
     if (!status) {
@@ -107,8 +112,9 @@ static sw_status try_solver(const sw_context *context, const sw_conv *conv, cons
         return SW_FAIL(error, SW_UNSUPPORTED, "a transform method is not exact on integers");
     /* With an empty operand there is nothing to multiply, and so no algorithm to differ in. */
     if (!conv->has_x || !conv->has_y || (!sw_moves_patches(conv->op) && !conv->has_w))
-        return try_runner(context, conv, solver, sw_solver_at(conv->op, 0), options, best, error);
-    if (solver->op == conv->op || conv->op != SW_OP_CONV_TRANSPOSE)
+        return try_runner(context, conv, solver, sw_solver_at(context->device, conv->op, 0),
+                          options, best, error);
+    if (context->device || solver->op == conv->op || conv->op != SW_OP_CONV_TRANSPOSE)
         return try_runner(context, conv, solver, solver, options, best, error);
     sw_status merged = try_runner(context, conv, solver, &sw_by_phase[0], options, best, error);
     if (merged == SW_OUT_OF_MEMORY) return merged;
@@ -126,6 +132,7 @@ sw_status sw_plan_with(const sw_context *context, const sw_conv *conv, const sw_
                        const sw_plan_options *options, sw_plan **plan, sw_error *error) {
     *plan = NULL;
     sw_status status = try_solver(context, conv, solver, options, plan, error);
+    if (!status) status = sw_load_plan(*plan, error);
     return status ? drop_plan(plan, status) : SW_OK;
 }
 
@@ -133,14 +140,17 @@ static sw_status plan_cheapest(const sw_context *context, const sw_conv *conv,
                                const sw_plan_options *options, sw_plan **best, sw_error *error) {
     sw_error reason = {.size = sizeof reason};
     const sw_solver *declined = NULL, *solver;
-    for (int i = 0; (solver = sw_solver_at(conv->op, i)); i++) {
+    for (int i = 0; (solver = sw_solver_at(context->device, conv->op, i)); i++) {
         if (!sw_solver_is_named(solver, options->solver)) continue;
         sw_status status = try_solver(context, conv, solver, options, best, &reason);
         if (status == SW_OUT_OF_MEMORY)
             return drop_plan(best, SW_FAIL(error, status, "%s", reason.message));
         if (status) declined = solver;
     }
-    if (*best) return SW_OK;
+    if (*best) {
+        const sw_status status = sw_load_plan(*best, error);
+        return status ? drop_plan(best, status) : SW_OK;
+    }
     if (declined && options->weights_format)
         return SW_FAIL(error, SW_UNSUPPORTED,
                        "weights_format is not one that fits this problem and these options");
@@ -162,9 +172,10 @@ sw_status sw_plan_create(const sw_context *context, const sw_problem *problem,
         context = own;
     }
     if (status) return status;
-    const sw_solver *found =
-        options.solver ? NULL
-                       : sw_recall(context, &conv, options.prepacked, options.workspace_limit);
+    const sw_solver *found = options.solver
+                                 ? NULL
+                                 : sw_recall(context, &conv, options.prepacked && !context->device,
+                                             options.workspace_limit);
     if (found) sw_plan_with(context, &conv, found, &options, plan, NULL);
     if (!*plan) status = plan_cheapest(context, &conv, &options, plan, error);
     sw_context_destroy(own);
@@ -175,5 +186,6 @@ const char *sw_plan_solver(const sw_plan *plan) { return plan ? plan->solver->na
 int sw_plan_is_transform(const sw_plan *plan) {
     return plan && (plan->parts ? plan->solver : plan->runner)->transform;
 }
+int sw_plan_launches(const sw_plan *plan) { return plan && plan->device ? (int)plan->tasks : 0; }
 uint32_t sw_plan_roundings(const sw_plan *plan) { return plan ? plan->roundings : 0; }
 uint64_t sw_plan_weights_format(const sw_plan *plan) { return plan ? plan->format : 0; }

@@ -4,7 +4,6 @@
 #include "cpu/box.h"
 
 enum { MOST_SEPARATE = 4, MOST_FAMILIES = MOST_SEPARATE + 2 };
-enum { MOST_CROPPED_FOR_EACH_KEPT = 64, FEW_OUTPUTS = 1 << 16 };
 
 /* Neighbouring phases of one axis that have equally many taps. */
 typedef struct {
@@ -116,7 +115,7 @@ static bool choose(const sw_conv *whole, const family_list *lists, const int64_t
 
 int sw_split_by_phase(const sw_conv *whole, bool separate, sw_part *parts) {
     family_list lists[SW_AXES];
-    int64_t counts[SW_AXES], which[SW_AXES] = {0}, outputs = 0;
+    int64_t counts[SW_AXES], which[SW_AXES] = {0};
     for (int a = 0; a < SW_AXES; a++) {
         if (sw_times(whole->axis[a].stride, whole->axis[a].dilation) >= SW_TOO_LARGE) return -1;
         lists[a] = list_families(&whole->axis[a], separate);
@@ -126,13 +125,8 @@ int sw_split_by_phase(const sw_conv *whole, bool separate, sw_part *parts) {
     do {
         family chosen[SW_AXES];
         if (!choose(whole, lists, which, chosen)) continue;
-        const sw_part part = make_part(whole, chosen);
-        outputs = sw_plus(outputs, sw_times(part.conv.pixels, part.conv.phases.count));
-        if (parts) parts[count] = part;
+        if (parts) parts[count] = make_part(whole, chosen);
         count++;
     } while (sw_next_index(which, counts, SW_AXES));
-    bool wasteful = outputs > FEW_OUTPUTS && outputs / MOST_CROPPED_FOR_EACH_KEPT > whole->pixels;
-    return wasteful || sw_times(outputs, whole->groups * whole->out_channels) >= SW_TOO_LARGE
-               ? -1
-               : count;
+    return count;
 }

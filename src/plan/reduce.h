@@ -16,7 +16,7 @@ typedef struct {
 } sw_part;
 
 /* Lists the parts, those with the longest filters first, and counts them. `parts` may be NULL.
- * Returns -1 if nearly all of their outputs would be cropped. No operand is empty.
+ * Returns -1 if a stride times its dilation overflows. No operand is empty.
  *
  * With `separate`, the phases of a small stride are parts of their own. Each then reads the input
  * again, but computes no output that is cropped, and keeps the channels that a group has. */

@@ -5,7 +5,8 @@
 #include <string.h>
 
 #include "core/matmul.h"
-#include "plan/solver.h"
+#include "core/os.h"
+#include "gpu/solvers.h"
 
 enum { HEADER_BYTES = SW_LINE_BYTES };
 
@@ -20,7 +21,7 @@ static size_t scratch_bytes(const sw_plan *plan) {
 }
 
 size_t sw_plan_packed_size(const sw_plan *plan) {
-    return plan ? HEADER_BYTES + (size_t)plan->packed_floats * 4 : 0;
+    return plan && !plan->device ? HEADER_BYTES + (size_t)plan->packed_floats * 4 : 0;
 }
 
 size_t sw_plan_workspace_size(const sw_plan *plan) {
@@ -52,6 +53,7 @@ static void run_task(const void *argument, int worker, int64_t index) {
 sw_status sw_plan_pack(const sw_plan *plan, const void *w, void *packed, size_t packed_size,
                        sw_error *error) {
     if (!plan) return SW_FAIL(error, SW_INVALID, "plan is NULL");
+    if (plan->device) return SW_OK;
     if (!w && plan->pack_tasks) return SW_FAIL(error, SW_INVALID, "w is NULL");
     if (!packed || (uintptr_t)packed % sizeof(float))
         return SW_FAIL(error, SW_INVALID, "packed is NULL or not aligned to 4 bytes");
@@ -67,7 +69,7 @@ sw_status sw_plan_pack(const sw_plan *plan, const void *w, void *packed, size_t 
 
 static sw_status check_buffers(const sw_plan *plan, const sw_buffers *b, sw_error *error) {
     const sw_conv *conv = &plan->conv;
-    const bool packs = sw_packs_weights(conv->op),
+    const bool packs = sw_packs_weights(conv->op) && !plan->device,
                needs_weights = conv->has_w && !(packs && b->packed_weights);
     const char *missing = conv->has_x && !b->x                           ? "x"
                           : conv->has_y && !b->y                         ? "y"
@@ -89,7 +91,10 @@ static sw_status check_buffers(const sw_plan *plan, const sw_buffers *b, sw_erro
     if (given < needed)
         return SW_FAIL(error, SW_INVALID,
                        "buffers: workspace has %zu bytes, but the plan needs %zu", given, needed);
-    if (conv->op == SW_OP_MATMUL_ID) return sw_check_ids(conv, b->ids, error);
+    if (b->stream && (!plan->device || b->seconds))
+        return SW_FAIL(error, SW_INVALID, "buffers: a stream is for a GPU, and rules out seconds");
+    if (conv->op == SW_OP_MATMUL_ID && !(plan->device && b->ids))
+        return sw_check_ids(conv, b->ids, error);
     if (packs && b->packed_weights &&
         ((uintptr_t)b->packed_weights % sizeof(float) ||
          memcmp(b->packed_weights, &plan->format, sizeof plan->format) != 0))
@@ -102,9 +107,12 @@ sw_status sw_plan_run(const sw_plan *plan, const sw_buffers *given, sw_error *er
     if (!plan || !given) return SW_FAIL(error, SW_INVALID, "%s is NULL", plan ? "buffers" : "plan");
     sw_buffers b;
     sw_status status = sw_read_struct(&b, sizeof b, given, "buffers", error);
+    if (!status && b.seconds) *b.seconds = 0;
     if (status || !plan->tasks) return status;
     status = check_buffers(plan, &b, error);
     if (status) return status;
+    if (plan->device) return sw_run_on_gpu(plan, &b, error);
+    const double start = b.seconds ? sw_seconds() : 0;
     work w = {.job = {plan, b.x, b.w, b.bias, b.residual, b.y, b.bias_gradient, NULL, b.ids, NULL}};
     if (sw_plan_workspace_size(plan))
         w.scratch = (void *)((char *)b.workspace + (-(uintptr_t)b.workspace % SW_LINE_BYTES));
@@ -120,6 +128,7 @@ sw_status sw_plan_run(const sw_plan *plan, const sw_buffers *given, sw_error *er
         sw_execute(&plan->executor, plan->executor.threads, plan->pack_tasks, pack_task, &w);
     }
     sw_execute(&plan->executor, plan->executor.threads, plan->tasks, run_task, &w);
+    if (b.seconds) *b.seconds = sw_seconds() - start;
     return SW_OK;
 }
 

@@ -7,6 +7,7 @@
 #include "core/status.h"
 #include "cpu/block_kernels.h"
 #include "cpu/kernels.h"
+#include "gpu/device.h"
 
 typedef struct {
     int threads;
@@ -15,6 +16,7 @@ typedef struct {
 } sw_executor;
 
 struct sw_context {
+    sw_device *device; /* NULL for the CPU */
     const sw_kernels *kernels;
     sw_executor executor;
     char find_db[1024]; /* a path, or empty */
@@ -58,7 +60,8 @@ struct sw_plan {
     sw_executor executor;
     bool prepacked;
     size_t workspace_limit;
-
+    sw_device *device;
+    sw_program *program;
     void *state;    /* the solver's own; one allocation */
     sw_plan *parts; /* of a reduced problem; one allocation, and each one's state */
     int part_count;
@@ -81,7 +84,7 @@ static inline int64_t sw_reserve(sw_plan *plan, int64_t floats) {
 void *sw_allocate_state(sw_plan *plan, size_t size, int64_t table_bytes, sw_error *error);
 
 /* The solver number `index` for an op, or NULL. The first is the naive one. */
-const sw_solver *sw_solver_at(sw_op op, int index);
+const sw_solver *sw_solver_at(const sw_device *device, sw_op op, int index);
 
 /* Calls `task` for each index below `tasks`, on up to `workers` workers. */
 void sw_execute(const sw_executor *executor, int workers, int64_t tasks,

@@ -1,6 +1,6 @@
 /* The table of solvers. A transposed convolution has its naive one, and then the forward ones; a
  * matmul-id likewise. */
-#include "plan/solver.h"
+#include "gpu/solvers.h"
 
 extern const sw_solver sw_naive[], sw_direct, sw_im2col_gemm, sw_implicit_gemm;
 extern const sw_solver sw_depthwise_solvers[2], sw_winograd[5], sw_fft[4];
@@ -33,8 +33,9 @@ static const sw_solver *const solvers[] = {
 
 };
 
-const sw_solver *sw_solver_at(sw_op op, int index) {
+const sw_solver *sw_solver_at(const sw_device *device, sw_op op, int index) {
     if ((unsigned)op >= SW_OPS) return NULL;
+    if (device) return sw_gpu_solver_at(op, index);
     if (index == 0) return &sw_naive[op];
     if (op == SW_OP_CONV_TRANSPOSE) op = SW_OP_CONV;
     if (op == SW_OP_MATMUL_ID) op = SW_OP_MATMUL;
@@ -44,7 +45,7 @@ const sw_solver *sw_solver_at(sw_op op, int index) {
 }
 
 const char *sw_solver_name(const sw_context *context, sw_op op, int index) {
-    (void)context;
-    const sw_solver *solver = index < 0 ? NULL : sw_solver_at(op, index);
+    const sw_solver *solver =
+        index < 0 ? NULL : sw_solver_at(context ? context->device : NULL, op, index);
     return solver ? solver->name : NULL;
 }

@@ -25,17 +25,18 @@ static void fill(char *origin, const sw_strides *strides, const int64_t *extent,
 
 /* The origin of a new operand, or NULL. */
 static char *make_operand(const sw_strides *strides, const int64_t *extent, double scale,
-                          void **allocation) {
+                          sw_trial_operand *made) {
     int64_t before = 0, span = sw_format_of(strides->type).bytes;
     for (int a = 0; a < SW_BOX_AXES; a++) {
         int64_t reach = (extent[a] - 1) * strides->stride[a];
         before += sw_max(-reach, 0);
         span += sw_abs(reach);
     }
-    char *start = *allocation =
-        (uint64_t)span < SIZE_MAX / 2 ? malloc((size_t)span + SW_LINE_BYTES) : NULL;
-    if (!start) return NULL;
-    char *origin = start + (-(uintptr_t)start % SW_LINE_BYTES) + before;
+    *made = (sw_trial_operand){.bytes = (size_t)span, .origin = (size_t)before};
+    if ((uint64_t)span >= SIZE_MAX / 2 ||
+        !(made->host = aligned_alloc(SW_LINE_BYTES, (size_t)sw_round_up(span, SW_LINE_BYTES))))
+        return NULL;
+    char *origin = made->host + before;
     /* Any scale made of such bytes is a modest number, wherever a block keeps it. */
     uint64_t state = 1;
     for (int64_t i = 0; i < span && sw_is_quantized(strides->type); i++)
@@ -45,21 +46,45 @@ static char *make_operand(const sw_strides *strides, const int64_t *extent, doub
     return origin;
 }
 
-static char *make_ids(const sw_conv *conv, void **allocation) {
+static void make_ids(const sw_conv *conv, sw_trial_operand *made) {
     int64_t extent[SW_BOX_AXES] = {1, 1, conv->y_extent[SW_H], conv->y_extent[SW_W], 1},
             at[SW_AXES] = {0};
-    char *ids = make_operand(&conv->ids, extent, 0, allocation);
+    char *ids = make_operand(&conv->ids, extent, 0, made);
     uint64_t state = 1;
     for (bool more = ids; more; more = sw_next_index(at, extent, SW_AXES))
         sw_store_wide(SW_I32, ids + sw_position_offset(&conv->ids, at),
                       (double)(next_random(&state) % (uint64_t)sw_max(conv->w_extent[SW_H], 1)));
-    return ids;
 }
 
-bool sw_make_trial_data(sw_trial_data *data, const sw_conv *conv) {
-    *data = (sw_trial_data){.buffers.size = sizeof data->buffers};
-    sw_buffers *b = &data->buffers;
-    void **next = data->allocations;
+static sw_buffers buffers_of(const sw_trial_data *data, bool on_device) {
+    char *at[SW_FROM_WORKSPACE];
+    for (int i = 0; i < SW_FROM_WORKSPACE; i++) {
+        const sw_trial_operand *o = &data->operand[i];
+        at[i] = o->host ? (on_device ? (char *)o->device : o->host) + o->origin : NULL;
+    }
+    return (sw_buffers){.size = sizeof(sw_buffers),
+                        .x = at[SW_AT_X],
+                        .w = at[SW_AT_W],
+                        .y = at[SW_AT_Y],
+                        .bias = at[SW_AT_BIAS],
+                        .residual = at[SW_AT_RESIDUAL],
+                        .ids = at[SW_AT_IDS],
+                        .bias_gradient = at[SW_FROM_BIAS_GRADIENT]};
+}
+
+static bool send(const sw_trial_data *data, int source) {
+    const sw_trial_operand *o = &data->operand[source];
+    return !o->device || !sw_upload(data->context, o->device, o->host, o->bytes, NULL);
+}
+
+static bool fetch(const sw_trial_data *data, int source) {
+    const sw_trial_operand *o = &data->operand[source];
+    return !o->device || !sw_download(data->context, o->host, o->device, o->bytes, NULL);
+}
+
+bool sw_make_trial_data(sw_trial_data *data, const sw_context *context, const sw_conv *conv) {
+    *data = (sw_trial_data){.context = context};
+    sw_trial_operand *o = data->operand;
     const int64_t channels[] = {1, 1, 1, 1, conv->groups * conv->out_channels};
     /* Outputs then have a size near 1, whatever the length of their sums. */
     const double terms = conv->op == SW_OP_CONV_BACKWARD_WEIGHTS
@@ -68,28 +93,42 @@ bool sw_make_trial_data(sw_trial_data *data, const sw_conv *conv) {
     int64_t blocks[SW_BOX_AXES];
     memcpy(blocks, conv->w_extent, sizeof blocks);
     blocks[SW_C] /= sw_format_of(conv->w.type).length;
-    if (conv->op == SW_OP_MATMUL_ID) b->ids = make_ids(conv, next++);
-    if (conv->has_x) b->x = make_operand(&conv->x, conv->x_extent, 1, next++);
-    if (conv->has_w) b->w = make_operand(&conv->w, blocks, 3 / sqrt(terms), next++);
-    if (conv->has_y) b->y = make_operand(&conv->y, conv->y_extent, 1, next++);
-    if (conv->has_bias) b->bias = make_operand(&conv->bias, channels, 1, next++);
-    if (conv->has_bias_gradient) b->bias_gradient = make_operand(&conv->bias, channels, 1, next++);
-    if (conv->has_residual) b->residual = make_operand(&conv->residual, conv->y_extent, 1, next++);
-    while (next > data->allocations)
-        if (!*--next) return false;
+    if (conv->op == SW_OP_MATMUL_ID) make_ids(conv, &o[SW_AT_IDS]);
+    if (conv->has_x) make_operand(&conv->x, conv->x_extent, 1, &o[SW_AT_X]);
+    if (conv->has_w) make_operand(&conv->w, blocks, 3 / sqrt(terms), &o[SW_AT_W]);
+    if (conv->has_y) make_operand(&conv->y, conv->y_extent, 1, &o[SW_AT_Y]);
+    if (conv->has_bias) make_operand(&conv->bias, channels, 1, &o[SW_AT_BIAS]);
+    if (conv->has_bias_gradient) make_operand(&conv->bias, channels, 1, &o[SW_FROM_BIAS_GRADIENT]);
+    if (conv->has_residual) make_operand(&conv->residual, conv->y_extent, 1, &o[SW_AT_RESIDUAL]);
+    for (int i = 0; i < SW_FROM_WORKSPACE; i++) {
+        if (!o[i].bytes) continue;
+        if (!o[i].host ||
+            (context->device && sw_allocate(context, o[i].bytes, &o[i].device, NULL)) ||
+            !send(data, i))
+            return false;
+    }
+    data->host = buffers_of(data, false);
+    data->buffers = buffers_of(data, context->device);
     return true;
 }
 
 void sw_free_trial_data(sw_trial_data *data) {
-    for (size_t i = 0; i < sizeof data->allocations / sizeof(void *); i++)
-        free(data->allocations[i]);
+    for (int i = 0; i < SW_FROM_WORKSPACE; i++) {
+        sw_free(data->context, data->operand[i].device);
+        free(data->operand[i].host);
+    }
 }
 
-void sw_poison_output(const sw_trial_data *data, const sw_conv *conv) {
-    fill(data->buffers.y, &conv->y, conv->y_extent, NAN);
+bool sw_poison_output(const sw_trial_data *data, const sw_conv *conv) {
+    fill(data->host.y, &conv->y, conv->y_extent, NAN);
     if (conv->has_bias_gradient)
-        fill(data->buffers.bias_gradient, &conv->bias,
-             (int64_t[]){1, 1, 1, 1, conv->w_extent[SW_C]}, NAN);
+        fill(data->host.bias_gradient, &conv->bias, (int64_t[]){1, 1, 1, 1, conv->w_extent[SW_C]},
+             NAN);
+    return send(data, SW_AT_Y) && send(data, SW_FROM_BIAS_GRADIENT);
+}
+
+bool sw_fetch_output(const sw_trial_data *data) {
+    return fetch(data, SW_AT_Y) && fetch(data, SW_FROM_BIAS_GRADIENT);
 }
 
 /* Broadcast operands make sums that grow with their length, so the scale is measured. */

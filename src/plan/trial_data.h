@@ -5,15 +5,25 @@
 #include "plan/solver.h"
 
 typedef struct {
-    sw_buffers buffers; /* without packed weights or a workspace */
-    void *allocations[6];
+    char *host;
+    void *device; /* a copy, for a GPU */
+    size_t bytes, origin;
+} sw_trial_operand;
+
+typedef struct {
+    const sw_context *context;
+    sw_trial_operand operand[SW_FROM_WORKSPACE]; /* by sw_source */
+    sw_buffers host,
+        buffers; /* the second is for plans; neither has packed weights or a workspace */
 } sw_trial_data;
 
 /* Free it either way. False if memory ran out. */
-bool sw_make_trial_data(sw_trial_data *data, const sw_conv *conv);
+bool sw_make_trial_data(sw_trial_data *data, const sw_context *context, const sw_conv *conv);
 void sw_free_trial_data(sw_trial_data *data);
 
-void sw_poison_output(const sw_trial_data *data, const sw_conv *conv);
+/* Before a run, and after it. Both are false if a GPU fails. */
+bool sw_poison_output(const sw_trial_data *data, const sw_conv *conv);
+bool sw_fetch_output(const sw_trial_data *data);
 
 /* Whether no output is NaN, and a sample agrees with a job on the naive solver. */
 bool sw_output_agrees(const sw_job *naive, uint32_t roundings);

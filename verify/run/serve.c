@@ -85,9 +85,10 @@ static swb_status run(server *s, const request *asked, swb_report *report) {
 static swb_status time_runs(server *s, double seconds, reply *answer) {
     double start = os_seconds();
     swb_status status = s->backend.run(s->plan, &s->buffers, &answer->report);
-    double first = os_seconds() - start, wanted = seconds / MOST_TIMES;
+    const double first = os_seconds() - start, wanted = seconds / MOST_TIMES,
+                 *own = &answer->report.seconds;
     if (first > 8 * seconds) {
-        answer->times[answer->time_count++] = first;
+        answer->times[answer->time_count++] = *own > 0 ? *own : first;
         return status;
     }
     int batch = first < SHORTEST_SAMPLE ? (int)(wanted / (first + 1e-7)) + 1 : 1;
@@ -96,7 +97,7 @@ static swb_status time_runs(server *s, double seconds, reply *answer) {
         for (int i = 0; i < batch && !status; i++)
             status = s->backend.run(s->plan, &s->buffers, &answer->report);
         double after = os_seconds();
-        answer->times[answer->time_count++] = (after - before) / batch;
+        answer->times[answer->time_count++] = *own > 0 ? *own : (after - before) / batch;
         before = after;
         if (after - start > seconds) break;
     }

@@ -2,8 +2,9 @@
 
 /* Low nibbles hold the first half of a group, and high nibbles the second. */
 TEMPLATE void split_nibbles(unpacked *u, row_set rows, int offset, int step) {
-    bytes packed[SW_GROUPS];
-    UNROLLED for (int g = 0; g < SW_GROUPS; g++) packed[g] = load_quads(rows, offset + g * step);
+    bytes packed[SW_UNIT_GROUPS];
+    UNROLLED for (int g = 0; g < SW_UNIT_GROUPS; g++) packed[g] =
+        load_quads(rows, offset + g * step);
     u->across = u->across_wanted;
     if (u->across) transpose_quads(packed);
     UNROLLED for (int v = 0; v < UNIT_VECTORS; v++) u->code[v] =

@@ -1,0 +1,35 @@
+/* Running on the caller's own Vulkan device. A program that lets the context make a device needs
+ * only stridewise.h. */
+#ifndef STRIDEWISE_VULKAN_H
+#define STRIDEWISE_VULKAN_H
+
+#include <stridewise/stridewise.h>
+#include <vulkan/vulkan_core.h>
+
+/* For sw_context_options.native. The handles must outlive the context and its plans. */
+typedef struct sw_vulkan_device {
+    size_t size;
+    VkInstance instance; /* Vulkan 1.1 or later */
+    VkPhysicalDevice physical_device;
+    VkDevice device;
+    PFN_vkGetInstanceProcAddr get_instance_proc_addr; /* NULL: the system loader's */
+    /* Optional, for sw_upload, sw_download, sw_find and runs without a stream. Nothing else may use
+     * it during those calls. */
+    VkQueue queue;
+    uint32_t queue_family;
+    int storage_16_bit; /* storageBuffer16BitAccess is enabled, which makes f16 outputs faster */
+} sw_vulkan_device;
+
+/* What each of sw_plan_launches takes from the pool: one descriptor set, with so many of each. */
+enum { SW_VULKAN_STORAGE_BUFFERS = 5, SW_VULKAN_UNIFORM_BUFFERS = 1 };
+
+/* For sw_buffers.stream. A run records compute dispatches, with barriers between them; those before
+ * and after are the caller's. It rebinds the compute pipeline, set 0 and the push constants. Keep
+ * the plan and the pool's sets until the commands have finished. */
+typedef struct sw_vulkan_stream {
+    size_t size;
+    VkCommandBuffer commands; /* being recorded */
+    VkDescriptorPool pool;
+} sw_vulkan_stream;
+
+#endif

@@ -1,0 +1,75 @@
+#include "gpu/modules.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/arithmetic.h"
+#include "core/os.h"
+#include "core/status.h"
+
+enum { SMALLEST_SPAN = 512 };
+
+static const struct {
+    const char *name, *needs;
+} modules[] = {{"vulkan", "glslc and the Vulkan headers (Debian: glslc, libvulkan-dev)"}};
+
+static bool is_number(const char *text, size_t most_digits) {
+    return *text && !text[strspn(text, "0123456789")] && strlen(text) <= most_digits;
+}
+
+static sw_status load_module(const char *name, const char *needs, const sw_module **module,
+                             sw_error *error) {
+    char file[64], path[1024];
+    snprintf(file, sizeof file, "libstridewise-%s.so", name);
+    sw_module_path(path, sizeof path, file);
+    if (!sw_file_exists(path))
+        return SW_FAIL(error, SW_UNSUPPORTED,
+                       "there is no %.120s. It is built where CMake finds %s", path, needs);
+    const char *trouble;
+    void *library = sw_open_library(path, &trouble);
+    if (!library) return SW_FAIL(error, SW_UNSUPPORTED, "%s", trouble);
+    const sw_module ours = SW_MODULE(NULL);
+    *module = sw_find_symbol(library, "sw_gpu_module");
+    if (!*module || memcmp(*module, &ours, offsetof(sw_module, open)) != 0)
+        return SW_FAIL(error, SW_UNSUPPORTED, "%.200s is from another version of the library",
+                       path);
+    return SW_OK;
+}
+
+sw_status sw_open_device(const char *name, const void *native, sw_device **device,
+                         sw_error *error) {
+    const size_t length = strcspn(name, ":");
+    const char *number = name[length] ? name + length + 1 : NULL,
+               *span = getenv("STRIDEWISE_GPU_SPAN");
+    if (span && *span && (!is_number(span, 18) || strtoll(span, NULL, 10) < SMALLEST_SPAN))
+        return SW_FAIL(error, SW_INVALID, "STRIDEWISE_GPU_SPAN is '%s', not a number from %d up",
+                       span, SMALLEST_SPAN);
+    for (size_t i = 0; i < sizeof modules / sizeof *modules; i++) {
+        if (strlen(modules[i].name) != length || strncmp(modules[i].name, name, length) != 0)
+            continue;
+        if (number && !is_number(number, 4))
+            return SW_FAIL(error, SW_INVALID, "device '%s' needs a number after its colon", name);
+        const sw_module *module;
+        sw_status status = load_module(modules[i].name, modules[i].needs, &module, error);
+        if (!status)
+            status =
+                module->open(number ? (int)strtol(number, NULL, 10) : -1, native, device, error);
+        if (status) return status;
+        (*device)->references = 1;
+        if (span && *span)
+            (*device)->limits.span = sw_min((*device)->limits.span, strtoll(span, NULL, 10));
+        return SW_OK;
+    }
+    return SW_FAIL(error, SW_UNSUPPORTED, "device '%s' is not cpu or vulkan", name);
+}
+
+sw_device *sw_hold_device(sw_device *device) {
+    if (device) __atomic_fetch_add(&device->references, 1, __ATOMIC_RELAXED);
+    return device;
+}
+
+void sw_drop_device(sw_device *device) {
+    if (device && !__atomic_sub_fetch(&device->references, 1, __ATOMIC_ACQ_REL))
+        device->close(device);
+}

@@ -1,0 +1,72 @@
+/* The pipeline cache's file: a hash, then the driver's bytes. Some drivers crash on damaged ones.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/arithmetic.h"
+#include "core/os.h"
+#include "vulkan/state.h"
+
+enum { LONGEST_PATH = 1024, LARGEST_CACHE = 256 << 20 };
+
+static void cache_path(const sw_vulkan *v, char *path) {
+    char name[sizeof v->base.key + sizeof ".cache"];
+    snprintf(name, sizeof name, "%s.cache", v->base.key);
+    sw_cache_path(path, LONGEST_PATH, name);
+}
+
+static uint64_t hash_of(const sw_vulkan *v, const unsigned char *data, size_t size) {
+    uint64_t hash = sw_hash_number(SW_HASH_START, v->properties.driverVersion);
+    for (int i = 0; i < (int)VK_UUID_SIZE; i++)
+        hash = sw_hash_number(hash, v->properties.pipelineCacheUUID[i]);
+    for (size_t i = 0; i < size; i++) hash = sw_hash_number(hash, data[i]);
+    return hash;
+}
+
+VkResult sw_open_cache(sw_vulkan *v) {
+    char path[LONGEST_PATH];
+    cache_path(v, path);
+    FILE *file = fopen(path, "rb");
+    uint64_t hash;
+    const long size = file && !fseek(file, 0, SEEK_END) ? ftell(file) - (long)sizeof hash : 0;
+    unsigned char *data = size > 0 && size < LARGEST_CACHE ? malloc((size_t)size) : NULL;
+    if (data && !fseek(file, 0, SEEK_SET) && fread(&hash, sizeof hash, 1, file) &&
+        fread(data, (size_t)size, 1, file) && hash == hash_of(v, data, (size_t)size))
+        v->saved_bytes = (size_t)size;
+    if (file) fclose(file);
+    const VkPipelineCacheCreateInfo about = {VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO, NULL, 0,
+                                             v->saved_bytes, data};
+    const VkResult result = v->vk.CreatePipelineCache(v->native.device, &about, NULL, &v->cache);
+    free(data);
+    return result;
+}
+
+/* Through a file of its own, since several programs may save at once. */
+static void write_cache(const sw_vulkan *v, const unsigned char *data, size_t size) {
+    char path[LONGEST_PATH], partial[LONGEST_PATH + sizeof ".XXXXXX"];
+    cache_path(v, path);
+    if (!*path) return;
+    sw_make_folders(path);
+    snprintf(partial, sizeof partial, "%s.XXXXXX", path);
+    const int file = mkstemp(partial);
+    if (file < 0) return;
+    const uint64_t hash = hash_of(v, data, size);
+    const bool written =
+        write(file, &hash, sizeof hash) == sizeof hash && write(file, data, size) == (ssize_t)size;
+    if (close(file) || !written || rename(partial, path)) remove(partial);
+}
+
+void sw_save_cache(sw_vulkan *v) {
+    size_t size;
+    if (v->vk.GetPipelineCacheData(v->native.device, v->cache, &size, NULL) ||
+        size == v->saved_bytes)
+        return;
+    unsigned char *data = malloc(size);
+    if (data && !v->vk.GetPipelineCacheData(v->native.device, v->cache, &size, data)) {
+        write_cache(v, data, size);
+        v->saved_bytes = size;
+    }
+    free(data);
+}

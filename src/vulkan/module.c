@@ -1,0 +1,105 @@
+/* Opening and closing a device, and what its limits mean for the planner. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/arithmetic.h"
+#include "vulkan/state.h"
+
+/* Vulkan does not say how large a device is. */
+enum { BUSY_GPU_THREADS = 32768, BUSY_SOFTWARE_THREADS = 512 };
+
+static void close_device(sw_device *device) {
+    sw_vulkan *v = (sw_vulkan *)device;
+    if (v->native.device && v->vk.DestroyPipeline) {
+        sw_stop_queue(v);
+        sw_stop_pipelines(v);
+        for (size_t i = 0; i < v->buffer_count; i++) sw_destroy_buffer(v, &v->buffers[i]);
+    }
+    if (v->owned && v->native.device) v->vk.DestroyDevice(v->native.device, NULL);
+    if (v->owned) v->vk.DestroyInstance(v->native.instance, NULL);
+    pthread_mutex_destroy(&v->buffers_lock);
+    pthread_mutex_destroy(&v->pipelines_lock);
+    pthread_mutex_destroy(&v->queue_lock);
+    free(v->buffers);
+    free(v);
+}
+
+/* The least that the specification lets a device have. */
+static void lower_limits(VkPhysicalDeviceLimits *l) {
+    l->maxStorageBufferRange = 1 << 27;
+    l->maxPerStageDescriptorStorageBuffers = 4;
+    l->maxComputeSharedMemorySize = 16384;
+    l->maxComputeWorkGroupInvocations = l->maxComputeWorkGroupSize[0] = 128;
+    l->maxComputeWorkGroupCount[0] = l->maxComputeWorkGroupCount[1] = 65535;
+    l->minStorageBufferOffsetAlignment = l->minUniformBufferOffsetAlignment = 256;
+}
+
+static void describe(sw_vulkan *v, bool minimal) {
+    v->vk.GetPhysicalDeviceProperties(v->native.physical_device, &v->properties);
+    v->vk.GetPhysicalDeviceMemoryProperties(v->native.physical_device, &v->memory);
+    VkPhysicalDeviceLimits *l = &v->properties.limits;
+    if (minimal) lower_limits(l);
+    if (l->minStorageBufferOffsetAlignment < 4) l->minStorageBufferOffsetAlignment = 4;
+    const bool software = v->properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+    v->base.limits = (sw_gpu_limits){
+        /* A binding starts at an aligned offset, and ends on a whole word. */
+        .span = sw_min(l->maxStorageBufferRange, INT32_MAX) -
+                (int64_t)l->minStorageBufferOffsetAlignment - 4,
+        .threads =
+            (uint32_t)sw_min(l->maxComputeWorkGroupInvocations, l->maxComputeWorkGroupSize[0]),
+        .shared_bytes = l->maxComputeSharedMemorySize,
+        .busy_threads = software ? BUSY_SOFTWARE_THREADS : BUSY_GPU_THREADS,
+        .few_bindings = minimal || !v->native.storage_16_bit ||
+                        l->maxPerStageDescriptorStorageBuffers < SW_VULKAN_STORAGE_BUFFERS,
+        .software = software};
+    snprintf(v->base.description, sizeof v->base.description, "Vulkan, %.150s%s%s",
+             v->properties.deviceName, software ? ", a software device" : "",
+             minimal ? ", held to the minimum limits" : "");
+    snprintf(v->base.key, sizeof v->base.key, "vulkan-%x-%x", v->properties.vendorID,
+             v->properties.deviceID);
+}
+
+static sw_status connect(sw_vulkan *v, int index, const void *native, bool minimal,
+                         sw_error *error) {
+    sw_vulkan_device *n = &v->native;
+    sw_status status = sw_read_struct(n, sizeof *n, native, "native", error);
+    if (status) return status;
+    if (native && (!n->instance || !n->physical_device || !n->device || index >= 0))
+        return SW_FAIL(error, SW_INVALID,
+                       "native needs an instance, a physical_device and a device, and rules out a "
+                       "device's number");
+    if (!n->get_instance_proc_addr) status = sw_find_loader(&n->get_instance_proc_addr, error);
+    if (status) return status;
+    return native ? sw_bind_vulkan(&v->vk, n, error)
+                  : sw_create_own_device(v, index, minimal, error);
+}
+
+static sw_status open_device(int index, const void *native, sw_device **device, sw_error *error) {
+    const char *limits = getenv("STRIDEWISE_VULKAN_LIMITS");
+    const bool minimal = limits && *limits;
+    if (minimal && strcmp(limits, "minimum") != 0)
+        return SW_FAIL(error, SW_INVALID, "STRIDEWISE_VULKAN_LIMITS is '%s', not minimum", limits);
+    sw_vulkan *v = calloc(1, sizeof *v);
+    if (!v) return SW_FAIL(error, SW_OUT_OF_MEMORY, "no memory for a device");
+    v->base = (sw_device){.close = close_device,
+                          .load = sw_vulkan_load,
+                          .unload = sw_vulkan_unload,
+                          .run = sw_vulkan_run,
+                          .allocate = sw_vulkan_allocate,
+                          .release = sw_vulkan_release,
+                          .copy = sw_vulkan_copy};
+    pthread_mutex_init(&v->buffers_lock, NULL);
+    pthread_mutex_init(&v->pipelines_lock, NULL);
+    pthread_mutex_init(&v->queue_lock, NULL);
+    sw_status status = connect(v, index, native, minimal, error);
+    if (!status) describe(v, minimal);
+    if (!status) status = sw_start_pipelines(v, error);
+    if (!status && v->native.queue) status = sw_start_queue(v, error);
+    if (status) close_device(&v->base);
+    else *device = &v->base;
+    return status;
+}
+
+SW_API extern const sw_module sw_gpu_module;
+const sw_module sw_gpu_module = SW_MODULE(open_device);

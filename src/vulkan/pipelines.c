@@ -1,0 +1,154 @@
+/* Compiling a plan's launches. Small ones share pipelines that read their choices at run time, and
+ * a large one gets a pipeline with them built in. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/arithmetic.h"
+#include "vulkan/state.h"
+
+/* In the order of the shader's constants. */
+typedef struct {
+    uint32_t shape[SW_SHAPE_WORDS], choice[SW_CHOICES], shared_words, kernel;
+} recipe;
+
+struct sw_kept_pipeline {
+    struct sw_kept_pipeline *next;
+    recipe recipe;
+    VkPipeline pipeline;
+};
+
+enum {
+    CONSTANTS = SW_SHAPE_WORDS + SW_CHOICES + 1,
+    BINDINGS = SW_VULKAN_UNIFORM_BUFFERS + SW_VULKAN_STORAGE_BUFFERS
+};
+
+sw_status sw_start_pipelines(sw_vulkan *v, sw_error *error) {
+    VkDescriptorSetLayoutBinding bindings[BINDINGS];
+    for (uint32_t i = 0; i < BINDINGS; i++)
+        bindings[i] = (VkDescriptorSetLayoutBinding){
+            i, i ? VK_DESCRIPTOR_TYPE_STORAGE_BUFFER : VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, 1,
+            VK_SHADER_STAGE_COMPUTE_BIT, NULL};
+    const VkDescriptorSetLayoutCreateInfo set = {
+        .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
+        .bindingCount = (uint32_t)(BINDINGS - v->base.limits.few_bindings),
+        .pBindings = bindings};
+    const VkPushConstantRange starts = {VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                                        sizeof(uint32_t[SW_GPU_OPERANDS])};
+    const VkPipelineLayoutCreateInfo layout = {.sType =
+                                                   VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+                                               .setLayoutCount = 1,
+                                               .pSetLayouts = &v->set_layout,
+                                               .pushConstantRangeCount = 1,
+                                               .pPushConstantRanges = &starts};
+    VkResult result = v->vk.CreateDescriptorSetLayout(v->native.device, &set, NULL, &v->set_layout);
+    if (!result) result = v->vk.CreatePipelineLayout(v->native.device, &layout, NULL, &v->layout);
+    if (!result) result = sw_open_cache(v);
+    return sw_vulkan_status(result, "preparing for pipelines", error);
+}
+
+void sw_stop_pipelines(sw_vulkan *v) {
+    VkDevice device = v->native.device;
+    for (struct sw_kept_pipeline *kept; (kept = v->pipelines); free(kept)) {
+        v->pipelines = kept->next;
+        v->vk.DestroyPipeline(device, kept->pipeline, NULL);
+    }
+    for (int i = 0; i < SW_GPU_KERNELS; i++) v->vk.DestroyShaderModule(device, v->shaders[i], NULL);
+    v->vk.DestroyPipelineCache(device, v->cache, NULL);
+    v->vk.DestroyPipelineLayout(device, v->layout, NULL);
+    v->vk.DestroyDescriptorSetLayout(device, v->set_layout, NULL);
+}
+
+static recipe recipe_for(const sw_launch *launch, bool fast) {
+    recipe r = {.shared_words = launch->shared_words, .kernel = launch->kernel};
+    const uint32_t *given = launch->word + SW_CHOICE(0);
+    memcpy(r.shape, launch->shape, sizeof r.shape);
+    for (int i = 0; i < SW_CHOICES; i++) r.choice[i] = fast ? given[i] : SW_ANY;
+    /* Each of these would bring in much code that most problems do not need. */
+    r.choice[SW_INTEGER_SUMS] = given[SW_INTEGER_SUMS];
+    if (!fast && given[SW_AT_IDS] == SW_GPU_ABSENT &&
+        (given[SW_AT_W] < SW_GPU_Q4_0 || given[SW_AT_W] == SW_GPU_ABSENT)) {
+        r.choice[SW_AT_IDS] = SW_GPU_ABSENT;
+        r.choice[SW_AT_W] = SW_ANY_ELEMENT;
+    }
+    r.choice[SW_ALIGNED] = fast;
+    return r;
+}
+
+static VkResult compile(sw_vulkan *v, const recipe *r, VkPipeline *pipeline) {
+    VkShaderModule *shader = &v->shaders[r->kernel];
+    const VkShaderModuleCreateInfo code =
+        sw_shader_code((sw_gpu_kernel)r->kernel, !v->base.limits.few_bindings);
+    const VkResult result =
+        *shader ? VK_SUCCESS : v->vk.CreateShaderModule(v->native.device, &code, NULL, shader);
+    if (result) return result;
+    VkSpecializationMapEntry entries[CONSTANTS];
+    for (uint32_t i = 0; i < CONSTANTS; i++) entries[i] = (VkSpecializationMapEntry){i, 4 * i, 4};
+    const VkComputePipelineCreateInfo about = {
+        .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+        .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                  .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                  .module = *shader,
+                  .pName = "main",
+                  .pSpecializationInfo = &(VkSpecializationInfo){CONSTANTS, entries, sizeof *r, r}},
+        .layout = v->layout};
+    return v->vk.CreateComputePipelines(v->native.device, v->cache, 1, &about, NULL, pipeline);
+}
+
+static VkResult pipeline_for(sw_vulkan *v, const sw_launch *launch, bool fast,
+                             VkPipeline *pipeline) {
+    const recipe r = recipe_for(launch, fast);
+    struct sw_kept_pipeline *kept = v->pipelines;
+    while (kept && memcmp(&kept->recipe, &r, sizeof r) != 0) kept = kept->next;
+    if (kept) {
+        *pipeline = kept->pipeline;
+        return VK_SUCCESS;
+    }
+    kept = malloc(sizeof *kept);
+    const VkResult result = kept ? compile(v, &r, pipeline) : VK_ERROR_OUT_OF_HOST_MEMORY;
+    if (result) {
+        free(kept);
+        return result;
+    }
+    *kept = (struct sw_kept_pipeline){v->pipelines, r, *pipeline};
+    v->pipelines = kept;
+    return VK_SUCCESS;
+}
+
+static VkResult compile_all(sw_vulkan *v, const sw_launch *launches, int count, sw_pipelines *p) {
+    const struct sw_kept_pipeline *before = v->pipelines;
+    VkResult result = VK_SUCCESS;
+    for (int i = 0; i < count && !result; i++) {
+        bool fast = launches[i].large;
+        for (int o = 0; o < SW_GPU_OPERANDS; o++) fast = fast && launches[i].operand[o].alignment;
+        result = pipeline_for(v, &launches[i], false, &p[i].general);
+        if (!result && fast) result = pipeline_for(v, &launches[i], true, &p[i].fast);
+    }
+    if (v->pipelines != before) sw_save_cache(v);
+    return result;
+}
+
+sw_status sw_vulkan_load(sw_device *device, const sw_launch *launches, int count,
+                         sw_program **program, sw_error *error) {
+    sw_vulkan *v = (sw_vulkan *)device;
+    sw_program *p = calloc(1, sizeof *p + (size_t)count * sizeof *p->pipelines);
+    if (!p) return SW_FAIL(error, SW_OUT_OF_MEMORY, "no memory for a plan");
+    p->pitch = (VkDeviceSize)sw_round_up(
+        sizeof launches->word, (int64_t)v->properties.limits.minUniformBufferOffsetAlignment);
+    pthread_mutex_lock(&v->pipelines_lock);
+    sw_status status = sw_vulkan_status(compile_all(v, launches, count, p->pipelines),
+                                        "compiling a shader", error);
+    pthread_mutex_unlock(&v->pipelines_lock);
+    if (!status)
+        status = sw_create_buffer(v, (size_t)count * p->pitch, VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT,
+                                  true, &p->parameters, error);
+    for (size_t i = 0; i < (size_t)count && !status; i++)
+        memcpy(p->parameters.mapped + i * p->pitch, launches[i].word, sizeof launches->word);
+    if (status) free(p);
+    else *program = p;
+    return status;
+}
+
+void sw_vulkan_unload(sw_device *device, sw_program *program) {
+    sw_destroy_buffer((sw_vulkan *)device, &program->parameters);
+    free(program);
+}

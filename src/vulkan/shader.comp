@@ -1,0 +1,115 @@
+/* Vulkan's side of the kernels in src/gpu/kernels. It is compiled for each KERNEL, once for any
+ * device and once with FULL: a fifth storage buffer, and 16-bit stores. */
+#version 450
+#extension GL_EXT_control_flow_attributes : require
+#if FULL
+#extension GL_EXT_shader_16bit_storage : require
+#endif
+
+#include "gpu/kernels/parameters.h"
+
+#define FUNCTION
+#define UNROLLED [[unroll]]
+#define ROLLED [[dont_unroll]]
+
+layout(local_size_x_id = 0) in;
+#define THREADS gl_WorkGroupSize.x
+
+#define CONSTANT(id, name) layout(constant_id = id) const uint name = 4;
+CONSTANT(1, SHAPE_1) CONSTANT(2, SHAPE_2) CONSTANT(3, SHAPE_3) CONSTANT(4, SHAPE_4) CONSTANT(5, SHAPE_5)
+CONSTANT(6, C0) CONSTANT(7, C1) CONSTANT(8, C2) CONSTANT(9, C3) CONSTANT(10, C4)
+CONSTANT(11, C5) CONSTANT(12, C6) CONSTANT(13, C7) CONSTANT(14, C8) CONSTANT(15, C9)
+CONSTANT(16, C10) CONSTANT(17, C11) CONSTANT(18, C12) CONSTANT(19, C13) CONSTANT(20, C14)
+
+uint compiled_choice(uint which) {
+    return uint[SW_CHOICES](C0, C1, C2, C3, C4, C5, C6, C7, C8, C9, C10, C11, C12, C13, C14)[which];
+}
+
+layout(push_constant) uniform Starts { uint starts[SW_GPU_OPERANDS]; };
+layout(binding = 0) uniform Parameters { uvec4 parameters[SW_PARAMETER_WORDS / 4]; };
+layout(binding = 1) buffer Y { uint y_words[]; };
+layout(binding = 2) readonly buffer X { uint x_words[]; };
+layout(binding = 3) readonly buffer W { uint w_words[]; };
+layout(binding = 4) readonly buffer Extra { uint extra_words[]; };
+#if FULL
+layout(binding = 1) buffer YHalves { uint16_t y_halves[]; };
+layout(binding = 5) readonly buffer Residual { uint residual_words[]; };
+#endif
+
+#define PARAMETER(i) parameters[(i) / 4][(i) % 4]
+
+uint operand_start(uint operand) { return starts[operand]; }
+uint thread_index() { return gl_LocalInvocationID.x; }
+uint workgroup_index() { return gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x; }
+float widen_half(uint bits) { return unpackHalf2x16(bits).x; }
+
+uint multiply_high(uint a, uint b) {
+    uint high, low;
+    umulExtended(a, b, high, low);
+    return high;
+}
+
+bool has(uint operand);
+
+/* binding_of in commands.c must agree. */
+uint load_word(uint operand, uint index) {
+    if (operand == SW_AT_X) return x_words[index];
+    if (operand == SW_AT_Y) return y_words[index];
+#if FULL
+    if (operand == SW_AT_RESIDUAL) return residual_words[index];
+#else
+    if (operand == SW_AT_RESIDUAL && !has(SW_AT_W)) return w_words[index];
+#endif
+    return operand == SW_AT_W ? w_words[index] : extra_words[index];
+}
+
+uint mask_of(uint size) { return 0xffffffffU >> (32 - 8 * size); }
+
+uint load_bytes(uint operand, uint address, uint size, bool aligned) {
+    uint skipped = aligned && size == 4 ? 0 : address % 4;
+    uint bits = load_word(operand, address / 4) >> 8 * skipped;
+    if (!aligned && skipped + size > 4) bits |= load_word(operand, address / 4 + 1) << (32 - 8 * skipped);
+    return bits & mask_of(size);
+}
+
+/* Atomic, since other threads may be writing the word's other bytes. */
+void store_part(uint index, uint bits, uint mask) {
+    atomicAnd(y_words[index], ~mask);
+    atomicOr(y_words[index], bits & mask);
+}
+
+void store_bytes(uint address, uint bits, uint size, bool aligned) {
+    uint skipped = address % 4;
+    if (size == 4 && (aligned || skipped == 0)) {
+        y_words[address / 4] = bits;
+#if FULL
+    } else if (size == 2 && (aligned || skipped % 2 == 0)) {
+        y_halves[address / 2] = uint16_t(bits);
+#endif
+    } else {
+        store_part(address / 4, bits << 8 * skipped, mask_of(size) << 8 * skipped);
+        uint rest = 32 - 8 * skipped;
+        if (!aligned && skipped + size > 4) store_part(address / 4 + 1, bits >> rest, mask_of(size) >> rest);
+    }
+}
+
+CONSTANT(21, SHARED_WORDS)
+shared uint room[SHARED_WORDS];
+
+#include "gpu/kernels/common.glsl"
+
+#if KERNEL == 0
+#include "gpu/kernels/plain.glsl"
+#elif KERNEL == 1
+#include "gpu/kernels/strips.glsl"
+#elif KERNEL == 2
+#include "gpu/kernels/dots.glsl"
+#elif KERNEL == 3
+#include "gpu/kernels/copy.glsl"
+#else
+#include "gpu/kernels/tiles.glsl"
+#endif
+
+void main() {
+    if (workgroup_index() < PARAMETER(SW_WORKGROUPS)) run();
+}

@@ -1,0 +1,101 @@
+/* A Vulkan device, and the parts of the module that work on it. */
+#ifndef SW_VULKAN_STATE_H
+#define SW_VULKAN_STATE_H
+
+#include <pthread.h>
+
+#include "core/status.h"
+#include "gpu/device.h"
+#include "vulkan/api.h"
+
+enum { SW_OWN_SETS = 256 };
+
+typedef struct {
+    VkBuffer buffer;
+    VkDeviceMemory memory; /* none if the buffer is the caller's */
+    VkDeviceSize bytes;
+    char *mapped;
+} sw_vulkan_buffer;
+
+typedef struct {
+    sw_device base;
+    sw_vulkan_api vk;
+    sw_vulkan_device native;
+    bool owned; /* the instance and device are ours */
+    VkPhysicalDeviceProperties properties;
+    VkPhysicalDeviceMemoryProperties memory;
+
+    pthread_mutex_t buffers_lock;
+    sw_vulkan_buffer *buffers;
+    size_t buffer_count;
+
+    pthread_mutex_t pipelines_lock;
+    VkDescriptorSetLayout set_layout;
+    VkPipelineLayout layout;
+    VkShaderModule shaders[SW_GPU_KERNELS];
+    VkPipelineCache cache;
+    size_t saved_bytes;
+    struct sw_kept_pipeline *pipelines;
+
+    pthread_mutex_t queue_lock;
+    VkCommandPool command_pool;
+    sw_vulkan_stream own;
+    VkFence fence;
+    VkQueryPool timestamps; /* none if the queue has no clock */
+    uint64_t timestamp_mask;
+    sw_vulkan_buffer staging;
+} sw_vulkan;
+
+/* `general` also takes misaligned operands. */
+typedef struct {
+    VkPipeline fast, general;
+} sw_pipelines;
+
+struct sw_program {
+    sw_vulkan_buffer parameters;
+    VkDeviceSize pitch;
+    sw_pipelines pipelines[];
+};
+
+/* instance.c */
+sw_status sw_create_own_device(sw_vulkan *v, int index, bool minimal, sw_error *error);
+
+/* memory.c */
+sw_status sw_create_buffer(const sw_vulkan *v, VkDeviceSize bytes, VkBufferUsageFlags usage,
+                           bool mapped, sw_vulkan_buffer *b, sw_error *error);
+void sw_destroy_buffer(const sw_vulkan *v, sw_vulkan_buffer *b);
+sw_status sw_vulkan_allocate(sw_device *device, const void *native, size_t bytes, void **address,
+                             sw_error *error);
+void sw_vulkan_release(sw_device *device, void *address);
+sw_status sw_locate(sw_vulkan *v, uint64_t address, uint64_t bytes, const char *name,
+                    VkDescriptorBufferInfo *found, sw_error *error);
+
+/* pipelines.c */
+sw_status sw_start_pipelines(sw_vulkan *v, sw_error *error);
+void sw_stop_pipelines(sw_vulkan *v);
+sw_status sw_vulkan_load(sw_device *device, const sw_launch *launches, int count,
+                         sw_program **program, sw_error *error);
+void sw_vulkan_unload(sw_device *device, sw_program *program);
+
+/* shaders.c */
+VkShaderModuleCreateInfo sw_shader_code(sw_gpu_kernel kernel, bool full);
+
+/* cache.c. A file that cannot be read or written is no error. */
+VkResult sw_open_cache(sw_vulkan *v);
+void sw_save_cache(sw_vulkan *v);
+
+/* commands.c */
+void sw_record_barrier(const sw_vulkan *v, VkCommandBuffer commands, bool with_host);
+sw_status sw_check_addresses(sw_vulkan *v, const sw_gpu_run *run, sw_error *error);
+sw_status sw_record(sw_vulkan *v, const sw_program *program, const sw_gpu_run *run, int first,
+                    int end, const sw_vulkan_stream *stream, sw_error *error);
+
+/* queue.c */
+sw_status sw_start_queue(sw_vulkan *v, sw_error *error);
+void sw_stop_queue(sw_vulkan *v);
+sw_status sw_vulkan_run(sw_device *device, const sw_program *program, const sw_gpu_run *run,
+                        sw_error *error);
+sw_status sw_vulkan_copy(sw_device *device, void *to, const void *from, size_t bytes, bool upload,
+                         sw_error *error);
+
+#endif

@@ -1,0 +1,52 @@
+"""Our Vulkan backend, under the validation layers."""
+
+import unittest
+
+from tool import BUILD, ROOT, ToolTest, sample
+
+VALIDATED = {
+    "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
+    "VK_LAYER_SETTINGS_PATH": str(ROOT / "tests/vulkan"),
+}
+# More workgroups than one axis of a dispatch has, and an operand larger than one binding.
+PAST_THE_LIMITS = (
+    "matmul x=f32[1,1,1,1] w=f16[1,1,270000,1]",
+    "conv x=f32[1,3,4]:[0,70000000,4] w=f16[2,3,2] bias=f32 residual=f32",
+)
+
+
+class Missing(ToolTest):
+    def test_backends_says_why(self):
+        self.assertRegex(
+            self.tool("backends", STRIDEWISE_MODULES=str(self.folder)).stdout,
+            "vulkan +not available: there is no .*glslc",
+        )
+
+
+@unittest.skipUnless((BUILD / "libstridewise-vulkan.so").exists(), "no Vulkan module (make deps)")
+class Vulkan(ToolTest):
+    def setUp(self):
+        super().setUp()
+        self.environment |= VALIDATED
+
+    def assert_each_case_passes(self, *words, **variables):
+        results = self.assert_all_pass("test", "-b", "vulkan", *words, **variables)
+        passed = {r["case"] for r in results if r["verdict"] in ("pass", "skipped")}
+        self.assertEqual({r["case"] for r in results} - passed, set())
+
+    def test_the_suite(self):
+        self.assert_each_case_passes(*sample(61))
+
+    def test_the_suite_at_the_minimum_limits_and_cut_small(self):
+        self.assert_each_case_passes(
+            "--shard", "2/127", STRIDEWISE_VULKAN_LIMITS="minimum", STRIDEWISE_GPU_SPAN="4096"
+        )
+
+    def test_problems_past_the_minimum_limits(self):
+        self.assert_each_case_passes(
+            *PAST_THE_LIMITS, "--solver", "dot", STRIDEWISE_VULKAN_LIMITS="minimum"
+        )
+
+    def test_no_driver_is_a_message(self):
+        done = self.tool("backends", VK_ICD_FILENAMES=str(self.folder / "none.json"))
+        self.assertRegex(done.stdout, "vulkan +not available: no Vulkan driver")
