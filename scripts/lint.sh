@@ -2,7 +2,7 @@
 # Formatting and static checks. clang-tidy reads the compile commands of a clang build.
 set -eu
 cd "$(dirname "$0")/.."
-scripts/deps.sh build test lint
+scripts/deps.sh build test lint vulkan
 jobs=$(getconf _NPROCESSORS_ONLN)
 
 git ls-files '*.c' '*.h' '*.glsl' | xargs clang-format --dry-run --Werror

@@ -9,6 +9,10 @@ def files(*patterns):
     return [word for p in patterns for path in sorted(CORPUS.glob(p)) for word in ("-f", path)]
 
 
+def edges():
+    return ("--mb", 2, "--max-memory", "1G", *files(*(f"benchdnn/shapes_{e}" for e in EDGES)))
+
+
 class Corpus(ToolTest):
     def assert_none_declined(self, *words):
         results = self.assert_all_pass("test", *words)
@@ -31,6 +35,8 @@ class Corpus(ToolTest):
 
     @needs_corpus
     def test_edges_in_every_direction(self):
-        edges = files(*(f"benchdnn/shapes_{name}" for name in EDGES))
-        words = ("--mb", 2, "--dir=FWD_B,BWD_D,BWD_WB", "--max-memory", "1G", *edges)
-        self.assert_none_declined(*words, *sample(41))
+        self.assert_none_declined(*edges(), "--dir=FWD_B,BWD_D,BWD_WB", *sample(41))
+
+    @needs_corpus
+    def test_edges_in_every_layout(self):
+        self.assert_none_declined(*edges(), "--layout", "all", *sample(211, 13))

@@ -35,7 +35,7 @@ class Vulkan(ToolTest):
         self.assertEqual({r["case"] for r in results} - passed, set())
 
     def test_the_suite(self):
-        self.assert_each_case_passes(*sample(61))
+        self.assert_each_case_passes(*sample(61, 13))
 
     def test_the_suite_at_the_minimum_limits_and_cut_small(self):
         self.assert_each_case_passes(

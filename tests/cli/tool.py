@@ -25,9 +25,9 @@ needs_onednn = unittest.skipUnless(
 )
 
 
-def sample(parts):
-    """All of a slow check under `make test-full`, and otherwise one part of it."""
-    return () if FULL else ("--shard", f"1/{parts}")
+def sample(parts, full_parts=1):
+    """One part of a slow check. `make test-full` takes a larger one, by default the whole."""
+    return ("--shard", f"1/{full_parts if FULL else parts}")
 
 
 def failures(results):
