@@ -34,6 +34,9 @@ if(SW_SANITIZE)
 endif()
 
 find_package(OpenMP REQUIRED)
+if(SW_GPU)
+    include(cmake/cuda.cmake)
+endif()
 
 add_subdirectory(src)
 if(SW_GGML_SOURCE)

@@ -7,9 +7,9 @@
 
 #include "adapter.h"
 
-enum { CPU, GGML, PLUGIN, ONEDNN, CUDA, VULKAN, CUDNN, FAMILY_COUNT };
-static const char *const families[FAMILY_COUNT] = {"cpu",  "ggml",   "plugin", "onednn",
-                                                   "cuda", "vulkan", "cudnn"};
+enum { CPU, GGML, PLUGIN, ONEDNN, CUDNN, CUDA, CUDA_HOST, VULKAN, FAMILY_COUNT };
+static const char *const families[FAMILY_COUNT] = {"cpu",   "ggml", "plugin",    "onednn",
+                                                   "cudnn", "cuda", "cuda-host", "vulkan"};
 
 /* `argument` gets what follows the colon, or "". */
 static int family_of(const char *name, const char **argument) {
@@ -44,11 +44,11 @@ char *full_backend_name(const char *given, bool has_ggml, bool bare_is_ggml, tex
     if (family == GGML)
         text_add(error, "%s needs --ggml DIR, the folder that holds the ggml libraries", given);
     else
-        text_add(
-            error,
-            "there is no backend '%s'; try cpu, vulkan, onednn, ggml:DEVICE with --ggml DIR, or "
-            "plugin:PATH",
-            given);
+        text_add(error,
+                 "there is no backend '%s'; try cpu, cuda, vulkan, onednn, cudnn, ggml:DEVICE with "
+                 "--ggml DIR, or "
+                 "plugin:PATH",
+                 given);
     return NULL;
 }
 
@@ -71,7 +71,8 @@ static const swb_backend *load_module(int family, text *error) {
     if (os_exists(path)) backend = load_plugin(path, error);
     else
         text_add(error, "this build does not have it%s",
-                 family == ONEDNN ? "; `make peers` adds it" : "");
+                 family == ONEDNN ? "; `make peers` adds it"
+                                  : "; it is built where CMake finds nvcc and cuDNN");
     free(path);
     free(program);
     return backend;
@@ -83,8 +84,10 @@ int serve_backend(const char *name, const char *ggml_folder, bool timing) {
     static text error;
     const swb_backend *backend = NULL;
     int family = family_of(name, &wanted.argument);
-    if (family == VULKAN) wanted.argument = name;
-    if (family == CPU || family == VULKAN) backend = stridewise_adapter(family != CPU);
+    const bool our_gpu = family >= CUDA;
+    if (our_gpu) wanted.argument = name;
+    if (family == CUDA_HOST && timing) text_add(&error, "it tests logic, and is never timed");
+    else if (family == CPU || our_gpu) backend = stridewise_adapter(our_gpu);
     else if (family == GGML) backend = ggml_adapter();
     else if (family == PLUGIN) backend = load_plugin(wanted.argument, &error);
     else if (family >= 0) backend = load_module(family, &error);
@@ -112,13 +115,14 @@ static name_list list_backend(worker_settings settings, const char *name) {
 }
 
 void list_backends(const worker_settings *settings) {
-    name_list devices = {0};
-    for (int i = 0; i < 3 + (settings->ggml_folder != NULL); i++) {
-        free_names(&devices);
-        devices =
-            list_backend(*settings, (const char *[]){"cpu", "vulkan", "onednn", "ggml:CPU"}[i]);
+    static const int listed[] = {CPU, CUDA, CUDA_HOST, VULKAN, ONEDNN, CUDNN};
+    for (size_t i = 0; i < sizeof listed / sizeof *listed; i++) {
+        name_list unused = list_backend(*settings, families[listed[i]]);
+        free_names(&unused);
     }
-    for (int i = 0; i < devices.count && settings->ggml_folder; i++) {
+    name_list devices =
+        settings->ggml_folder ? list_backend(*settings, "ggml:CPU") : (name_list){0};
+    for (int i = 0; i < devices.count; i++) {
         char *name = ggml_device_name(devices.names[i]);
         name_list same =
             same_string(name, "ggml:CPU") ? (name_list){0} : list_backend(*settings, name);

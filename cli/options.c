@@ -42,7 +42,7 @@ static const struct { const char *letter, *name, *value; int commands; const cha
     {NULL, "--conv", NULL, LISTS | DATA, "descriptors are convolutions (the default)"},
     {NULL, "--deconv", NULL, LISTS | DATA, "descriptors are transposed convolutions"},
     {NULL, "--batch", "FILE", LISTS | DATA, "take the cases from a benchdnn batch file"},
-    {"-b", "--backend", "NAME", WORKERS, "cpu (default), cpu:ISA, onednn, ggml:DEVICE or plugin:PATH"},
+    {"-b", "--backend", "NAME", WORKERS, "cpu (default), cpu:ISA, cuda, vulkan, onednn, cudnn, ggml:DEVICE or plugin:PATH"},
     {NULL, "--ggml", "DIR", LISTS | DATA | 1 << COMMAND_BACKENDS | 1 << COMMAND_REPORT, "the folder that holds the ggml libraries"},
     {NULL, "--vs", "NAME", 1 << COMMAND_BENCH, "time this backend too, in turn; repeatable"},
     {"-o", "--op", "OPS", LISTS, "only these ops (CONV_2D,im2col), or a full ggml case string"},

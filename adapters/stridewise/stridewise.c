@@ -147,7 +147,12 @@ static swb_status make_plan(void *state, const swb_problem *p, const char *solve
     }
     snprintf(report->solver, sizeof report->solver, "%s", sw_plan_solver(ready->plan));
     report->transform = sw_plan_is_transform(ready->plan);
-    report->x_in_8_bits = (sw_plan_roundings(ready->plan) & SW_POLICY_INT8) != 0;
+    const uint32_t roundings = sw_plan_roundings(ready->plan);
+    report->x_in_8_bits = (roundings & SW_POLICY_INT8) != 0;
+    report->operands = roundings & SW_POLICY_F16    ? SWB_AS_F16
+                       : roundings & SW_POLICY_BF16 ? SWB_AS_BF16
+                       : roundings & SW_POLICY_TF32 ? SWB_AS_TF32
+                                                    : SWB_AS_F32;
     report->slow = sw_plan_solver(ready->plan) == list_solver(state, p->op, 0);
     report->workspace_bytes = sw_plan_workspace_size(ready->plan);
     report->own_bytes = options.prepacked ? sw_plan_packed_size(ready->plan) : 0;
@@ -190,7 +195,6 @@ static swb_status run(void *plan, const swb_buffers *b, swb_report *report) {
                           .ids = origin_of(p, b, SWB_IDS),
                           .x = origin_of(p, b, SWB_X),
                           .w = origin_of(p, b, SWB_W),
-
                           .residual = origin_of(p, b, SWB_RESIDUAL),
                           .y = origin_of(p, b, SWB_Y),
                           .packed_weights = ready->packed,

@@ -1,4 +1,4 @@
-/* Reading and writing one element of any type at any alignment. Narrowing rounds to even. */
+/* Reading and writing one element of any type at any alignment. */
 #ifndef SW_CORE_ELEMENT_H
 #define SW_CORE_ELEMENT_H
 
@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "core/blocks.h"
+#include "core/floats.h"
 
 /* Any type that is not quantized. */
 static inline int sw_type_size(sw_type type) {
@@ -15,42 +16,6 @@ static inline int sw_type_size(sw_type type) {
 }
 
 static inline bool sw_is_integer(sw_type type) { return type >= SW_I8 && type <= SW_I32; }
-
-static inline uint32_t sw_bits_of(float value) {
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-static inline float sw_float_of(uint32_t bits) {
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-static inline float sw_widen_f16(uint16_t half) {
-    uint32_t sign = (uint32_t)(half & 0x8000) << 16, magnitude = half & 0x7fff;
-    if (magnitude >= 0x7c00) return sw_float_of(sign | 0x7f800000 | magnitude << 13);
-    if (magnitude >= 0x0400) return sw_float_of(sign | ((magnitude << 13) + (112U << 23)));
-    return sw_float_of(sign | sw_bits_of((float)magnitude * 0x1p-24F));
-}
-
-static inline uint16_t sw_narrow_f16(float value) {
-    uint32_t sign = sw_bits_of(value) >> 16 & 0x8000, magnitude = sw_bits_of(value) & 0x7fffffff;
-    if (magnitude > 0x7f800000) return (uint16_t)(sign | 0x7e00);
-    if (magnitude >= sw_bits_of(65520.0F)) return (uint16_t)(sign | 0x7c00);
-    /* Floats next to 0.5 lie 2^-24 apart, as f16's subnormals do, so the addition rounds. */
-    if (magnitude < sw_bits_of(0x1p-14F))
-        return (uint16_t)(sign | (sw_bits_of(sw_float_of(magnitude) + 0.5F) - sw_bits_of(0.5F)));
-    magnitude += 0xfff + (magnitude >> 13 & 1);
-    return (uint16_t)(sign | (magnitude - (112U << 23)) >> 13);
-}
-
-static inline uint16_t sw_narrow_bf16(float value) {
-    uint32_t bits = sw_bits_of(value);
-    if ((bits & 0x7fffffff) > 0x7f800000) return (uint16_t)(bits >> 16 | 0x40);
-    return (uint16_t)((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
-}
 
 /* Any type but SW_I32. */
 static inline float sw_load(sw_type type, const char *from) {

@@ -12,6 +12,7 @@ typedef struct {
     uint32_t busy_threads;          /* how many it takes to fill the device */
     bool few_bindings;              /* a launch has x, w, y and only one more operand */
     bool software;                  /* a CPU, on which a load costs many products */
+    bool pipelined;                 /* it has SW_PIPELINED, and SW_TILES only for what that lacks */
 } sw_gpu_limits;
 
 typedef struct sw_device sw_device;
@@ -30,6 +31,8 @@ struct sw_device {
     char description[256];
     char key[64]; /* tells one kind of device from another in the find-db */
     sw_gpu_limits limits;
+    bool
+        unproven; /* its kernels have yet to pass on hardware, so each choice of one is tried out */
     void (*close)(sw_device *device);
     sw_status (*load)(sw_device *device, const sw_launch *launches, int count, sw_program **program,
                       sw_error *error);

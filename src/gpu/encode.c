@@ -23,10 +23,11 @@ void sw_encode_divisor(uint32_t *words, uint32_t divisor) {
     words[2] = shift;
 }
 
-/* A window that nothing leaves needs no test. */
+/* A window that nothing leaves needs no test, and passes one that is made anyway. */
 static uint32_t encode_windows(const sw_contraction *c, int first, window_map map, uint32_t *word) {
     int next = first;
     for (int t = first; t < first + SW_WINDOWS; t++) {
+        word[SW_LIMIT(t)] = 1;
         const sw_range all = sw_track_range(c, t), inside = sw_window_range(c, t);
         if (all.low == inside.low && all.high == inside.high) continue;
         word[SW_START(next)] = (uint32_t)(c->start[t] - inside.low);

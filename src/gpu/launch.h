@@ -10,7 +10,9 @@
 /* The caller's buffers. The first are in the order of the tracks. */
 typedef enum { SW_FROM_BIAS_GRADIENT = SW_GPU_OPERANDS, SW_FROM_WORKSPACE, SW_SOURCES } sw_source;
 
-typedef enum { SW_PLAIN, SW_STRIPS, SW_DOTS, SW_COPY, SW_TILES, SW_GPU_KERNELS } sw_gpu_kernel;
+/* The last is CUDA's alone. */
+typedef enum { SW_PLAIN, SW_STRIPS, SW_DOTS, SW_COPY, SW_TILES, SW_PIPELINED } sw_gpu_kernel;
+enum { SW_PORTABLE_KERNELS = SW_PIPELINED };
 
 /* Bytes from the source's pointer. The track's address 0 is `start`, which may be anywhere. */
 typedef struct {

@@ -5,6 +5,7 @@
 
 #include "core/arithmetic.h"
 #include "gpu/encode.h"
+#include "gpu/kernels/pipeline.h"
 
 enum { THREADS, ROWS, COLUMNS, DEPTH, OWN_ROWS, OWN_COLUMNS };
 enum { STRIP = 1, TAPS, STRIDE };
@@ -26,12 +27,20 @@ enum { MOST_TAPS = 7, SLICE_UNIT = 32, LARGE_WORK = 1 << 21 };
             256, 8192, 1.0 / ((own_rows) * (own_columns))                                          \
     }
 
+#define PIPELINED(threads, rows, columns)                                                          \
+    {                                                                                              \
+        SW_PIPELINED, {threads, rows, columns, SW_GPU_F32}, 256, 8192,                             \
+            (double)(threads) / ((rows) * (columns))                                               \
+    }
+
 const sw_method sw_plain_method = {SW_PLAIN, {128}, 4096, 4096, 1},
                 sw_strips_method = {SW_STRIPS, {128, 8, 1, 1}, 4096, 4096, 1.0 / 8},
                 sw_dots_method = {SW_DOTS, {64, 4, 8}, 4096, 65536, 16},
                 sw_copy_method = {SW_COPY, {128, 32}, 1, 1, 1},
                 sw_tile_methods[] = {TILES(16, 64, 4, 4), TILES(32, 64, 4, 4), TILES(64, 128, 8, 8),
-                                     TILES(128, 128, 8, 8)};
+                                     TILES(128, 128, 8, 8)},
+                sw_pipelined_methods[] = {PIPELINED(128, 32, 128), PIPELINED(128, 64, 64),
+                                          PIPELINED(256, 128, 128)};
 
 /* What each kernel lays out in shared memory. */
 static uint32_t shared_words(sw_gpu_kernel kernel, const uint32_t *s) {
@@ -41,6 +50,9 @@ static uint32_t shared_words(sw_gpu_kernel kernel, const uint32_t *s) {
     case SW_COPY: return s[ROWS] * (s[ROWS] + 1 + 2 * note);
     case SW_TILES:
         return s[DEPTH] * (s[ROWS] + s[COLUMNS] + 8) + s[ROWS] + note * (s[COLUMNS] + s[DEPTH]);
+    case SW_PIPELINED:
+        return (uint32_t)sw_max(SW_PIPELINE_WORDS(s[ROWS], s[COLUMNS]),
+                                SW_OUTPUT_WORDS(s[ROWS], s[COLUMNS]));
     default: return 1;
     }
 }
@@ -93,6 +105,16 @@ static void round_slices(sw_launch *l, uint32_t unit) {
         l->word[SW_AXIS_STEP(SW_GROUPS, a, SW_AT_FIRST_TERM)] *= terms;
 }
 
+/* Of one thread. Tensor cores do several products in the time of an instruction. */
+static double pipelined_work(const uint32_t *s, double terms, double load) {
+    const double own = (double)s[ROWS] * s[COLUMNS] / s[THREADS],
+                 products = s[SW_SHAPE_ELEMENT] == SW_GPU_F32    ? 0.9
+                            : s[SW_SHAPE_ELEMENT] == SW_GPU_TF32 ? 4
+                                                                 : 8;
+    return own * FINISHING / 4 + ceil(terms / SLICE_UNIT) * SLICE_UNIT *
+                                     (own / products + load * (s[ROWS] + s[COLUMNS]) / s[THREADS]);
+}
+
 double sw_shape_launch(const sw_method *method, const sw_gpu_limits *limits, sw_launch *l) {
     uint32_t *s = memcpy(l->shape, method->shape, sizeof l->shape);
     const uint32_t groups = l->word[SW_COUNT(SW_GROUPS)], rows = l->word[SW_COUNT(SW_ROWS)],
@@ -133,6 +155,11 @@ double sw_shape_launch(const sw_method *method, const sw_gpu_limits *limits, sw_
                 ceil(terms / s[DEPTH]) * s[DEPTH] *
                     (s[OWN_ROWS] * s[OWN_COLUMNS] + shared_load * (s[OWN_ROWS] + s[OWN_COLUMNS]) +
                      (load + 3 * shared_load) * (s[ROWS] + s[COLUMNS]) / s[THREADS]);
+        break;
+    case SW_PIPELINED:
+        l->word[SW_WORKGROUPS] =
+            spread(l, parts_of(rows, s[ROWS]), parts_of(columns, s[COLUMNS]), groups, 1);
+        work += pipelined_work(s, terms, load);
         break;
     default:
         l->word[SW_WORKGROUPS] = spread_threads(l, columns);

@@ -15,7 +15,10 @@ typedef struct {
 } sw_method;
 
 extern const sw_method sw_plain_method, sw_strips_method, sw_dots_method, sw_copy_method,
-    sw_tile_methods[4];
+    sw_tile_methods[4], sw_pipelined_methods[3];
+
+/* In a shape: a tile's rows, and what the pipelined kernel multiplies. */
+enum { SW_SHAPE_ROWS = 1, SW_SHAPE_ELEMENT = 3 };
 
 bool sw_method_fits(const sw_method *method, const sw_gpu_limits *limits);
 

@@ -12,7 +12,9 @@ enum { SMALLEST_SPAN = 512 };
 
 static const struct {
     const char *name, *needs;
-} modules[] = {{"vulkan", "glslc and the Vulkan headers (Debian: glslc, libvulkan-dev)"}};
+} modules[] = {{"vulkan", "glslc and the Vulkan headers (Debian: glslc, libvulkan-dev)"},
+               {"cuda", "nvcc"},
+               {"cuda-host", "a C++ compiler, and is never installed"}};
 
 static bool is_number(const char *text, size_t most_digits) {
     return *text && !text[strspn(text, "0123456789")] && strlen(text) <= most_digits;
@@ -61,7 +63,7 @@ sw_status sw_open_device(const char *name, const void *native, sw_device **devic
             (*device)->limits.span = sw_min((*device)->limits.span, strtoll(span, NULL, 10));
         return SW_OK;
     }
-    return SW_FAIL(error, SW_UNSUPPORTED, "device '%s' is not cpu or vulkan", name);
+    return SW_FAIL(error, SW_UNSUPPORTED, "device '%s' is not cpu, cuda or vulkan", name);
 }
 
 sw_device *sw_hold_device(sw_device *device) {

@@ -200,7 +200,7 @@ static sw_contraction matmul(const sw_conv *conv) {
 void sw_add_problem(sw_builder *b, const sw_conv *conv, const sw_method *method) {
     if (conv->has_bias_gradient) {
         const sw_contraction c = bias_gradient(conv);
-        sw_add_contraction(b, &c, method == &sw_plain_method ? method : &sw_dots_method);
+        sw_add_contraction(b, &c, method->kernel == SW_PLAIN ? method : &sw_dots_method);
     }
     if (!conv->has_y) return;
     if (sw_scatters(conv->op)) {

@@ -4,7 +4,7 @@
 
 #include "plan/solver.h"
 
-const sw_solver *sw_gpu_solver_at(sw_op op, int index);
+const sw_solver *sw_gpu_solver_at(const sw_device *device, sw_op op, int index);
 
 /* Readies the kernels of a plan that has been chosen. Does nothing on the CPU. */
 sw_status sw_load_plan(sw_plan *plan, sw_error *error);

@@ -1,4 +1,4 @@
-/* Choosing a solver by timing. One candidate's packed weights exist at a time, since those of a
+/* Choosing a solver by running it. One candidate's packed weights exist at a time, since those of a
  * transform method can be large. */
 #include "plan/find.h"
 
@@ -22,38 +22,82 @@ static void *pack_weights(const sw_plan *plan, const void *w) {
     return packed;
 }
 
-/* The fastest run, or infinity if there is no memory for it. */
-static double time_plan(const sw_plan *plan, const sw_trial_data *data) {
-    sw_buffers buffers = data->buffers;
-    double seconds;
+/* Made-up operands, and the CPU's naive solver to check outputs against. */
+typedef struct {
+    sw_trial_data data;
+    sw_plan *naive;
+    float *packed;
+} trial;
+
+/* End it either way. False if memory ran out. */
+static bool begin_trial(trial *t, const sw_context *context, const sw_conv *conv) {
+    *t = (trial){0};
+    sw_context host = *context;
+    host.device = NULL;
+    if (sw_make_trial_data(&t->data, context, conv) &&
+        !sw_plan_with(&host, conv, sw_solver_at(NULL, conv->op, 0), &(sw_plan_options){0},
+                      &t->naive, NULL))
+        t->packed = pack_weights(t->naive, t->data.host.w);
+    return t->packed;
+}
+
+static void end_trial(trial *t) {
+    free(t->packed);
+    sw_plan_destroy(t->naive);
+    sw_free_trial_data(&t->data);
+}
+
+/* Runs a plan once, or for long enough to time it, and checks its output. */
+static sw_status try_plan(const trial *t, const sw_plan *plan, bool timed, sw_timing *timing,
+                          sw_error *error) {
+    *timing =
+        (sw_timing){sizeof *timing, plan->solver->name, INFINITY, sw_plan_workspace_size(plan), 0};
+    if (!sw_poison_output(&t->data, &plan->conv))
+        return SW_FAIL(error, SW_DEVICE_FAILED, "an upload failed");
+    sw_buffers buffers = t->data.buffers;
+    double seconds = 0;
     buffers.seconds = &seconds;
     void *packed = plan->prepacked ? pack_weights(plan, buffers.w) : NULL;
     buffers.packed_weights = packed;
-    buffers.workspace_size = sw_plan_workspace_size(plan);
-    sw_allocate(data->context, buffers.workspace_size, &buffers.workspace, NULL);
-    double best = INFINITY, end = sw_seconds() + SECONDS_FOR_EACH;
-    for (int runs = 0; runs < FEWEST_RUNS || sw_seconds() < end; runs++) {
-        if (sw_plan_run(plan, &buffers, NULL)) break;
-        best = fmin(best, seconds);
+    buffers.workspace_size = timing->workspace_size;
+    sw_status status =
+        sw_allocate(t->data.context, buffers.workspace_size, &buffers.workspace, error);
+    const double end = sw_seconds() + SECONDS_FOR_EACH;
+    for (int runs = 0; !status && (timed ? runs < FEWEST_RUNS || sw_seconds() < end : !runs);
+         runs++) {
+        status = sw_plan_run(plan, &buffers, error);
+        timing->seconds = fmin(timing->seconds, seconds);
     }
-    sw_free(data->context, buffers.workspace);
+    sw_free(t->data.context, buffers.workspace);
     free(packed);
-    return best;
+    if (status) return status;
+    if (!sw_fetch_output(&t->data)) return SW_FAIL(error, SW_DEVICE_FAILED, "a download failed");
+    const sw_buffers *b = &t->data.host;
+    const sw_job naive = {t->naive,
+                          b->x,
+                          b->w,
+                          b->bias,
+                          b->residual,
+                          b->y,
+                          b->bias_gradient,
+                          t->packed + SW_LINE_FLOATS,
+                          b->ids,
+                          NULL};
+    timing->wrong = !sw_output_agrees(&naive, plan->roundings);
+    return SW_OK;
 }
 
-static int time_all(sw_plan *const *plans, int count, const sw_trial_data *data,
-                    const sw_job *naive, sw_find_listener *listener, void *user) {
+static int time_all(sw_plan *const *plans, int count, const trial *t, sw_find_listener *listener,
+                    void *user) {
     double lowest = INFINITY, best = INFINITY;
     int winner = -1;
     for (int i = 0; i < count; i++) lowest = fmin(lowest, plans[i]->cycles);
     for (int hopeless = 0; hopeless < 2 && winner < 0; hopeless++)
         for (int i = 0; i < count; i++) {
-            if ((plans[i]->cycles > HOPELESS * lowest) != hopeless) continue;
-            if (!sw_poison_output(data, &plans[i]->conv)) continue;
-            sw_timing timing = {sizeof timing, plans[i]->solver->name, time_plan(plans[i], data),
-                                sw_plan_workspace_size(plans[i]), 0};
-            if (isinf(timing.seconds) || !sw_fetch_output(data)) continue;
-            timing.wrong = !sw_output_agrees(naive, plans[i]->roundings);
+            sw_timing timing;
+            if ((plans[i]->cycles > HOPELESS * lowest) != hopeless ||
+                try_plan(t, plans[i], true, &timing, NULL))
+                continue;
             if (listener) listener(user, &timing);
             if (timing.wrong || timing.seconds >= best) continue;
             best = timing.seconds;
@@ -64,30 +108,29 @@ static int time_all(sw_plan *const *plans, int count, const sw_trial_data *data,
 
 sw_status sw_race(const sw_context *context, sw_plan *const *plans, int count,
                   sw_find_listener *listener, void *user, int *winner, sw_error *error) {
-    const sw_conv *conv = &plans[0]->conv;
     *winner = 0;
-    if (!conv->has_y) return SW_OK;
-    sw_plan *naive = NULL;
-    sw_trial_data data;
-    sw_context host = *context;
-    host.device = NULL;
-    bool ready = sw_make_trial_data(&data, context, conv) &&
-                 !sw_plan_with(&host, conv, sw_solver_at(NULL, conv->op, 0), &(sw_plan_options){0},
-                               &naive, NULL);
-    const sw_buffers *b = &data.host;
-    float *packed = ready ? pack_weights(naive, b->w) : NULL;
-    sw_status status = SW_OK;
-    if (!packed) status = SW_FAIL(error, SW_OUT_OF_MEMORY, "no memory for operands to time");
-    else
-        *winner = time_all(plans, count, &data,
-                           &(sw_job){naive, b->x, b->w, b->bias, b->residual, b->y,
-                                     b->bias_gradient, packed + SW_LINE_FLOATS, b->ids, NULL},
-                           listener, user);
-    if (*winner < 0)
-        status = SW_FAIL(error, SW_UNSUPPORTED, "no solver ran and gave the right result");
-    free(packed);
-    sw_plan_destroy(naive);
-    sw_free_trial_data(&data);
+    if (!plans[0]->conv.has_y) return SW_OK;
+    trial t;
+    const bool ready = begin_trial(&t, context, &plans[0]->conv);
+    if (ready) *winner = time_all(plans, count, &t, listener, user);
+    end_trial(&t);
+    if (!ready) return SW_FAIL(error, SW_OUT_OF_MEMORY, "no memory for operands to time");
+    return *winner < 0 ? SW_FAIL(error, SW_UNSUPPORTED, "no solver ran and gave the right result")
+                       : SW_OK;
+}
+
+sw_status sw_try_out(const sw_context *context, const sw_plan *plan, bool *wrong, sw_error *error) {
+    *wrong = false;
+    if (!plan->conv.has_y) return SW_OK;
+    trial t;
+    sw_timing timing = {0};
+    const sw_status status =
+        begin_trial(&t, context, &plan->conv)
+            ? try_plan(&t, plan, false, &timing, error)
+            : SW_FAIL(error, SW_OUT_OF_MEMORY, "no memory to try %s out; name it to skip that",
+                      plan->solver->name);
+    end_trial(&t);
+    *wrong = timing.wrong;
     return status;
 }
 

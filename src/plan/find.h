@@ -7,4 +7,7 @@
 sw_status sw_race(const sw_context *context, sw_plan *const *plans, int count,
                   sw_find_listener *listener, void *user, int *winner, sw_error *error);
 
+/* Runs a plan once on made-up operands, and compares it with the CPU's naive solver. */
+sw_status sw_try_out(const sw_context *context, const sw_plan *plan, bool *wrong, sw_error *error);
+
 #endif

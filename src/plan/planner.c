@@ -5,6 +5,7 @@
 
 #include "gpu/modules.h"
 #include "gpu/solvers.h"
+#include "plan/find.h"
 #include "plan/find_db.h"
 
 extern const sw_solver sw_by_phase[2];
@@ -136,12 +137,14 @@ sw_status sw_plan_with(const sw_context *context, const sw_conv *conv, const sw_
     return status ? drop_plan(plan, status) : SW_OK;
 }
 
+/* `excluded` has a bit for each solver, by its index. */
 static sw_status plan_cheapest(const sw_context *context, const sw_conv *conv,
-                               const sw_plan_options *options, sw_plan **best, sw_error *error) {
+                               const sw_plan_options *options, uint64_t excluded, sw_plan **best,
+                               sw_error *error) {
     sw_error reason = {.size = sizeof reason};
     const sw_solver *declined = NULL, *solver;
     for (int i = 0; (solver = sw_solver_at(context->device, conv->op, i)); i++) {
-        if (!sw_solver_is_named(solver, options->solver)) continue;
+        if (excluded >> i & 1 || !sw_solver_is_named(solver, options->solver)) continue;
         sw_status status = try_solver(context, conv, solver, options, best, &reason);
         if (status == SW_OUT_OF_MEMORY)
             return drop_plan(best, SW_FAIL(error, status, "%s", reason.message));
@@ -151,11 +154,37 @@ static sw_status plan_cheapest(const sw_context *context, const sw_conv *conv,
         const sw_status status = sw_load_plan(*best, error);
         return status ? drop_plan(best, status) : SW_OK;
     }
+    if (excluded)
+        return SW_FAIL(error, SW_DEVICE_FAILED,
+                       "every solver that applies gave a wrong result on this device");
     if (declined && options->weights_format)
         return SW_FAIL(error, SW_UNSUPPORTED,
                        "weights_format is not one that fits this problem and these options");
     if (declined) return SW_FAIL(error, SW_UNSUPPORTED, "%s", reason.message);
     return SW_FAIL(error, SW_UNSUPPORTED, "this op has no solver named '%s'", options->solver);
+}
+
+/* Replaces a plan by the next best until one gives the right result. */
+static sw_status prove(const sw_context *context, const sw_conv *conv,
+                       const sw_plan_options *options, sw_plan **plan, sw_error *error) {
+    for (uint64_t excluded = 0;;) {
+        bool wrong;
+        sw_status status = sw_try_out(context, *plan, &wrong, error);
+        if (status) return drop_plan(plan, status);
+        if (!wrong) return SW_OK;
+        int index = 0;
+        while (sw_solver_at(context->device, conv->op, index) != (*plan)->solver) index++;
+        excluded |= UINT64_C(1) << index;
+        drop_plan(plan, SW_OK);
+        status = plan_cheapest(context, conv, options, excluded, plan, error);
+        if (status) return status;
+    }
+}
+
+/* A solver that the caller names in full is the caller's choice, and not ours. */
+static bool needs_proof(const sw_plan *plan, const sw_plan_options *options) {
+    return plan->device && plan->device->unproven &&
+           (!options->solver || strcmp(options->solver, plan->solver->name) != 0);
 }
 
 sw_status sw_plan_create(const sw_context *context, const sw_problem *problem,
@@ -177,7 +206,9 @@ sw_status sw_plan_create(const sw_context *context, const sw_problem *problem,
                                  : sw_recall(context, &conv, options.prepacked && !context->device,
                                              options.workspace_limit);
     if (found) sw_plan_with(context, &conv, found, &options, plan, NULL);
-    if (!*plan) status = plan_cheapest(context, &conv, &options, plan, error);
+    if (!*plan) status = plan_cheapest(context, &conv, &options, 0, plan, error);
+    if (*plan && needs_proof(*plan, &options))
+        status = prove(context, &conv, &options, plan, error);
     sw_context_destroy(own);
     return status;
 }

@@ -30,12 +30,11 @@ static const sw_solver *const solvers[] = {
     &sw_matmul_dot,
     &sw_matmul_gemm,
     &sw_matmul_int8,
-
 };
 
 const sw_solver *sw_solver_at(const sw_device *device, sw_op op, int index) {
     if ((unsigned)op >= SW_OPS) return NULL;
-    if (device) return sw_gpu_solver_at(op, index);
+    if (device) return sw_gpu_solver_at(device, op, index);
     if (index == 0) return &sw_naive[op];
     if (op == SW_OP_CONV_TRANSPOSE) op = SW_OP_CONV;
     if (op == SW_OP_MATMUL_ID) op = SW_OP_MATMUL;

@@ -52,7 +52,8 @@ void sw_stop_pipelines(sw_vulkan *v) {
         v->pipelines = kept->next;
         v->vk.DestroyPipeline(device, kept->pipeline, NULL);
     }
-    for (int i = 0; i < SW_GPU_KERNELS; i++) v->vk.DestroyShaderModule(device, v->shaders[i], NULL);
+    for (int i = 0; i < SW_PORTABLE_KERNELS; i++)
+        v->vk.DestroyShaderModule(device, v->shaders[i], NULL);
     v->vk.DestroyPipelineCache(device, v->cache, NULL);
     v->vk.DestroyPipelineLayout(device, v->layout, NULL);
     v->vk.DestroyDescriptorSetLayout(device, v->set_layout, NULL);

@@ -32,7 +32,7 @@ typedef struct {
     pthread_mutex_t pipelines_lock;
     VkDescriptorSetLayout set_layout;
     VkPipelineLayout layout;
-    VkShaderModule shaders[SW_GPU_KERNELS];
+    VkShaderModule shaders[SW_PORTABLE_KERNELS];
     VkPipelineCache cache;
     size_t saved_bytes;
     struct sw_kept_pipeline *pipelines;

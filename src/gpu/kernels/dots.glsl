@@ -44,11 +44,12 @@ FUNCTION void run() {
         }
     }
 
-    UNROLLED for (uint i = 0; i < ROWS * COLUMNS; i++) room[i * (THREADS + 1) + thread] = sums[i];
+    UNROLLED for (uint i = 0; i < ROWS * COLUMNS; i++) room[i * (THREADS + 1) + thread] =
+        subgroup_sum(sums[i]);
     barrier();
     uint row = first_row + thread / COLUMNS, column = first_column + thread % COLUMNS, sum = 0;
     if (!ours || thread >= ROWS * COLUMNS || row > last_row || column > last_column) return;
-    for (uint other = 0; other < THREADS; other++)
+    for (uint other = 0; other < THREADS; other += SUBGROUP)
         sum = add_sums(sum, room[thread * (THREADS + 1) + other]);
     finish(moved(moved(group, SW_ROWS, row), SW_COLUMNS, column), unless_id_is_bad(id, sum));
 }

@@ -1,4 +1,4 @@
-/* What a GPU kernel is told, as 32-bit words. Both C and GLSL read this file.
+/* What a GPU kernel is told, as 32-bit words. C, CUDA and GLSL read this file.
  *
  * Every op is a sum, y[group, row, column] = sum over terms of x * w, in which each of those four
  * indices stands for a few axes. A step along an axis moves each track by a fixed amount. A track

@@ -1,5 +1,6 @@
 /* From an index to addresses and window coordinates. The files of this folder keep to what GLSL
- * shares with C++. src/vulkan/shader.comp has what a backend defines before them. */
+ * shares with C++. src/vulkan/shader.comp and src/cuda/kernels/members.cuh have what a backend
+ * defines before them. */
 
 FUNCTION uint choice(uint which) {
     return compiled_choice(which) >= SW_ANY ? PARAMETER(SW_CHOICE(which)) : compiled_choice(which);

@@ -1,0 +1,139 @@
+/* Matching a plan's launches to compiled kernels, and starting them. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cuda/arguments.h"
+#include "cuda/state.h"
+
+enum { CHUNK_BYTES = 16 };
+
+/* Whether the elements are aligned is known only once the pointers are. */
+struct sw_program {
+    const void *by_alignment[2];
+};
+
+static bool takes(const sw_variant *v, const sw_launch *launch, bool aligned) {
+    for (int i = 0; i < SW_SHAPE_WORDS; i++)
+        if (v->shape[i] && v->shape[i] != launch->shape[i]) return false;
+    for (int i = 0; i < SW_CHOICES; i++) {
+        const uint32_t given = i == SW_ALIGNED ? aligned : launch->word[SW_CHOICE(i)];
+        if (v->choice[i] == SW_ANY_ELEMENT ? given >= SW_GPU_Q4_0 && given != SW_GPU_ABSENT
+                                           : v->choice[i] != SW_ANY && v->choice[i] != given)
+            return false;
+    }
+    return v->kernel == launch->kernel;
+}
+
+/* The runtime names a kernel by its address. NULL if none takes the launch. */
+static const void *kernel_for(const sw_launch *launch, bool aligned) {
+    static const sw_variant *const lists[] = {sw_small_variants, sw_dots_variants,
+                                              sw_tiles_variants, sw_fma_variants,
+                                              sw_mma_variants,   NULL};
+    const void *address = NULL;
+    for (const sw_variant *const *list = lists; *list; list++)
+        for (const sw_variant *v = *list; v->function && !address; v++)
+            if (takes(v, launch, aligned)) memcpy(&address, &v->function, sizeof address);
+    return address;
+}
+
+/* Raising a kernel's allowance of shared memory also loads it, so that a run has nothing to. */
+sw_status sw_cuda_load(sw_device *device, const sw_launch *launches, int count,
+                       sw_program **program, sw_error *error) {
+    const sw_cuda *cuda = (const sw_cuda *)device;
+    sw_program *kernels = calloc((size_t)count, sizeof *kernels);
+    if (!kernels) return SW_FAIL(error, SW_OUT_OF_MEMORY, "no memory for a plan");
+    int previous;
+    cudaError_t result = sw_enter_device(cuda, &previous);
+    for (int i = 0; i < count; i++)
+        for (int aligned = 0; aligned < 2 && !result; aligned++) {
+            const void *kernel = kernels[i].by_alignment[aligned] =
+                kernel_for(&launches[i], aligned);
+            result = kernel
+                         ? cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                                (int)(4 * launches[i].shared_words))
+                         : cudaErrorInvalidDeviceFunction;
+        }
+    result = sw_leave_device(cuda, previous, result);
+    if (result) free(kernels);
+    else *program = kernels;
+    return sw_cuda_status(result, "loading a kernel", error);
+}
+
+void sw_cuda_unload(sw_device *device, sw_program *program) {
+    (void)device;
+    free(program);
+}
+
+/* The first axes of the terms must be contiguous and stay in one window; every other step must be a
+ * whole number of chunks. */
+static bool lies_in_chunks(const sw_cuda_arguments *a, int operand, uint32_t size) {
+    uint32_t run = size, steps = (uint32_t)(uintptr_t)a->base[operand] | a->start[operand];
+    for (int index = 0; index < SW_INDICES; index++) {
+        bool contiguous = index == SW_TERMS;
+        for (uint32_t axis = 0; axis < a->word[SW_RANK(index)]; axis++) {
+            const uint32_t *step = a->word + SW_AXIS_STEP((uint32_t)index, axis, 0);
+            contiguous = contiguous && step[operand] == run;
+            for (int w = 0; w < SW_WINDOWS && operand == SW_AT_X; w++)
+                contiguous = contiguous && !step[SW_AT_READ + w];
+            if (contiguous) run *= a->word[SW_AXIS_DIVISOR((uint32_t)index, axis)];
+            else steps |= step[operand];
+        }
+    }
+    return size && (steps | run) % CHUNK_BYTES == 0;
+}
+
+static void bind(const sw_gpu_run *run, const sw_launch *launch, sw_cuda_arguments *a) {
+    memcpy(a->word, launch->word, sizeof a->word);
+    bool aligned = true;
+    for (int o = 0; o < SW_GPU_OPERANDS; o++) {
+        const sw_binding *operand = &launch->operand[o];
+        a->base[o] = operand->bytes ? (char *)run->source[operand->source] + operand->low : NULL;
+        a->start[o] = (uint32_t)(operand->start - (uint64_t)operand->low);
+        a->bytes[o] = (uint32_t)operand->bytes;
+        aligned = aligned && operand->alignment && (uintptr_t)a->base[o] % operand->alignment == 0;
+    }
+    a->word[SW_CHOICE(SW_ALIGNED)] = aligned;
+    for (int o = SW_AT_X; o <= SW_AT_W; o++)
+        a->in_chunks[o] = lies_in_chunks(a, o, launch->operand[o].alignment);
+}
+
+static cudaError_t start(const sw_program *program, const sw_gpu_run *run, cudaStream_t stream) {
+    cudaError_t result = cudaSuccess;
+    for (int i = 0; i < run->count && !result; i++) {
+        const sw_launch *launch = &run->launches[i];
+        sw_cuda_arguments a;
+        bind(run, launch, &a);
+        result =
+            cudaLaunchKernel(program[i].by_alignment[a.word[SW_CHOICE(SW_ALIGNED)]],
+                             (dim3){a.word[SW_WORKGROUPS], 1, 1}, (dim3){launch->shape[0], 1, 1},
+                             (void *[]){&a}, (size_t)4 * launch->shared_words, stream);
+    }
+    return result;
+}
+
+static cudaError_t run_timed(sw_cuda *cuda, const sw_program *program, const sw_gpu_run *run) {
+    float milliseconds = 0;
+    pthread_mutex_lock(&cuda->clock_lock);
+    cudaError_t result = cudaEventRecord(cuda->started, cudaStreamPerThread);
+    if (!result) result = start(program, run, cudaStreamPerThread);
+    if (!result) result = cudaEventRecord(cuda->ended, cudaStreamPerThread);
+    if (!result) result = cudaStreamSynchronize(cudaStreamPerThread);
+    if (!result) result = cudaEventElapsedTime(&milliseconds, cuda->started, cuda->ended);
+    pthread_mutex_unlock(&cuda->clock_lock);
+    *run->seconds = 1e-3 * milliseconds;
+    return result;
+}
+
+sw_status sw_cuda_run(sw_device *device, const sw_program *program, const sw_gpu_run *run,
+                      sw_error *error) {
+    sw_cuda *cuda = (sw_cuda *)device;
+    int previous;
+    cudaError_t result = sw_enter_device(cuda, &previous);
+    if (!result)
+        result = run->seconds
+                     ? run_timed(cuda, program, run)
+                     : start(program, run,
+                             run->stream ? (cudaStream_t)run->stream : cudaStreamPerThread);
+    if (!result && !run->stream) result = cudaStreamSynchronize(cudaStreamPerThread);
+    return sw_cuda_status(sw_leave_device(cuda, previous, result), "running a plan", error);
+}

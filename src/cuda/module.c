@@ -1,0 +1,126 @@
+/* Opening a CUDA device, and its memory. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cuda/state.h"
+
+enum { OLDEST_MAJOR = 8, BUSY_THREADS_EACH = 512 /* multiprocessor */ };
+
+sw_status sw_cuda_status(cudaError_t result, const char *doing, sw_error *error) {
+    if (!result) return SW_OK;
+    return SW_FAIL(error, result == cudaErrorMemoryAllocation ? SW_OUT_OF_MEMORY : SW_DEVICE_FAILED,
+                   "CUDA failed while %s: %s", doing, cudaGetErrorString(result));
+}
+
+cudaError_t sw_enter_device(const sw_cuda *cuda, int *previous) {
+    *previous = cuda->index;
+    const cudaError_t result = cudaGetDevice(previous);
+    return result || *previous == cuda->index ? result : cudaSetDevice(cuda->index);
+}
+
+cudaError_t sw_leave_device(const sw_cuda *cuda, int previous, cudaError_t result) {
+    const cudaError_t restored = previous == cuda->index ? cudaSuccess : cudaSetDevice(previous);
+    return result ? result : restored;
+}
+
+static sw_status allocate(sw_device *device, const void *native, size_t bytes, void **address,
+                          sw_error *error) {
+    if (native) return SW_FAIL(error, SW_UNSUPPORTED, "CUDA takes pointers as they are");
+    const sw_cuda *cuda = (const sw_cuda *)device;
+    int previous;
+    cudaError_t result = sw_enter_device(cuda, &previous);
+    if (!result) result = cudaMalloc(address, bytes ? bytes : 1);
+    return sw_cuda_status(sw_leave_device(cuda, previous, result), "allocating", error);
+}
+
+/* Freeing has no status. A lost device shows in the next call that has one. */
+static void release(sw_device *device, void *address) {
+    const sw_cuda *cuda = (const sw_cuda *)device;
+    int previous;
+    cudaError_t result = sw_enter_device(cuda, &previous);
+    if (!result) result = cudaFree(address);
+    sw_leave_device(cuda, previous, result);
+}
+
+static sw_status copy(sw_device *device, void *to, const void *from, size_t bytes, bool upload,
+                      sw_error *error) {
+    const sw_cuda *cuda = (const sw_cuda *)device;
+    int previous;
+    cudaError_t result = sw_enter_device(cuda, &previous);
+    if (!result)
+        result = cudaMemcpyAsync(to, from, bytes,
+                                 upload ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost,
+                                 cudaStreamPerThread);
+    if (!result) result = cudaStreamSynchronize(cudaStreamPerThread);
+    return sw_cuda_status(sw_leave_device(cuda, previous, result), "copying", error);
+}
+
+static void close_device(sw_device *device) {
+    sw_cuda *cuda = (sw_cuda *)device;
+    if (cuda->started) cudaEventDestroy(cuda->started);
+    if (cuda->ended) cudaEventDestroy(cuda->ended);
+    pthread_mutex_destroy(&cuda->clock_lock);
+    free(cuda);
+}
+
+static sw_status choose_device(int *index, struct cudaDeviceProp *properties, sw_error *error) {
+    int count = 0;
+    cudaError_t result = cudaGetDeviceCount(&count);
+    if (result || !count)
+        return SW_FAIL(error, SW_UNSUPPORTED, "there is no CUDA GPU, or no driver for it (%s)",
+                       cudaGetErrorString(result));
+    if (*index >= count)
+        return SW_FAIL(error, SW_UNSUPPORTED, "there is no CUDA device %d; the last is %d", *index,
+                       count - 1);
+    if (*index < 0) result = cudaGetDevice(index);
+    if (!result) result = cudaGetDeviceProperties(properties, *index);
+    if (!result && properties->major < OLDEST_MAJOR)
+        return SW_FAIL(error, SW_UNSUPPORTED,
+                       "%.100s has compute capability %d.%d, and the kernels need %d.0",
+                       properties->name, properties->major, properties->minor, OLDEST_MAJOR);
+    return sw_cuda_status(result, "choosing a device", error);
+}
+
+static void describe(sw_device *device, const struct cudaDeviceProp *p) {
+    device->limits =
+        (sw_gpu_limits){.span = INT32_MAX,
+                        .threads = (uint32_t)p->maxThreadsPerBlock,
+                        .shared_bytes = (uint32_t)p->sharedMemPerBlockOptin,
+                        .busy_threads = (uint32_t)p->multiProcessorCount * BUSY_THREADS_EACH,
+                        .pipelined = true};
+    snprintf(device->description, sizeof device->description, "CUDA, %.200s", p->name);
+    snprintf(device->key, sizeof device->key, "cuda-%d.%d-%d", p->major, p->minor,
+             p->multiProcessorCount);
+}
+
+static sw_status open_device(int index, const void *native, sw_device **device, sw_error *error) {
+    if (native)
+        return SW_FAIL(error, SW_INVALID, "native is for Vulkan; a CUDA device has a number");
+    struct cudaDeviceProp properties;
+    const sw_status status = choose_device(&index, &properties, error);
+    if (status) return status;
+    sw_cuda *cuda = calloc(1, sizeof *cuda);
+    if (!cuda) return SW_FAIL(error, SW_OUT_OF_MEMORY, "no memory for a device");
+    cuda->index = index;
+    cuda->base = (sw_device){.unproven = true,
+                             .close = close_device,
+                             .load = sw_cuda_load,
+                             .unload = sw_cuda_unload,
+                             .run = sw_cuda_run,
+                             .allocate = allocate,
+                             .release = release,
+                             .copy = copy};
+    describe(&cuda->base, &properties);
+    pthread_mutex_init(&cuda->clock_lock, NULL);
+    int previous;
+    cudaError_t result = sw_enter_device(cuda, &previous);
+    if (!result) result = cudaEventCreate(&cuda->started);
+    if (!result) result = cudaEventCreate(&cuda->ended);
+    result = sw_leave_device(cuda, previous, result);
+    if (result) close_device(&cuda->base);
+    else *device = &cuda->base;
+    return sw_cuda_status(result, "opening the device", error);
+}
+
+SW_API extern const sw_module sw_gpu_module;
+const sw_module sw_gpu_module = SW_MODULE(open_device);
