@@ -11,7 +11,7 @@ build = echo "Building in $(BUILD)" >&2 && \
 	cmake --build $(BUILD) -j $(JOBS) -- -s
 run_tests = ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS) $(CTEST_OPTIONS)
 
-.PHONY: all deps demo test test-full test-aarch64 peers ggml-plugin check-ggml lint format clean
+.PHONY: all deps demo test test-full test-aarch64 peers ggml-plugin check-ggml gpu-check lint format clean
 
 all:
 	@$(call build)
@@ -55,11 +55,15 @@ check-ggml: deps
 	@$(call build,-DSW_TESTS=ON)
 	@scripts/check-ggml.sh $(BUILD) $(PEERS)
 
+gpu-check: all
+	@cmake --build $(BUILD) -j $(JOBS) --target gpu-check-programs -- -s
+	@python3 -B bench/gpu_check.py --build $(BUILD)
+
 lint:
 	@scripts/lint.sh
 
 format:
-	@git ls-files '*.c' '*.h' '*.glsl' | xargs clang-format -i
+	@git ls-files '*.c' '*.h' '*.cu' '*.cuh' '*.glsl' | xargs clang-format -i
 
 clean:
 	@cmake --build $(BUILD) --target clean

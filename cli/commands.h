@@ -1,4 +1,4 @@
-/* The commands. Each gives an exit status, and with EXIT_BAD_USAGE the reason in `error`. */
+/* The commands. Each gives an exit status, and if it could not start, the reason in `error`. */
 #ifndef CLI_COMMANDS_H
 #define CLI_COMMANDS_H
 

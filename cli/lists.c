@@ -18,8 +18,9 @@ int run_list(const options *o, text *error) {
     text notes = {0};
     reporter out = {0};
     int status = EXIT_BAD_USAGE;
-    if (select_cases(o, &cases, &notes, error) && open_reporter(&out, &o->report, error) &&
-        introduce_backends(s, &out, error)) {
+    if (select_cases(o, &cases, &notes, error) && open_reporter(&out, &o->report, error))
+        status = introduce_backends(s, &out, error);
+    if (status == EXIT_PASSED) {
         fputs(text_string(&notes), stderr);
         out.total_cases = cases.count;
         os_catch_interrupts();

@@ -175,7 +175,7 @@ static int run_pass(pass p, text *error) {
 
 static int drive(const miopen_command *m, drive_settings s, text *error) {
     reporter notes = {.options.format = JSONL};
-    if (!wanted_solver(m->solution, &s.solver, error) || !introduce_backends(&s, &notes, error))
+    if (!wanted_solver(m->solution, &s.solver, error) || introduce_backends(&s, &notes, error))
         return EXIT_BAD_USAGE;
     if (m->foreign) {
         text_add(error, "%s is not supported", m->foreign);

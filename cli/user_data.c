@@ -60,12 +60,13 @@ static char *plan_any(worker *w, const call *c, const char *wanted, outcome *o) 
     return chosen;
 }
 
-static bool compute(const options *o, const test_case *c, const trial *t, reporter *out,
-                    text *error) {
+static int compute(const options *o, const test_case *c, const trial *t, reporter *out,
+                   text *error) {
     const swb_problem *p = &c->now.problem;
     for (int i = 0; i < OPERAND_COUNT; i++)
-        if (is_output(p, i) && !check_writable(o->paths[i], error)) return false;
-    if (!introduce_backends(&o->drive, out, error)) return false;
+        if (is_output(p, i) && !check_writable(o->paths[i], error)) return EXIT_BAD_USAGE;
+    const int status = introduce_backends(&o->drive, out, error);
+    if (status) return status;
     worker w = {.settings = o->drive.worker};
     outcome seen;
     char *solver = plan_any(&w, &c->now, o->drive.solver, &seen);
@@ -84,7 +85,7 @@ static bool compute(const options *o, const test_case *c, const trial *t, report
     free(solver);
     free_outcome(&seen);
     worker_destroy(&w);
-    return good;
+    return good ? EXIT_PASSED : EXIT_BAD_USAGE;
 }
 
 static swb_report allowed_by(uint32_t policy) {
@@ -147,13 +148,16 @@ int run_on_user_data(const options *o, text *error) {
     test_case c = {0};
     trial t = {0};
     reporter out = {0};
-    bool good = select_one_case(o, &c, error) && open_reporter(&out, &o->report, error) &&
-                (skip_if_beyond_us(o, &c, &out) ||
-                 (read_trial(&t, &c.now, o->paths, error) &&
-                  (o->command == COMMAND_RUN ? compute : judge)(o, &c, &t, &out, error)));
+    int status = EXIT_BAD_USAGE;
+    if (select_one_case(o, &c, error) && open_reporter(&out, &o->report, error)) {
+        if (skip_if_beyond_us(o, &c, &out)) status = EXIT_PASSED;
+        else if (!read_trial(&t, &c.now, o->paths, error)) status = EXIT_BAD_USAGE;
+        else if (o->command == COMMAND_RUN) status = compute(o, &c, &t, &out, error);
+        else status = judge(o, &c, &t, &out, error) ? EXIT_PASSED : EXIT_BAD_USAGE;
+    }
     free_trial(&t);
     free_case(&c);
-    if (good) return close_reporter(&out);
+    if (status == EXIT_PASSED) return close_reporter(&out);
     map_free(&out.expected);
-    return EXIT_BAD_USAGE;
+    return status;
 }

@@ -5,9 +5,9 @@ cd "$(dirname "$0")/.."
 scripts/deps.sh build test lint vulkan
 jobs=$(getconf _NPROCESSORS_ONLN)
 
-git ls-files '*.c' '*.h' '*.glsl' | xargs clang-format --dry-run --Werror
+git ls-files '*.c' '*.h' '*.cu' '*.cuh' '*.glsl' | xargs clang-format --dry-run --Werror
 
-CC=clang cmake -S . -B build-clang -DSW_TESTS=ON -DSW_WERROR=ON >/dev/null
+CC=clang CXX=clang++ cmake -S . -B build-clang -DSW_NVCC=OFF -DSW_TESTS=ON -DSW_WERROR=ON >/dev/null
 cmake --build build-clang -j "$jobs" >/dev/null
 sed -n 's/^ *"file": "\([^"]*\)".*/\1/p' build-clang/compile_commands.json | sort -u |
     xargs -P "$jobs" -n 1 clang-tidy -p build-clang --quiet 2>build-clang/tidy.log

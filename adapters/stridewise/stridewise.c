@@ -43,8 +43,8 @@ static swb_status open_library(const swb_options *options, void **state, swb_rep
 static swb_status open_gpu(const swb_options *options, void **state, swb_report *report) {
     sw_error error = {.size = sizeof error};
     const sw_context_options wanted = {.size = sizeof wanted, .device = options->argument};
-    if (sw_context_create(&wanted, (sw_context **)state, &error))
-        return ANSWER(report, SWB_FAILED, "%s", error.message);
+    const sw_status status = sw_context_create(&wanted, (sw_context **)state, &error);
+    if (status) return pass_on(status, &error, report);
     on_gpu = true;
     return ANSWER(report, SWB_OK, "Stridewise %s on %.200s", sw_version(),
                   sw_context_device(*state));

@@ -155,7 +155,7 @@ typedef struct swb_options {
 /* Only `plan` and `run` are required. */
 typedef struct swb_backend {
     size_t size;
-    /* On success, report->message says whose kernels these are. */
+    /* On success, report->message says whose kernels these are. Decline if the device is absent. */
     swb_status (*open)(const swb_options *options, void **state, swb_report *report);
     /* Lists the solvers of an op; NULL ends the list. */
     const char *(*solver)(void *state, swb_op op, int index);

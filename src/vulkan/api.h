@@ -4,28 +4,24 @@
 
 #include <stridewise/vulkan.h>
 
+/* clang-format off */
 #define SW_VULKAN_FUNCTIONS(F)                                                                     \
-    F(DestroyInstance)                                                                             \
-    F(EnumeratePhysicalDevices)                                                                    \
-    F(GetPhysicalDeviceProperties) F(GetPhysicalDeviceFeatures2) F(                                \
-        GetPhysicalDeviceMemoryProperties) F(GetPhysicalDeviceQueueFamilyProperties)               \
-        F(CreateDevice) F(DestroyDevice) F(GetDeviceQueue) F(CreateBuffer) F(DestroyBuffer) F(     \
-            GetBufferMemoryRequirements) F(AllocateMemory) F(FreeMemory) F(BindBufferMemory)       \
-            F(MapMemory) F(CreateShaderModule) F(DestroyShaderModule) F(CreateDescriptorSetLayout) \
-                F(DestroyDescriptorSetLayout) F(CreatePipelineLayout) F(DestroyPipelineLayout)     \
-                    F(CreatePipelineCache) F(DestroyPipelineCache) F(GetPipelineCacheData) F(      \
-                        CreateComputePipelines) F(DestroyPipeline) F(CreateDescriptorPool)         \
-                        F(DestroyDescriptorPool) F(ResetDescriptorPool) F(AllocateDescriptorSets)  \
-                            F(UpdateDescriptorSets) F(CreateCommandPool) F(DestroyCommandPool)     \
-                                F(ResetCommandPool) F(AllocateCommandBuffers)                      \
-                                    F(BeginCommandBuffer) F(EndCommandBuffer) F(CreateFence)       \
-                                        F(DestroyFence) F(ResetFences) F(WaitForFences)            \
-                                            F(QueueSubmit) F(CreateQueryPool) F(DestroyQueryPool)  \
-                                                F(GetQueryPoolResults) F(CmdResetQueryPool)        \
-                                                    F(CmdWriteTimestamp) F(CmdPipelineBarrier)     \
-                                                        F(CmdCopyBuffer) F(CmdBindPipeline)        \
-                                                            F(CmdBindDescriptorSets)               \
-                                                                F(CmdPushConstants) F(CmdDispatch)
+    F(DestroyInstance) F(EnumeratePhysicalDevices) F(GetPhysicalDeviceProperties)                  \
+    F(GetPhysicalDeviceFeatures2) F(GetPhysicalDeviceMemoryProperties)                             \
+    F(GetPhysicalDeviceQueueFamilyProperties) F(CreateDevice) F(DestroyDevice) F(GetDeviceQueue)   \
+    F(CreateBuffer) F(DestroyBuffer) F(GetBufferMemoryRequirements) F(AllocateMemory)              \
+    F(FreeMemory) F(BindBufferMemory) F(MapMemory) F(CreateShaderModule) F(DestroyShaderModule)    \
+    F(CreateDescriptorSetLayout) F(DestroyDescriptorSetLayout) F(CreatePipelineLayout)             \
+    F(DestroyPipelineLayout) F(CreatePipelineCache) F(DestroyPipelineCache)                        \
+    F(GetPipelineCacheData) F(CreateComputePipelines) F(DestroyPipeline) F(CreateDescriptorPool)   \
+    F(DestroyDescriptorPool) F(ResetDescriptorPool) F(AllocateDescriptorSets)                      \
+    F(UpdateDescriptorSets) F(CreateCommandPool) F(DestroyCommandPool) F(ResetCommandPool)         \
+    F(AllocateCommandBuffers) F(BeginCommandBuffer) F(EndCommandBuffer) F(CreateFence)             \
+    F(DestroyFence) F(ResetFences) F(WaitForFences) F(QueueSubmit) F(CreateQueryPool)              \
+    F(DestroyQueryPool) F(GetQueryPoolResults) F(CmdResetQueryPool) F(CmdWriteTimestamp)           \
+    F(CmdPipelineBarrier) F(CmdCopyBuffer) F(CmdBindPipeline) F(CmdBindDescriptorSets)             \
+    F(CmdPushConstants) F(CmdDispatch)
+/* clang-format on */
 
 #define SW_VULKAN_MEMBER(name) PFN_vk##name name;
 typedef struct {

@@ -30,9 +30,7 @@ class Vulkan(ToolTest):
         self.environment |= VALIDATED
 
     def assert_each_case_passes(self, *words, **variables):
-        results = self.assert_all_pass("test", "-b", "vulkan", *words, **variables)
-        passed = {r["case"] for r in results if r["verdict"] in ("pass", "skipped")}
-        self.assertEqual({r["case"] for r in results} - passed, set())
+        super().assert_each_case_passes("vulkan", *words, **variables)
 
     def test_the_suite(self):
         self.assert_each_case_passes(*sample(61, 13))

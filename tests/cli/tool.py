@@ -76,6 +76,12 @@ class ToolTest(unittest.TestCase):
         self.assertIn("pass", [r["verdict"] for r in results])
         return results
 
+    def assert_each_case_passes(self, backend, *words, **variables):
+        results = self.assert_all_pass("test", "-b", backend, *words, **variables)
+        passed = {r["case"] for r in results if r["verdict"] in ("pass", "skipped")}
+        self.assertEqual({r["case"] for r in results} - passed, set())
+        return results
+
     def assert_refused(self, words, cause):
         done = self.tool(*words, status=2)
         self.assertEqual(len(done.stderr.splitlines()), 1, done.stderr)

@@ -69,14 +69,15 @@ static bool check_solver_name(worker *w, const char *wanted, text *error) {
     return known;
 }
 
-bool introduce_backends(const drive_settings *s, reporter *out, text *error) {
+int introduce_backends(const drive_settings *s, reporter *out, text *error) {
     text heading = {0}, reason = {0};
-    bool good = true;
+    bool good = true, absent = false;
     for (int i = -1; i < s->peer_count && good; i++) {
         worker w = {.settings = s->worker};
         if (i >= 0) w.settings.backend = s->peers[i];
         good = worker_start(&w, &reason) ||
                FAIL(error, "%s: %s", w.settings.backend, text_string(&reason));
+        absent = w.absent;
         good = good && (i >= 0 || check_solver_name(&w, s->solver, error));
         if (i < 0)
             text_add(&heading, "Backend %s: %s; %d thread%s", s->worker.backend, w.description,
@@ -87,5 +88,5 @@ bool introduce_backends(const drive_settings *s, reporter *out, text *error) {
     if (good) report_heading(out, "%s", text_string(&heading));
     text_free(&heading);
     text_free(&reason);
-    return good;
+    return good ? EXIT_PASSED : absent ? EXIT_NOTHING_CHECKED : EXIT_BAD_USAGE;
 }

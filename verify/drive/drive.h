@@ -18,8 +18,9 @@ typedef struct {
     int64_t rounds; /* of timing, at least */
 } drive_settings;
 
-/* Starts the backends, names them in a heading, and checks the solver's name. */
-bool introduce_backends(const drive_settings *s, reporter *out, text *error);
+/* Starts the backends, names them in a heading, and checks the solver's name. Gives an exit status.
+ */
+int introduce_backends(const drive_settings *s, reporter *out, text *error);
 
 void check_cases(const drive_settings *s, const case_list *cases, reporter *out);
 void time_case(const drive_settings *s, const test_case *c, result_list *results);

@@ -84,7 +84,9 @@ bool worker_start(worker *w, text *error) {
     if (!spawned) return FAIL(error, "cannot start a worker: %s", strerror(errno));
     w->history_count = 0;
     reply answer;
-    if (await_reply(w, SECONDS_TO_OPEN, &answer, error) != PASS) {
+    const verdict opened = await_reply(w, SECONDS_TO_OPEN, &answer, error);
+    w->absent = opened == UNSUPPORTED;
+    if (opened != PASS) {
         worker_stop(w);
         return false;
     }

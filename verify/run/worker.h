@@ -27,6 +27,7 @@ typedef struct {
     os_child child;
     os_shared slots[SLOT_COUNT];
     char description[SWB_TEXT]; /* whose kernels these are */
+    bool absent;                /* it did not start, since this machine lacks its device */
     name_list solvers[OP_COUNT];
     call *history; /* the latest calls that this process has run */
     int history_count;

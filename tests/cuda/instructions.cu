@@ -1,0 +1,78 @@
+/* Prints what each wrapped instruction gives each lane. A GPU and its twin must print the same. */
+#include <stdio.h>
+
+#include "launch.cuh"
+
+TEST_KERNEL(shuffles) {
+    for (uint i = 0; i < 4; i++) y[4 * thread + i] = shuffle_xor(x[thread], 16 >> i | i / 3);
+}
+
+/* NaNs differ in their bits, so the values are kept finite. */
+TEST_KERNEL(conversions) {
+    const uint near_f16 = (x[thread] & 0x807fffff) | (100 + thread * 3 / 2) << 23,
+               tie = (x[thread + 32] & 0xbfffe000) | 0x1000;
+    y[4 * thread] = round_pair<SW_GPU_F16>(uintBitsToFloat(near_f16), uintBitsToFloat(tie));
+    y[4 * thread + 1] =
+        round_pair<SW_GPU_BF16>(uintBitsToFloat(near_f16), uintBitsToFloat(tie << 3 & 0xbfffffff));
+    y[4 * thread + 2] = round_to_tf32(thread % 2 ? near_f16 : tie | 0x20000000) >> 13;
+    y[4 * thread + 3] =
+        floatBitsToUint(widen_half(x[thread] & 0xbfff)) ^ multiply_high(x[thread], tie);
+}
+
+TEST_KERNEL(async_copies) {
+    uint *room = shared_memory();
+    copy_async<16>(room + 4 * thread, (const char *)(x + 4 * (31 - thread)), thread % 3 != 0);
+    commit_copies();
+    copy_async<4>(room + 128 + thread, (const char *)(x + 5 * thread), thread % 5 != 0);
+    commit_copies();
+    wait_for_copies<1>();
+    barrier();
+    for (uint i = 0; i < 3; i++) y[4 * thread + i] = room[(5 * thread + 43 * i) % 128];
+    wait_for_copies<0>();
+    y[4 * thread + 3] = room[128 + thread];
+}
+
+TEST_KERNEL(matrix_loads) {
+    uint *room = shared_memory(), words[4];
+    for (uint i = thread; i < WORDS; i += WARP) room[i] = load_constant<uint>(x + i);
+    barrier();
+    load_matrices(words, room + 4 * (thread * 37 % 256));
+    for (uint i = 0; i < 4; i++) y[4 * thread + i] = words[i];
+}
+
+/* Small integers, whose sums are exact however they are rounded. */
+template <uint TYPE> static FUNCTION void multiply_integers(const uint *x, uint *y, uint thread) {
+    uint words[6];
+    float c[4];
+    UNROLLED for (uint i = 0; i < 6; i++) {
+        const float first = float(x[6 * thread + i] >> 28) - 8,
+                    second = float(x[6 * thread + i] >> 24 & 15) - 8;
+        words[i] = TYPE == SW_GPU_TF32 ? floatBitsToUint(first) : round_pair<TYPE>(first, second);
+        c[i % 4] = second + 0.5F;
+    }
+    const uint a[4] = {words[0], words[1], words[2], words[3]};
+    multiply_matrices<TYPE>(c, a, words[4], words[5]);
+    UNROLLED for (uint i = 0; i < 4; i++) y[4 * thread + i] = floatBitsToUint(c[i]);
+}
+
+TEST_KERNEL(mma_f16) { multiply_integers<SW_GPU_F16>(x, y, thread); }
+TEST_KERNEL(mma_bf16) { multiply_integers<SW_GPU_BF16>(x, y, thread); }
+TEST_KERNEL(mma_tf32) { multiply_integers<SW_GPU_TF32>(x, y, thread); }
+
+template <class Kernel> static bool show(const char *name, Kernel *kernel) {
+    uint x[WORDS], y[WORDS], state = 1;
+    for (uint &word : x) word = state = state * 1664525 + 1013904223;
+    const cudaError_t result = launch(kernel, WARP, x, y);
+    if (result) fprintf(stderr, "%s: %s\n", name, cudaGetErrorString(result));
+    for (uint i = 0; i < 4 * WARP && !result; i += 4)
+        printf("%s, lane %u: %08x %08x %08x %08x\n", name, i / 4, y[i], y[i + 1], y[i + 2],
+               y[i + 3]);
+    return !result;
+}
+
+#define SHOW(kernel) show(#kernel, kernel)
+
+int main() {
+    return !(SHOW(shuffles) && SHOW(conversions) && SHOW(async_copies) && SHOW(matrix_loads) &&
+             SHOW(mma_f16) && SHOW(mma_bf16) && SHOW(mma_tf32));
+}
