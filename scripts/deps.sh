@@ -19,6 +19,7 @@ for group in "$@"; do
         [ "$group" = library ] || need_header jansson.h libjansson-dev
         ;;
     test)
+        need_program c++ g++
         need_header cmocka.h libcmocka-dev
         need_header simde/simde-common.h libsimde-dev
         need_program python3 python3

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs pinned peers under a folder that version control ignores.
-# Usage: peers.sh FOLDER onednn|ggml|ggml-9222|ncnn|test-backend-ops|llama|stable-diffusion ...
+# Usage: peers.sh FOLDER onednn|ggml|ggml-9222|ncnn|nvcc|test-backend-ops|llama|stable-diffusion ...
 # test-backend-ops and llama need ggml first.
 set -eu
 
@@ -13,6 +13,8 @@ SD_SOURCE=stable-diffusion-cpp-python
 SD_SOURCE_VERSION=0.4.7
 SD_SOURCE_SHA256=998d1957260dd5ae4e18a8acc0c14b0a8757aaa9f96515197b6d5bbf46df9282
 NCNN='ncnn==1.0.20260526'
+NVCC='nvidia-cuda-nvcc==13.0.88 nvidia-nvvm==13.0.88 nvidia-cuda-crt==13.0.88
+    nvidia-cuda-runtime==13.0.88 nvidia-cuda-cccl==13.0.85'
 
 mkdir -p "$1"
 peers=$(cd "$1" && pwd)
@@ -90,6 +92,7 @@ for peer in "$@"; do
     llama) build_llama ;;
     stable-diffusion) build_stable_diffusion ;;
     ncnn) pip_run install --no-deps "$NCNN" numpy==2.2.6 ;;
+    nvcc) pip_run install --no-deps --upgrade --target "$peers/nvcc" $NVCC ;;
     *)
         echo "peers.sh: unknown peer '$peer'" >&2
         exit 2

@@ -190,8 +190,8 @@ typedef struct sw_buffers {
     /* An id that is out of range is SW_INVALID, and nothing is written. On a GPU, where the host
      * cannot see it, its row of y becomes NaN. */
     const void *ids;
-    /* GPUs only. The work is put on this stream, and the call returns at once. With NULL it runs on
-     * the context's own, and the call waits. */
+    /* GPUs only: a cudaStream_t, or the address of an sw_vulkan_stream. The work is put there, and
+     * the call returns at once. With NULL it runs on the context's own, and the call waits. */
     const void *stream;
     double
         *seconds; /* optional, and not with a stream: gets the run's time, by the device's clock */
@@ -209,7 +209,9 @@ typedef void sw_parallel_for(void *user, int workers, void (*body)(void *argumen
 
 typedef struct sw_context_options {
     size_t size;
-    const char *device; /* NULL or "cpu"; "vulkan" for the best GPU, or "vulkan:N" */
+    /* NULL or "cpu"; "cuda" for the thread's current GPU; "vulkan" for the best; "cuda:N",
+     * "vulkan:N". */
+    const char *device;
     /* The widest instruction set to use: "generic", "avx2", "avx512" or "neon". NULL means the
      * environment variable STRIDEWISE_ISA, or else no limit. */
     const char *isa;
@@ -238,9 +240,9 @@ SW_API const char *sw_solver_name(const sw_context *context, sw_op op, int index
 
 /* ---- Memory ---- */
 
-/* A GPU's plans take addresses from sw_allocate or sw_wrap. The host may add offsets to them, but
- * must not read or write there. Free them before their context. On the CPU these are plain memory.
- */
+/* Vulkan's plans take addresses from sw_allocate or sw_wrap, and CUDA's any device pointer. The
+ * host may add offsets to them, but must not read or write there. Free them before their context.
+ * On the CPU these are plain memory. */
 SW_API sw_status sw_allocate(const sw_context *context, size_t bytes, void **address,
                              sw_error *error);
 SW_API void sw_free(const sw_context *context, void *address);
@@ -273,7 +275,8 @@ typedef struct sw_plan_options {
 /* Immutable. Threads may run one plan at once, each with its own workspace. */
 typedef struct sw_plan sw_plan;
 
-/* `context` and `options` may be NULL. The plan keeps no pointer into its arguments. */
+/* `context` and `options` may be NULL. The plan keeps no pointer into its arguments. On CUDA it
+ * runs the solver that it picks once, on operands of its own, to check it. */
 SW_API sw_status sw_plan_create(const sw_context *context, const sw_problem *problem,
                                 const sw_plan_options *options, sw_plan **plan, sw_error *error);
 SW_API void sw_plan_destroy(sw_plan *plan);

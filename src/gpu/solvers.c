@@ -1,13 +1,14 @@
 /* The solvers of a GPU. Each is one kernel, for any layout. */
 #include "gpu/solvers.h"
 
-#include <stdlib.h>
+#include <math.h>
 
 #include "core/blocks.h"
 #include "gpu/kernels/pipeline.h"
 #include "gpu/ops.h"
 
-enum { MOST_DOT_COLUMNS = 64, MOST_IDLE_PRODUCTS = 1 << 22 };
+/* However small a group is, each row of its tile is multiplied through one whole step. */
+enum { MOST_DOT_COLUMNS = 64, MOST_IDLE_PRODUCTS = 1 << 22, FEWEST_ROW_PRODUCTS = 1024 };
 
 static int64_t columns_of(const sw_conv *conv) {
     if (conv->op == SW_OP_CONV_BACKWARD_WEIGHTS) return conv->in_channels * conv->taps;
@@ -25,9 +26,8 @@ typedef struct {
 static bool wastes_tile(const sw_conv *conv, const sw_method *method) {
     if (method->kernel != SW_TILES && method->kernel != SW_PIPELINED) return false;
     const double rows = method->shape[SW_SHAPE_ROWS];
-    if (rows * (double)conv->groups * (double)conv->pixels * (double)conv->taps *
-            (double)conv->in_channels <=
-        MOST_IDLE_PRODUCTS)
+    const double for_row = (double)conv->pixels * (double)conv->taps * (double)conv->in_channels;
+    if (rows * (double)conv->groups * fmax(for_row, FEWEST_ROW_PRODUCTS) <= MOST_IDLE_PRODUCTS)
         return false;
     const bool lowest = method == sw_tile_methods || method == sw_pipelined_methods ||
                         (method->kernel == SW_PIPELINED && sw_is_quantized(conv->w.type));

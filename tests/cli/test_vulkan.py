@@ -45,6 +45,12 @@ class Vulkan(ToolTest):
             *PAST_THE_LIMITS, "--solver", "dot", STRIDEWISE_VULKAN_LIMITS="minimum"
         )
 
+    def test_tall_tiles_decline_many_tiny_groups(self):
+        case = "conv-backward-weights x=f32[1,65537,1,1] w=f32[1,65537,1,1] kernel=1 groups=65537"
+        results = self.results("support", "-b", "vulkan", case)
+        declined = {r["solver"] for r in results if r["verdict"] == "unsupported"}
+        self.assertEqual(declined, {f"implicit-gemm-{s}" for s in ("32x64", "64x128", "128x128")})
+
     def test_no_driver_is_a_message(self):
         done = self.tool("backends", VK_ICD_FILENAMES=str(self.folder / "none.json"))
         self.assertRegex(done.stdout, "vulkan +not available: no Vulkan driver")
