@@ -11,7 +11,8 @@ build = echo "Building in $(BUILD)" >&2 && \
 	cmake --build $(BUILD) -j $(JOBS) -- -s
 run_tests = ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS) $(CTEST_OPTIONS)
 
-.PHONY: all deps demo test test-full test-aarch64 peers ggml-plugin check-ggml gpu-check lint format clean
+.PHONY: all deps demo test test-full test-aarch64 peers ggml-plugin check-ggml gpu-bundle \
+	gpu-check lint format clean
 
 all:
 	@$(call build)
@@ -55,9 +56,13 @@ check-ggml: deps
 	@$(call build,-DSW_TESTS=ON)
 	@scripts/check-ggml.sh $(BUILD) $(PEERS)
 
-gpu-check: all
+# All that gpu-check runs, in a folder that can go to a machine with no compiler and no Jansson.
+gpu-bundle: all
 	@cmake --build $(BUILD) -j $(JOBS) --target gpu-check-programs -- -s
-	@python3 -B bench/gpu_check.py --build $(BUILD)
+	@scripts/gpu-bundle.sh $(BUILD) $(BUILD)/gpu
+
+gpu-check: gpu-bundle
+	@python3 -B bench/gpu_check.py --build $(BUILD)/gpu --report $(BUILD)/gpu-check.md
 
 lint:
 	@scripts/lint.sh

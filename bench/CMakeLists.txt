@@ -1,6 +1,10 @@
 add_executable(views views.c)
 target_link_libraries(views PRIVATE stridewise_static verifier)
 
+add_executable(gpu-layers gpu_layers.c)
+target_link_libraries(gpu-layers PRIVATE adapters)
+set_target_properties(gpu-layers PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 if(NOT EXISTS ${SW_PEERS}/ncnn.installed)
     return()
 endif()

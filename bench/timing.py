@@ -24,11 +24,7 @@ def measure(cases: Path, options: list[str], peers: list[str], threads: int, sec
     results = [json.loads(line) for line in done.stdout.splitlines()]
     if not results or any(r["backend"] == "cpu" and "ms" not in r for r in results):
         sys.exit("Stridewise was not timed on every layer")
-    return by_layer(results, {"cpu": OURS} | {backend: name for name, backend in PEERS.items()})
-
-
-def by_layer(results: list[dict[str, Any]], libraries: dict[str, str]) -> Run:
-    """`libraries` names each backend."""
+    libraries = {"cpu": OURS} | {backend: name for name, backend in PEERS.items()}
     run: Run = {}
     for result in results:
         if "ms" in result:

@@ -50,7 +50,7 @@ function(add_device_kernels target)
     endif()
     set(source_folder ${PROJECT_SOURCE_DIR}/src)
     file(GLOB headers CONFIGURE_DEPENDS ${source_folder}/cuda/kernels/*.cuh ${source_folder}/gpu/kernels/*
-        ${source_folder}/cuda/arguments.h ${source_folder}/gpu/launch.h)
+        ${source_folder}/cuda/*.h ${source_folder}/gpu/launch.h)
     foreach(source ${ARGN})
         get_filename_component(name ${source} NAME_WE)
         set(object ${CMAKE_CURRENT_BINARY_DIR}/${target}-${name}.o)

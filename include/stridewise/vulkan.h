@@ -17,7 +17,9 @@ typedef struct sw_vulkan_device {
      * it during those calls. */
     VkQueue queue;
     uint32_t queue_family;
-    int storage_16_bit; /* storageBuffer16BitAccess is enabled, which makes f16 outputs faster */
+    /* storageBuffer16BitAccess is enabled. Without it f16 outputs are slower, and a bias with a
+     * residual takes a workspace and a second pass. */
+    int storage_16_bit;
 } sw_vulkan_device;
 
 /* What each of sw_plan_launches takes from the pool: one descriptor set, with so many of each. */

@@ -1,9 +1,10 @@
-/* Matching a plan's launches to compiled kernels, and starting them. */
+/* Loading a plan's kernels, and starting them. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "cuda/arguments.h"
 #include "cuda/state.h"
+#include "cuda/variants.h"
 
 enum { CHUNK_BYTES = 16 };
 
@@ -12,27 +13,11 @@ struct sw_program {
     const void *by_alignment[2];
 };
 
-static bool takes(const sw_variant *v, const sw_launch *launch, bool aligned) {
-    for (int i = 0; i < SW_SHAPE_WORDS; i++)
-        if (v->shape[i] && v->shape[i] != launch->shape[i]) return false;
-    for (int i = 0; i < SW_CHOICES; i++) {
-        const uint32_t given = i == SW_ALIGNED ? aligned : launch->word[SW_CHOICE(i)];
-        if (v->choice[i] == SW_ANY_ELEMENT ? given >= SW_GPU_Q4_0 && given != SW_GPU_ABSENT
-                                           : v->choice[i] != SW_ANY && v->choice[i] != given)
-            return false;
-    }
-    return v->kernel == launch->kernel;
-}
-
-/* The runtime names a kernel by its address. NULL if none takes the launch. */
+/* The runtime names a kernel by its address. */
 static const void *kernel_for(const sw_launch *launch, bool aligned) {
-    static const sw_variant *const lists[] = {sw_small_variants, sw_dots_variants,
-                                              sw_tiles_variants, sw_fma_variants,
-                                              sw_mma_variants,   NULL};
+    const sw_variant *variant = sw_variant_for(launch, aligned);
     const void *address = NULL;
-    for (const sw_variant *const *list = lists; *list; list++)
-        for (const sw_variant *v = *list; v->function && !address; v++)
-            if (takes(v, launch, aligned)) memcpy(&address, &v->function, sizeof address);
+    if (variant) memcpy(&address, &variant->function, sizeof address);
     return address;
 }
 
@@ -71,7 +56,7 @@ static bool lies_in_chunks(const sw_cuda_arguments *a, int operand, uint32_t siz
     for (int index = 0; index < SW_INDICES; index++) {
         bool contiguous = index == SW_TERMS;
         for (uint32_t axis = 0; axis < a->word[SW_RANK(index)]; axis++) {
-            const uint32_t *step = a->word + SW_AXIS_STEP((uint32_t)index, axis, 0);
+            const uint32_t *step = &a->word[SW_AXIS_STEP((uint32_t)index, axis, 0)];
             contiguous = contiguous && step[operand] == run;
             for (int w = 0; w < SW_WINDOWS && operand == SW_AT_X; w++)
                 contiguous = contiguous && !step[SW_AT_READ + w];

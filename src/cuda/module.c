@@ -30,7 +30,9 @@ static sw_status allocate(sw_device *device, const void *native, size_t bytes, v
     int previous;
     cudaError_t result = sw_enter_device(cuda, &previous);
     if (!result) result = cudaMalloc(address, bytes ? bytes : 1);
-    return sw_cuda_status(sw_leave_device(cuda, previous, result), "allocating", error);
+    const cudaError_t left = sw_leave_device(cuda, previous, result);
+    if (left && !result) cudaFree(*address);
+    return sw_cuda_status(left, "allocating", error);
 }
 
 /* Freeing has no status. A lost device shows in the next call that has one. */
@@ -84,6 +86,7 @@ static sw_status choose_device(int *index, struct cudaDeviceProp *properties, sw
 static void describe(sw_device *device, const struct cudaDeviceProp *p) {
     device->limits =
         (sw_gpu_limits){.span = INT32_MAX,
+                        .most_steps = 0x1p34,
                         .threads = (uint32_t)p->maxThreadsPerBlock,
                         .shared_bytes = (uint32_t)p->sharedMemPerBlockOptin,
                         .busy_threads = (uint32_t)p->multiProcessorCount * BUSY_THREADS_EACH,

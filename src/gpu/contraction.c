@@ -64,7 +64,7 @@ sw_range sw_span(const sw_contraction *c, int operand) {
         widen(&r, inside.low * stride, inside.high * stride);
     }
     if (operand == SW_AT_W && sw_has_blocks(c))
-        widen(&r, 0, (blocks_in(c, sw_count(c, SW_TERMS)) - 1) * c->block_step);
+        widen(&r, 0, blocks_in(c, sw_count(c, SW_TERMS) - 1) * c->block_step);
     r.high += sw_format_of((sw_type)c->type[operand]).bytes - 1;
     return r;
 }
@@ -84,8 +84,10 @@ int64_t sw_reach(const sw_contraction *c, int operand, int index, int axis) {
 
 void sw_narrow_axis(sw_contraction *c, int index, int axis, int64_t first, int64_t end) {
     for (int t = 0; t < SW_TRACKS; t++) c->start[t] += first * c->axis[index][axis].step[t];
-    if (index == SW_TERMS && sw_has_blocks(c))
+    if (index == SW_TERMS && sw_has_blocks(c)) {
         c->start[SW_AT_W] += blocks_in(c, first) * c->block_step;
+        if (!blocks_in(c, first)) c->skipped_terms += first;
+    }
     if (index == SW_GROUPS && axis == SW_EXPERT_AXIS) c->first_expert += first;
     c->axis[index][axis].extent = end - first;
 }

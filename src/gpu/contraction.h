@@ -20,7 +20,8 @@ typedef struct {
     int64_t window_stride[SW_GPU_OPERANDS][SW_WINDOWS];
     uint32_t type[SW_GPU_OPERANDS]; /* an sw_type, or SW_GPU_ABSENT */
     sw_source source[SW_GPU_OPERANDS];
-    int64_t block_step; /* a quantized w moves by this, and not with the terms */
+    int64_t block_step;    /* a quantized w moves by this, and not with the terms */
+    int64_t skipped_terms; /* of its block, where a piece is less than one */
     int64_t experts, first_expert;
     bool integer, adds_to_y;
     sw_activation activation;

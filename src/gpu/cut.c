@@ -4,6 +4,7 @@
  * fill the device. The order is fixed, so results repeat. */
 #include "gpu/cut.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "core/arithmetic.h"
@@ -48,20 +49,34 @@ static cut cut_for_windows(const sw_contraction *c) {
     return best;
 }
 
+/* An axis is cut at a multiple of this. Kernels decode quantized weights four at a time. */
+static int64_t unit_of(const sw_contraction *c, int index, int axis) {
+    if (index != SW_TERMS || !sw_has_blocks(c)) return 1;
+    const int64_t block = sw_format_of((sw_type)c->type[SW_AT_W]).length;
+    return c->axis[index][axis].extent > block ? block : 4;
+}
+
+/* The first operand that one launch cannot address, or -1. */
+static int too_wide(const sw_contraction *c, int64_t most) {
+    for (int o = 0; o < SW_GPU_OPERANDS; o++)
+        if (sw_has(c, o) && sw_span(c, o).high - sw_span(c, o).low >= most) return o;
+    return -1;
+}
+
 static cut cut_for_spans(const sw_contraction *c, int64_t most) {
     cut best = {0};
-    for (int o = 0; o < SW_GPU_OPERANDS && !best.gain; o++) {
-        if (!sw_has(c, o)) continue;
-        const sw_range span = sw_span(c, o);
-        for (int i = 0; i < SW_INDICES && span.high - span.low >= most; i++)
-            for (int a = 0; a < SW_INDEX_AXES; a++)
+    const int o = too_wide(c, most);
+    for (int i = 0; i < SW_INDICES && o >= 0; i++)
+        for (int a = 0; a < SW_INDEX_AXES; a++)
+            if (c->axis[i][a].extent > unit_of(c, i, a))
                 consider(&best, i, a, sw_ceil_div(sw_reach(c, o, i, a), i == SW_TERMS ? 4 : 1));
-    }
     return best;
 }
 
-static int64_t block_length(const sw_contraction *c) {
-    return sw_has_blocks(c) ? sw_format_of((sw_type)c->type[SW_AT_W]).length : 1;
+/* A rough measure of how long a launch holds the device: its threads, times the terms of each. */
+static double steps_of(const sw_contraction *c, const sw_method *method) {
+    return (double)sw_outputs_of(c) * fmin(method->threads_for_output, 1) *
+           (double)sw_count(c, SW_TERMS);
 }
 
 static cut needed_cut(const sw_builder *b, const sw_contraction *c, const sw_method *method) {
@@ -76,6 +91,8 @@ static cut needed_cut(const sw_builder *b, const sw_contraction *c, const sw_met
         found = longest_axis(c, SW_COLUMNS, SW_TERMS);
     } else if (sw_count(c, SW_TERMS) > method->most_terms * groups[SW_SLICE_AXIS].extent) {
         found = longest_axis(c, SW_TERMS, SW_INDICES);
+    } else if (steps_of(c, method) > b->limits->most_steps) {
+        found = longest_axis(c, SW_GROUPS, SW_TERMS);
     }
     return found;
 }
@@ -96,6 +113,7 @@ static void append(sw_builder *b, const sw_contraction *c, const sw_method *meth
     }
     sw_launch *launch = &b->launches[b->count++];
     sw_encode(c, launch);
+    launch->steps = steps_of(c, method);
     b->cost += sw_shape_launch(method, b->limits, launch);
 }
 
@@ -117,6 +135,7 @@ static bool lacks_bindings(const sw_builder *b, const sw_contraction *c) {
                                 : addends > 1 && b->limits->few_bindings && sw_has(c, SW_AT_W);
 }
 
+/* Each call halves an axis, which bounds the depth. NOLINTBEGIN(misc-no-recursion) */
 static void add(sw_builder *b, const sw_contraction *given, const sw_method *method, stage now);
 
 static void add_two_passes(sw_builder *b, const sw_contraction *c, const sw_method *method) {
@@ -160,13 +179,16 @@ static void add(sw_builder *b, const sw_contraction *given, const sw_method *met
             b->status =
                 SW_FAIL(b->error, SW_UNSUPPORTED, "workspace_limit leaves no room for a sum");
     }
+    if (!b->status && !at.gain && too_wide(&c, b->limits->span) >= 0)
+        b->status =
+            SW_FAIL(b->error, SW_UNSUPPORTED,
+                    "four neighbouring terms of x span more than the device can address at once");
     if (b->status) return;
     if (!at.gain) {
         append(b, &c, method);
         return;
     }
-    const int64_t extent = c.axis[at.index][at.axis].extent,
-                  unit = at.index == SW_TERMS ? block_length(&c) : 1;
+    const int64_t extent = c.axis[at.index][at.axis].extent, unit = unit_of(&c, at.index, at.axis);
     const int64_t middle = extent / unit / 2 * unit;
     c.axis[at.index][at.axis].extent = middle;
     add(b, &c, method, now);
@@ -174,6 +196,7 @@ static void add(sw_builder *b, const sw_contraction *given, const sw_method *met
     c.adds_to_y |= at.index == SW_TERMS;
     add(b, &c, method, now);
 }
+/* NOLINTEND(misc-no-recursion) */
 
 void sw_add_contraction(sw_builder *b, const sw_contraction *c, const sw_method *method) {
     add(b, c, method, WHOLE);

@@ -7,7 +7,8 @@
 #include "gpu/launch.h"
 
 typedef struct {
-    int64_t span;                   /* the most bytes of one operand that a launch can address */
+    int64_t span;      /* the most bytes of one operand that a launch can address */
+    double most_steps; /* threads times terms at a stretch, since a watchdog resets a busy GPU */
     uint32_t threads, shared_bytes; /* of a workgroup */
     uint32_t busy_threads;          /* how many it takes to fill the device */
     bool few_bindings;              /* a launch has x, w, y and only one more operand */

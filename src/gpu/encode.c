@@ -134,6 +134,7 @@ void sw_encode(const sw_contraction *c, sw_launch *launch) {
     word[SW_OWN_EXPERTS] = (uint32_t)experts->extent;
     word[SW_EXPERT_STEP] = (uint32_t)experts->step[SW_AT_W];
     word[SW_BLOCK_STEP] = sw_has_blocks(c) ? (uint32_t)c->block_step : 0;
+    word[SW_SKIPPED_TERMS] = (uint32_t)c->skipped_terms;
     word[SW_SLICE_TERMS] =
         (uint32_t)sw_ceil_div(sw_count(c, SW_TERMS), c->axis[SW_GROUPS][SW_SLICE_AXIS].extent);
     word[SW_CLAMP_MIN] = sw_bits_of(c->clamp_min);

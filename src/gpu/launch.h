@@ -25,7 +25,8 @@ typedef struct {
 typedef struct {
     sw_gpu_kernel kernel;
     uint32_t shape[SW_SHAPE_WORDS], shared_words;
-    bool large; /* enough to repay a kernel that is compiled for its choices */
+    bool large;   /* enough to repay a kernel that is compiled for its choices */
+    double steps; /* as sw_gpu_limits counts them */
     sw_binding operand[SW_GPU_OPERANDS];
     uint32_t word[SW_PARAMETER_WORDS];
 } sw_launch;

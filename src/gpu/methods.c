@@ -67,7 +67,7 @@ static uint32_t parts_of(uint32_t count, uint32_t size) { return (count + size -
 static uint32_t spread(sw_launch *l, uint32_t first, uint32_t second, uint32_t third,
                        uint32_t last) {
     const uint32_t counts[] = {first, second, third};
-    for (int i = 0; i < 3; i++) sw_encode_divisor(l->word + SW_SPREAD(i), counts[i]);
+    for (int i = 0; i < 3; i++) sw_encode_divisor(&l->word[SW_SPREAD(i)], counts[i]);
     return l->word[SW_LAUNCH_COUNT] = first * second * third * last;
 }
 
@@ -149,7 +149,7 @@ double sw_shape_launch(const sw_method *method, const sw_gpu_limits *limits, sw_
     case SW_TILES:
         l->word[SW_WORKGROUPS] =
             spread(l, parts_of(rows, s[ROWS]), parts_of(columns, s[COLUMNS]), experts, groups);
-        share = fmin(1, (double)(columns / s[COLUMNS] + sw_min(experts, columns)) / experts /
+        share = fmin(1, (floor((double)columns / s[COLUMNS]) + fmin(experts, columns)) / experts /
                             parts_of(columns, s[COLUMNS]));
         work += s[OWN_ROWS] * s[OWN_COLUMNS] * FINISHING +
                 ceil(terms / s[DEPTH]) * s[DEPTH] *

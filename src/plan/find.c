@@ -29,16 +29,20 @@ typedef struct {
     float *packed;
 } trial;
 
-/* End it either way. False if memory ran out. */
-static bool begin_trial(trial *t, const sw_context *context, const sw_conv *conv) {
+/* End it either way. */
+static sw_status begin_trial(trial *t, const sw_context *context, const sw_conv *conv,
+                             sw_error *error) {
     *t = (trial){0};
     sw_context host = *context;
     host.device = NULL;
-    if (sw_make_trial_data(&t->data, context, conv) &&
-        !sw_plan_with(&host, conv, sw_solver_at(NULL, conv->op, 0), &(sw_plan_options){0},
-                      &t->naive, NULL))
-        t->packed = pack_weights(t->naive, t->data.host.w);
-    return t->packed;
+    sw_status status = sw_make_trial_data(&t->data, context, conv, error);
+    if (!status)
+        status = sw_plan_with(&host, conv, sw_solver_at(NULL, conv->op, 0), &(sw_plan_options){0},
+                              &t->naive, error);
+    if (status) return status;
+    t->packed = pack_weights(t->naive, t->data.host.w);
+    return t->packed ? SW_OK
+                     : SW_FAIL(error, SW_OUT_OF_MEMORY, "no memory for the naive solver's weights");
 }
 
 static void end_trial(trial *t) {
@@ -52,16 +56,15 @@ static sw_status try_plan(const trial *t, const sw_plan *plan, bool timed, sw_ti
                           sw_error *error) {
     *timing =
         (sw_timing){sizeof *timing, plan->solver->name, INFINITY, sw_plan_workspace_size(plan), 0};
-    if (!sw_poison_output(&t->data, &plan->conv))
-        return SW_FAIL(error, SW_DEVICE_FAILED, "an upload failed");
+    sw_status status = sw_poison_output(&t->data, &plan->conv, error);
+    if (status) return status;
     sw_buffers buffers = t->data.buffers;
     double seconds = 0;
     buffers.seconds = &seconds;
     void *packed = plan->prepacked ? pack_weights(plan, buffers.w) : NULL;
     buffers.packed_weights = packed;
     buffers.workspace_size = timing->workspace_size;
-    sw_status status =
-        sw_allocate(t->data.context, buffers.workspace_size, &buffers.workspace, error);
+    status = sw_allocate(t->data.context, buffers.workspace_size, &buffers.workspace, error);
     const double end = sw_seconds() + SECONDS_FOR_EACH;
     for (int runs = 0; !status && (timed ? runs < FEWEST_RUNS || sw_seconds() < end : !runs);
          runs++) {
@@ -70,8 +73,8 @@ static sw_status try_plan(const trial *t, const sw_plan *plan, bool timed, sw_ti
     }
     sw_free(t->data.context, buffers.workspace);
     free(packed);
+    if (!status) status = sw_fetch_output(&t->data, error);
     if (status) return status;
-    if (!sw_fetch_output(&t->data)) return SW_FAIL(error, SW_DEVICE_FAILED, "a download failed");
     const sw_buffers *b = &t->data.host;
     const sw_job naive = {t->naive,
                           b->x,
@@ -87,23 +90,25 @@ static sw_status try_plan(const trial *t, const sw_plan *plan, bool timed, sw_ti
     return SW_OK;
 }
 
-static int time_all(sw_plan *const *plans, int count, const trial *t, sw_find_listener *listener,
-                    void *user) {
+/* A plan that cannot run is passed over, unless it has failed the device. */
+static sw_status time_all(sw_plan *const *plans, int count, const trial *t,
+                          sw_find_listener *listener, void *user, int *winner, sw_error *error) {
     double lowest = INFINITY, best = INFINITY;
-    int winner = -1;
+    *winner = -1;
     for (int i = 0; i < count; i++) lowest = fmin(lowest, plans[i]->cycles);
-    for (int hopeless = 0; hopeless < 2 && winner < 0; hopeless++)
+    for (int hopeless = 0; hopeless < 2 && *winner < 0; hopeless++)
         for (int i = 0; i < count; i++) {
+            if ((plans[i]->cycles > HOPELESS * lowest) != hopeless) continue;
             sw_timing timing;
-            if ((plans[i]->cycles > HOPELESS * lowest) != hopeless ||
-                try_plan(t, plans[i], true, &timing, NULL))
-                continue;
-            if (listener) listener(user, &timing);
-            if (timing.wrong || timing.seconds >= best) continue;
+            const sw_status status = try_plan(t, plans[i], true, &timing, error);
+            if (status == SW_DEVICE_FAILED) return status;
+            if (listener && !status) listener(user, &timing);
+            if (status || timing.wrong || timing.seconds >= best) continue;
             best = timing.seconds;
-            winner = i;
+            *winner = i;
         }
-    return winner;
+    return *winner < 0 ? SW_FAIL(error, SW_UNSUPPORTED, "no solver ran and gave the right result")
+                       : SW_OK;
 }
 
 sw_status sw_race(const sw_context *context, sw_plan *const *plans, int count,
@@ -111,12 +116,10 @@ sw_status sw_race(const sw_context *context, sw_plan *const *plans, int count,
     *winner = 0;
     if (!plans[0]->conv.has_y) return SW_OK;
     trial t;
-    const bool ready = begin_trial(&t, context, &plans[0]->conv);
-    if (ready) *winner = time_all(plans, count, &t, listener, user);
+    sw_status status = begin_trial(&t, context, &plans[0]->conv, error);
+    if (!status) status = time_all(plans, count, &t, listener, user, winner, error);
     end_trial(&t);
-    if (!ready) return SW_FAIL(error, SW_OUT_OF_MEMORY, "no memory for operands to time");
-    return *winner < 0 ? SW_FAIL(error, SW_UNSUPPORTED, "no solver ran and gave the right result")
-                       : SW_OK;
+    return status;
 }
 
 sw_status sw_try_out(const sw_context *context, const sw_plan *plan, bool *wrong, sw_error *error) {
@@ -124,14 +127,14 @@ sw_status sw_try_out(const sw_context *context, const sw_plan *plan, bool *wrong
     if (!plan->conv.has_y) return SW_OK;
     trial t;
     sw_timing timing = {0};
-    const sw_status status =
-        begin_trial(&t, context, &plan->conv)
-            ? try_plan(&t, plan, false, &timing, error)
-            : SW_FAIL(error, SW_OUT_OF_MEMORY, "no memory to try %s out; name it to skip that",
-                      plan->solver->name);
+    sw_status status = begin_trial(&t, context, &plan->conv, error);
+    if (!status) status = try_plan(&t, plan, false, &timing, error);
     end_trial(&t);
     *wrong = timing.wrong;
-    return status;
+    return status == SW_OUT_OF_MEMORY
+               ? SW_FAIL(error, status, "no memory to try %s out; name it to skip that",
+                         plan->solver->name)
+               : status;
 }
 
 sw_status sw_find(const sw_context *context, const sw_problem *problem,

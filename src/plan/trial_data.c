@@ -37,10 +37,12 @@ static char *make_operand(const sw_strides *strides, const int64_t *extent, doub
         !(made->host = aligned_alloc(SW_LINE_BYTES, (size_t)sw_round_up(span, SW_LINE_BYTES))))
         return NULL;
     char *origin = made->host + before;
-    /* Any scale made of such bytes is a modest number, wherever a block keeps it. */
+    /* Any scale made of such bytes is a modest number, wherever a block keeps it. mxfp4's is an
+     * exponent alone. */
+    const uint64_t lowest = strides->type == SW_MXFP4 ? 112 : 16;
     uint64_t state = 1;
     for (int64_t i = 0; i < span && sw_is_quantized(strides->type); i++)
-        origin[i - before] = (char)(next_random(&state) % 16 + 16);
+        origin[i - before] = (char)(next_random(&state) % 16 + lowest);
     if (!sw_is_quantized(strides->type))
         fill(origin, strides, extent, sw_is_integer(strides->type) ? INTEGER_SCALE : scale);
     return origin;
@@ -72,17 +74,18 @@ static sw_buffers buffers_of(const sw_trial_data *data, bool on_device) {
                         .bias_gradient = at[SW_FROM_BIAS_GRADIENT]};
 }
 
-static bool send(const sw_trial_data *data, int source) {
+static sw_status send(const sw_trial_data *data, int source, sw_error *error) {
     const sw_trial_operand *o = &data->operand[source];
-    return !o->device || !sw_upload(data->context, o->device, o->host, o->bytes, NULL);
+    return o->device ? sw_upload(data->context, o->device, o->host, o->bytes, error) : SW_OK;
 }
 
-static bool fetch(const sw_trial_data *data, int source) {
+static sw_status fetch(const sw_trial_data *data, int source, sw_error *error) {
     const sw_trial_operand *o = &data->operand[source];
-    return !o->device || !sw_download(data->context, o->host, o->device, o->bytes, NULL);
+    return o->device ? sw_download(data->context, o->host, o->device, o->bytes, error) : SW_OK;
 }
 
-bool sw_make_trial_data(sw_trial_data *data, const sw_context *context, const sw_conv *conv) {
+sw_status sw_make_trial_data(sw_trial_data *data, const sw_context *context, const sw_conv *conv,
+                             sw_error *error) {
     *data = (sw_trial_data){.context = context};
     sw_trial_operand *o = data->operand;
     const int64_t channels[] = {1, 1, 1, 1, conv->groups * conv->out_channels};
@@ -102,14 +105,16 @@ bool sw_make_trial_data(sw_trial_data *data, const sw_context *context, const sw
     if (conv->has_residual) make_operand(&conv->residual, conv->y_extent, 1, &o[SW_AT_RESIDUAL]);
     for (int i = 0; i < SW_FROM_WORKSPACE; i++) {
         if (!o[i].bytes) continue;
-        if (!o[i].host ||
-            (context->device && sw_allocate(context, o[i].bytes, &o[i].device, NULL)) ||
-            !send(data, i))
-            return false;
+        if (!o[i].host)
+            return SW_FAIL(error, SW_OUT_OF_MEMORY, "no memory for operands to try solvers on");
+        sw_status status =
+            context->device ? sw_allocate(context, o[i].bytes, &o[i].device, error) : SW_OK;
+        if (!status) status = send(data, i, error);
+        if (status) return status;
     }
     data->host = buffers_of(data, false);
     data->buffers = buffers_of(data, context->device);
-    return true;
+    return SW_OK;
 }
 
 void sw_free_trial_data(sw_trial_data *data) {
@@ -119,16 +124,18 @@ void sw_free_trial_data(sw_trial_data *data) {
     }
 }
 
-bool sw_poison_output(const sw_trial_data *data, const sw_conv *conv) {
+sw_status sw_poison_output(const sw_trial_data *data, const sw_conv *conv, sw_error *error) {
     fill(data->host.y, &conv->y, conv->y_extent, NAN);
     if (conv->has_bias_gradient)
         fill(data->host.bias_gradient, &conv->bias, (int64_t[]){1, 1, 1, 1, conv->w_extent[SW_C]},
              NAN);
-    return send(data, SW_AT_Y) && send(data, SW_FROM_BIAS_GRADIENT);
+    const sw_status status = send(data, SW_AT_Y, error);
+    return status ? status : send(data, SW_FROM_BIAS_GRADIENT, error);
 }
 
-bool sw_fetch_output(const sw_trial_data *data) {
-    return fetch(data, SW_AT_Y) && fetch(data, SW_FROM_BIAS_GRADIENT);
+sw_status sw_fetch_output(const sw_trial_data *data, sw_error *error) {
+    const sw_status status = fetch(data, SW_AT_Y, error);
+    return status ? status : fetch(data, SW_FROM_BIAS_GRADIENT, error);
 }
 
 /* Broadcast operands make sums that grow with their length, so the scale is measured. */

@@ -17,13 +17,14 @@ typedef struct {
         buffers; /* the second is for plans; neither has packed weights or a workspace */
 } sw_trial_data;
 
-/* Free it either way. False if memory ran out. */
-bool sw_make_trial_data(sw_trial_data *data, const sw_context *context, const sw_conv *conv);
+/* Free it either way. */
+sw_status sw_make_trial_data(sw_trial_data *data, const sw_context *context, const sw_conv *conv,
+                             sw_error *error);
 void sw_free_trial_data(sw_trial_data *data);
 
-/* Before a run, and after it. Both are false if a GPU fails. */
-bool sw_poison_output(const sw_trial_data *data, const sw_conv *conv);
-bool sw_fetch_output(const sw_trial_data *data);
+/* Before a run, and after it. */
+sw_status sw_poison_output(const sw_trial_data *data, const sw_conv *conv, sw_error *error);
+sw_status sw_fetch_output(const sw_trial_data *data, sw_error *error);
 
 /* Whether no output is NaN, and a sample agrees with a job on the naive solver. */
 bool sw_output_agrees(const sw_job *naive, uint32_t roundings);

@@ -1,7 +1,7 @@
 find_program(GLSLC glslc)
 find_path(VULKAN_HEADERS vulkan/vulkan_core.h)
-if(NOT GLSLC OR NOT VULKAN_HEADERS)
-    message(STATUS "No Vulkan module: it needs glslc and the Vulkan headers")
+if(NOT GLSLC OR NOT VULKAN_HEADERS OR CMAKE_SIZEOF_VOID_P LESS 8)
+    message(STATUS "No Vulkan module: it needs glslc, the Vulkan headers and 64-bit pointers")
     return()
 endif()
 

@@ -8,6 +8,7 @@
 sw_status sw_find_loader(PFN_vkGetInstanceProcAddr *loader, sw_error *error) {
     const char *trouble;
     void *library = sw_open_library("libvulkan.so.1", &trouble);
+    if (!library) library = sw_open_library("libvulkan.so", &trouble); /* as Android names it */
     void *entry = library ? sw_find_symbol(library, "vkGetInstanceProcAddr") : NULL;
     memcpy(loader, &entry, sizeof entry);
     return entry ? SW_OK

@@ -36,9 +36,14 @@ VkResult sw_open_cache(sw_vulkan *v) {
         fread(data, (size_t)size, 1, file) && hash == hash_of(v, data, (size_t)size))
         v->saved_bytes = (size_t)size;
     if (file) fclose(file);
-    const VkPipelineCacheCreateInfo about = {VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO, NULL, 0,
-                                             v->saved_bytes, data};
-    const VkResult result = v->vk.CreatePipelineCache(v->native.device, &about, NULL, &v->cache);
+    const VkPipelineCacheCreateInfo empty = {.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO},
+                                    saved = {empty.sType, NULL, 0, v->saved_bytes, data};
+    VkResult result = VK_SUCCESS;
+    if (!v->saved_bytes || v->vk.CreatePipelineCache(v->native.device, &saved, NULL, &v->cache)) {
+        v->saved_bytes = 0;
+        result = v->vk.CreatePipelineCache(v->native.device, &empty, NULL, &v->cache);
+    }
+    if (result) v->cache = VK_NULL_HANDLE;
     free(data);
     return result;
 }

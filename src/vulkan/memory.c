@@ -8,42 +8,48 @@
 
 #define TAG (UINT64_C(1) << 62)
 #define LARGEST_BUFFER (UINT64_C(1) << 40)
+#define MAPPABLE (VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT)
 
-static VkResult allocate_memory(const sw_vulkan *v, VkMemoryPropertyFlags wanted,
-                                sw_vulkan_buffer *b) {
+/* Contexts take turns through the ranges, so that one does not mistake another's address. */
+enum { MOST_BUFFERS = 1 << 16, RANGES = 64 };
+
+/* Tries each type that is best for the use, and then each that will do. */
+static VkResult allocate_memory(const sw_vulkan *v, sw_memory_use use, sw_vulkan_buffer *b) {
+    static const VkMemoryPropertyFlags choices[][2] = {
+        [SW_OPERANDS] = {VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT},
+        [SW_STAGING] = {MAPPABLE | VK_MEMORY_PROPERTY_HOST_CACHED_BIT, MAPPABLE},
+        [SW_PARAMETERS] = {MAPPABLE | VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, MAPPABLE}};
     VkMemoryRequirements needs;
     v->vk.GetBufferMemoryRequirements(v->native.device, b->buffer, &needs);
-    for (uint32_t i = 0; i < v->memory.memoryTypeCount; i++) {
-        const VkMemoryType *type = &v->memory.memoryTypes[i];
-        if (!(needs.memoryTypeBits >> i & 1) || (type->propertyFlags & wanted) != wanted ||
-            needs.size > v->memory.memoryHeaps[type->heapIndex].size)
-            continue;
-        const VkMemoryAllocateInfo about = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, NULL,
-                                            needs.size, i};
-        VkDeviceMemory memory;
-        const VkResult result = v->vk.AllocateMemory(v->native.device, &about, NULL, &memory);
-        if (!result) b->memory = memory;
-        return result;
-    }
-    return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    VkResult result = VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    for (const VkMemoryPropertyFlags *wanted = choices[use]; wanted < choices[use] + 2; wanted++)
+        for (uint32_t i = 0;
+             i < v->memory.memoryTypeCount && result == VK_ERROR_OUT_OF_DEVICE_MEMORY; i++) {
+            const VkMemoryType *type = &v->memory.memoryTypes[i];
+            if (!(needs.memoryTypeBits >> i & 1) || (type->propertyFlags & *wanted) != *wanted ||
+                needs.size > v->memory.memoryHeaps[type->heapIndex].size)
+                continue;
+            needs.memoryTypeBits ^= 1U << i;
+            const VkMemoryAllocateInfo about = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, NULL,
+                                                needs.size, i};
+            VkDeviceMemory memory;
+            result = v->vk.AllocateMemory(v->native.device, &about, NULL, &memory);
+            if (!result) b->memory = memory;
+        }
+    return result;
 }
 
 sw_status sw_create_buffer(const sw_vulkan *v, VkDeviceSize bytes, VkBufferUsageFlags usage,
-                           bool mapped, sw_vulkan_buffer *b, sw_error *error) {
+                           sw_memory_use use, sw_vulkan_buffer *b, sw_error *error) {
     const VkBufferCreateInfo about = {
         .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = bytes, .usage = usage};
     VkDevice device = v->native.device;
     *b = (sw_vulkan_buffer){.bytes = bytes};
     VkResult result = v->vk.CreateBuffer(device, &about, NULL, &b->buffer);
     if (result) b->buffer = VK_NULL_HANDLE;
-    if (!result)
-        result = allocate_memory(v,
-                                 mapped ? VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT |
-                                              VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
-                                        : VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
-                                 b);
+    if (!result) result = allocate_memory(v, use, b);
     if (!result) result = v->vk.BindBufferMemory(device, b->buffer, b->memory, 0);
-    if (!result && mapped)
+    if (!result && use != SW_OPERANDS)
         result = v->vk.MapMemory(device, b->memory, 0, VK_WHOLE_SIZE, 0, (void **)&b->mapped);
     if (result && !b->memory) v->vk.DestroyBuffer(device, b->buffer, NULL);
     if (result) sw_destroy_buffer(v, b);
@@ -59,17 +65,21 @@ void sw_destroy_buffer(const sw_vulkan *v, sw_vulkan_buffer *b) {
 }
 
 static bool give_address(sw_vulkan *v, const sw_vulkan_buffer *b, void **address) {
+    static unsigned contexts;
+    if (!v->first_address)
+        v->first_address = TAG + __atomic_fetch_add(&contexts, 1, __ATOMIC_RELAXED) % RANGES *
+                                     LARGEST_BUFFER * MOST_BUFFERS;
     size_t number = 0;
     while (number < v->buffer_count && v->buffers[number].buffer) number++;
     if (number == v->buffer_count) {
         sw_vulkan_buffer *more =
-            number < TAG / LARGEST_BUFFER ? realloc(v->buffers, (number + 1) * sizeof *more) : NULL;
+            number < MOST_BUFFERS ? realloc(v->buffers, (number + 1) * sizeof *more) : NULL;
         if (!more) return false;
         v->buffers = more;
         v->buffer_count++;
     }
     v->buffers[number] = *b;
-    memcpy(address, &(uint64_t){TAG + number * LARGEST_BUFFER}, sizeof(uint64_t));
+    memcpy(address, &(uint64_t){v->first_address + number * LARGEST_BUFFER}, sizeof(uint64_t));
     return true;
 }
 
@@ -88,9 +98,9 @@ sw_status sw_vulkan_allocate(sw_device *device, const void *native, size_t bytes
     const VkBufferUsageFlags usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
                                      VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
                                      VK_BUFFER_USAGE_TRANSFER_DST_BIT;
-    const sw_status status =
-        native ? SW_OK
-               : sw_create_buffer(v, bytes ? (bytes + 3) / 4 * 4 : 4, usage, false, &b, error);
+    const sw_status status = native ? SW_OK
+                                    : sw_create_buffer(v, bytes ? (bytes + 3) / 4 * 4 : 4, usage,
+                                                       SW_OPERANDS, &b, error);
     if (status) return status;
     pthread_mutex_lock(&v->buffers_lock);
     const bool given = give_address(v, &b, address);
@@ -101,16 +111,17 @@ sw_status sw_vulkan_allocate(sw_device *device, const void *native, size_t bytes
 
 void sw_vulkan_release(sw_device *device, void *address) {
     sw_vulkan *v = (sw_vulkan *)device;
-    const uint64_t number = ((uintptr_t)address - TAG) / LARGEST_BUFFER;
     pthread_mutex_lock(&v->buffers_lock);
+    const uint64_t number = ((uintptr_t)address - v->first_address) / LARGEST_BUFFER;
     if (number < v->buffer_count) sw_destroy_buffer(v, &v->buffers[number]);
     pthread_mutex_unlock(&v->buffers_lock);
 }
 
 sw_status sw_locate(sw_vulkan *v, uint64_t address, uint64_t bytes, const char *name,
                     VkDescriptorBufferInfo *found, sw_error *error) {
-    const uint64_t number = (address - TAG) / LARGEST_BUFFER, offset = address % LARGEST_BUFFER;
     pthread_mutex_lock(&v->buffers_lock);
+    const uint64_t number = (address - v->first_address) / LARGEST_BUFFER,
+                   offset = address % LARGEST_BUFFER;
     const sw_vulkan_buffer b =
         number < v->buffer_count ? v->buffers[number] : (sw_vulkan_buffer){0};
     pthread_mutex_unlock(&v->buffers_lock);

@@ -46,6 +46,7 @@ static void describe(sw_vulkan *v, bool minimal) {
         /* A binding starts at an aligned offset, and ends on a whole word. */
         .span = sw_min(l->maxStorageBufferRange, INT32_MAX) -
                 (int64_t)l->minStorageBufferOffsetAlignment - 4,
+        .most_steps = 0x1p28,
         .threads =
             (uint32_t)sw_min(l->maxComputeWorkGroupInvocations, l->maxComputeWorkGroupSize[0]),
         .shared_bytes = l->maxComputeSharedMemorySize,

@@ -141,7 +141,7 @@ sw_status sw_vulkan_load(sw_device *device, const sw_launch *launches, int count
     pthread_mutex_unlock(&v->pipelines_lock);
     if (!status)
         status = sw_create_buffer(v, (size_t)count * p->pitch, VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT,
-                                  true, &p->parameters, error);
+                                  SW_PARAMETERS, &p->parameters, error);
     for (size_t i = 0; i < (size_t)count && !status; i++)
         memcpy(p->parameters.mapped + i * p->pitch, launches[i].word, sizeof launches->word);
     if (status) free(p);

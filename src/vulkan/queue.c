@@ -47,7 +47,7 @@ sw_status sw_start_queue(sw_vulkan *v, sw_error *error) {
     if (result) return sw_vulkan_status(result, "preparing the queue", error);
     return sw_create_buffer(v, STAGING_BYTES,
                             VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT,
-                            true, &v->staging, error);
+                            SW_STAGING, &v->staging, error);
 }
 
 void sw_stop_queue(sw_vulkan *v) {
@@ -62,6 +62,9 @@ static sw_status begin(const sw_vulkan *v, sw_error *error) {
     if (!v->native.queue)
         return SW_FAIL(error, SW_UNSUPPORTED,
                        "native has no queue, so the context can only record into a stream");
+    if (v->unfinished)
+        return SW_FAIL(error, SW_DEVICE_FAILED,
+                       "the device was lost, or left earlier work unfinished");
     const VkCommandBufferBeginInfo once = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
                                            .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
     VkResult result = v->vk.ResetCommandPool(v->native.device, v->command_pool, 0);
@@ -71,7 +74,7 @@ static sw_status begin(const sw_vulkan *v, sw_error *error) {
     return sw_vulkan_status(result, "starting to record", error);
 }
 
-static sw_status submit(const sw_vulkan *v, sw_error *error) {
+static sw_status submit(sw_vulkan *v, sw_error *error) {
     const VkSubmitInfo about = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
                                 .commandBufferCount = 1,
                                 .pCommandBuffers = &v->own.commands};
@@ -79,7 +82,10 @@ static sw_status submit(const sw_vulkan *v, sw_error *error) {
     VkResult result = v->vk.EndCommandBuffer(v->own.commands);
     if (!result) result = v->vk.ResetFences(v->native.device, 1, &v->fence);
     if (!result) result = v->vk.QueueSubmit(v->native.queue, 1, &about, v->fence);
-    if (!result) result = v->vk.WaitForFences(v->native.device, 1, &v->fence, VK_TRUE, UINT64_MAX);
+    if (!result) {
+        result = v->vk.WaitForFences(v->native.device, 1, &v->fence, VK_TRUE, UINT64_MAX);
+        v->unfinished = result;
+    }
     return sw_vulkan_status(result, "running commands", error);
 }
 
@@ -94,6 +100,15 @@ static sw_status add_device_time(const sw_vulkan *v, double *seconds, sw_error *
     return sw_vulkan_status(result, "reading the clock", error);
 }
 
+/* Where a submission that begins at `first` ends. */
+static int end_of_batch(const sw_vulkan *v, const sw_gpu_run *run, int first) {
+    int end = first + 1;
+    for (double steps = run->launches[first].steps; end < sw_min(run->count, first + SW_OWN_SETS);
+         end++)
+        if ((steps += run->launches[end].steps) > v->base.limits.most_steps) break;
+    return end;
+}
+
 static sw_status run_some(sw_vulkan *v, const sw_program *program, const sw_gpu_run *run, int first,
                           sw_error *error) {
     const bool stamped = run->seconds && v->timestamps;
@@ -105,8 +120,7 @@ static sw_status run_some(sw_vulkan *v, const sw_program *program, const sw_gpu_
         v->vk.CmdWriteTimestamp(v->own.commands, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, v->timestamps,
                                 0);
     }
-    status = sw_record(v, program, run, first, (int)sw_min(first + SW_OWN_SETS, run->count),
-                       &v->own, error);
+    status = sw_record(v, program, run, first, end_of_batch(v, run, first), &v->own, error);
     if (stamped)
         v->vk.CmdWriteTimestamp(v->own.commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
                                 v->timestamps, 1);
@@ -126,14 +140,14 @@ sw_status sw_vulkan_run(sw_device *device, const sw_program *program, const sw_g
         return SW_FAIL(error, SW_INVALID, "stream needs commands and a pool");
     if (run->stream) return sw_record(v, program, run, 0, run->count, &theirs, error);
     pthread_mutex_lock(&v->queue_lock);
-    for (int first = 0; first < run->count && !status; first += SW_OWN_SETS)
+    for (int first = 0; first < run->count && !status; first = end_of_batch(v, run, first))
         status = run_some(v, program, run, first, error);
     pthread_mutex_unlock(&v->queue_lock);
     return status;
 }
 
-static sw_status copy_some(const sw_vulkan *v, VkDescriptorBufferInfo part, char *to,
-                           const char *from, sw_error *error) {
+static sw_status copy_some(sw_vulkan *v, VkDescriptorBufferInfo part, char *to, const char *from,
+                           sw_error *error) {
     sw_status status = begin(v, error);
     if (status) return status;
     if (from) memcpy(v->staging.mapped, from, part.range);

@@ -9,6 +9,7 @@
 #include "gpu/kernels/parameters.h"
 
 #define FUNCTION
+#define PRECISE precise
 #define UNROLLED [[unroll]]
 #define ROLLED [[dont_unroll]]
 
@@ -41,7 +42,12 @@ layout(binding = 5) readonly buffer Residual { uint residual_words[]; };
 uint operand_start(uint operand) { return starts[operand]; }
 uint thread_index() { return gl_LocalInvocationID.x; }
 uint workgroup_index() { return gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x; }
-float widen_half(uint bits) { return unpackHalf2x16(bits).x; }
+
+/* Vulkan lets its own conversion flush subnormals. */
+float widen_half(uint bits) {
+    float small = uintBitsToFloat(floatBitsToUint(float(bits & 0x3ff) * (1.0 / 16777216)) | bits >> 15 << 31);
+    return (bits & 0x7c00) == 0 ? small : unpackHalf2x16(bits).x;
+}
 
 uint multiply_high(uint a, uint b) {
     uint high, low;

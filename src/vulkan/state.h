@@ -10,6 +10,9 @@
 
 enum { SW_OWN_SETS = 256 };
 
+/* The last two are mapped. */
+typedef enum { SW_OPERANDS, SW_STAGING, SW_PARAMETERS } sw_memory_use;
+
 typedef struct {
     VkBuffer buffer;
     VkDeviceMemory memory; /* none if the buffer is the caller's */
@@ -28,6 +31,7 @@ typedef struct {
     pthread_mutex_t buffers_lock;
     sw_vulkan_buffer *buffers;
     size_t buffer_count;
+    uint64_t first_address; /* 0 until there is a buffer */
 
     pthread_mutex_t pipelines_lock;
     VkDescriptorSetLayout set_layout;
@@ -41,6 +45,7 @@ typedef struct {
     VkCommandPool command_pool;
     sw_vulkan_stream own;
     VkFence fence;
+    bool unfinished;        /* a wait failed, so the commands may still be in use */
     VkQueryPool timestamps; /* none if the queue has no clock */
     uint64_t timestamp_mask;
     sw_vulkan_buffer staging;
@@ -62,7 +67,7 @@ sw_status sw_create_own_device(sw_vulkan *v, int index, bool minimal, sw_error *
 
 /* memory.c */
 sw_status sw_create_buffer(const sw_vulkan *v, VkDeviceSize bytes, VkBufferUsageFlags usage,
-                           bool mapped, sw_vulkan_buffer *b, sw_error *error);
+                           sw_memory_use use, sw_vulkan_buffer *b, sw_error *error);
 void sw_destroy_buffer(const sw_vulkan *v, sw_vulkan_buffer *b);
 sw_status sw_vulkan_allocate(sw_device *device, const void *native, size_t bytes, void **address,
                              sw_error *error);

@@ -1,23 +1,11 @@
 """The CUDA backend's kernels and launch code, on the CPU."""
 
-import re
+import json
 import subprocess
 import sys
 import unittest
 
-from tool import BUILD, CORPUS, ROOT, SMALL, ToolTest, needs_corpus, sample
-
-# Several tiles each way, on each kind of load: chunks, words, halves, conversions and blocks.
-MANY_TILES = [
-    f"conv x={x}[2,{channels},13,11]:{layout} w={w}[136,{channels},3,3]:{layout} pad=1 {more}"
-    for x, w, more in (
-        ("f32", "f32", "policy=tf32"),
-        ("f16", "f16", "bias=f32 act=relu"),
-        ("f32", "bf16", "policy=bf16"),
-    )
-    for layout, channels in (("nhwc", 16), ("nchw", 5))
-] + ["matmul x=f32[70,512] w=q4_K[70,512] policy=f16"]
-LONG_SUMS = "matmul x=f16[9,40000] w=f16[40,40000] y=f32"
+from tool import BUILD, CORPUS, ROOT, SMALL, ToolTest, needs_corpus, needs_onednn, sample
 
 
 class NoGpu(ToolTest):
@@ -45,10 +33,15 @@ class CudaHost(ToolTest):
     def test_the_planner_rejects_no_sound_solver(self):
         self.assert_each_case_passes("--solver", "auto", *sample(149, 11))
 
-    def test_many_tiles_and_long_sums_on_tensor_cores(self):
-        results = self.assert_each_case_passes(*MANY_TILES, LONG_SUMS)
-        cases = {r["case"] for r in results if "-mma-" in r["solver"] and r["verdict"] == "pass"}
-        self.assertEqual(len(cases), len(MANY_TILES) + 1)
+    def test_each_compiled_kernel(self):
+        self.assert_each_case_passes("-f", ROOT / "tests/cuda/kernels.txt")
+
+    def test_only_tensor_cores_round_the_operands(self):
+        for policy, least in (("f16", 1e-4), ("bf16", 1e-3), ("tf32", 1e-4)):
+            case = f"matmul x=f32[64,64] w=f32[64,64] policy={policy}"
+            errors = {r["solver"]: r["error"] for r in self.assert_each_case_passes(case)}
+            rounding = {solver for solver, error in errors.items() if error > least}
+            self.assertEqual(rounding, {f"gemm-mma-{s}" for s in ("32x128", "64x64", "128x128")})
 
     def test_shapes_that_broke_other_kernels(self):
         self.assert_each_case_passes("-f", ROOT / "tests/field.txt", *sample(9))
@@ -64,9 +57,16 @@ class CudaHost(ToolTest):
     def test_the_report_of_gpu_check(self):
         report = self.folder / "report.md"
         command = [sys.executable, "-B", ROOT / "bench/gpu_check.py", "--device=cuda-host"]
-        command += ["--build", BUILD, "--seconds=5", "--report", report]
-        subprocess.run(command, check=False, capture_output=True)
+        command += ["--build", BUILD, "--seconds=1", "--report", report]
+        done = subprocess.run(command, check=False, capture_output=True)
         text = report.read_text()
         self.assertIn("Instructions: passed\n\n0 of 224 lanes", text)
         self.assertIn("Stream and graph: passed", text)
-        self.assertEqual(re.findall("^## (.*):", text, re.M)[2:3], ["Quick suite"])
+        self.assertIn("Quick suite: incomplete", text)
+        self.assertEqual(done.returncode, 3)
+
+    @needs_onednn
+    def test_the_timer_of_gpu_check_runs_both_sides(self):
+        command = [BUILD / "gpu-layers", "cuda-host", BUILD / "stridewise-onednn.so", SMALL]
+        lines = subprocess.check_output(command, text=True).splitlines()
+        self.assertEqual([json.loads(line)["backend"] for line in lines], ["ours", "peer"])

@@ -37,13 +37,24 @@ class Vulkan(ToolTest):
 
     def test_the_suite_at_the_minimum_limits_and_cut_small(self):
         self.assert_each_case_passes(
-            "--shard", "2/127", STRIDEWISE_VULKAN_LIMITS="minimum", STRIDEWISE_GPU_SPAN="4096"
+            *sample(127, 17), STRIDEWISE_VULKAN_LIMITS="minimum", STRIDEWISE_GPU_SPAN="4096"
         )
 
     def test_problems_past_the_minimum_limits(self):
         self.assert_each_case_passes(
             *PAST_THE_LIMITS, "--solver", "dot", STRIDEWISE_VULKAN_LIMITS="minimum"
         )
+
+    def test_a_block_of_x_that_is_wider_than_a_binding(self):
+        cases = [f"matmul x=f32[8,512]:[4,256] w={w}[4,512]" for w in ("q4_K", "tq4_1s")]
+        self.assert_each_case_passes(*cases, STRIDEWISE_GPU_SPAN="1024")
+        done = self.tool(
+            "test", "-b", "vulkan", "-v", cases[0], status=3, STRIDEWISE_GPU_SPAN="512"
+        )
+        self.assertIn("four neighbouring terms of x", done.stdout)
+
+    def test_shapes_that_broke_other_kernels(self):
+        self.assert_each_case_passes("-f", ROOT / "tests/field.txt", *sample(17))
 
     def test_tall_tiles_decline_many_tiny_groups(self):
         case = "conv-backward-weights x=f32[1,65537,1,1] w=f32[1,65537,1,1] kernel=1 groups=65537"

@@ -1,5 +1,5 @@
 # The two programs of `make gpu-check` need no cmocka. Each is built for the GPU and for its twin.
-add_custom_target(gpu-check-programs)
+add_custom_target(gpu-check-programs DEPENDS gpu-layers)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 add_executable(instructions-cuda-host)
@@ -24,6 +24,9 @@ if(SW_TESTS)
     add_executable(test_proving test_proving.c ../library/fixture.c)
     target_include_directories(test_proving PRIVATE ${PROJECT_SOURCE_DIR}/src)
     target_link_libraries(test_proving PRIVATE stridewise_static ${CMOCKA})
-    add_test(NAME test_emulation COMMAND test_emulation)
-    add_test(NAME test_proving COMMAND test_proving)
+    add_executable(test_variants test_variants.c)
+    target_link_libraries(test_variants PRIVATE cuda_host_kernels cuda_host_runtime ${CMOCKA})
+    foreach(name test_emulation test_proving test_variants)
+        add_test(NAME ${name} COMMAND ${name})
+    endforeach()
 endif()

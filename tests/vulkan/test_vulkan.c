@@ -217,7 +217,13 @@ static void failures_are_statuses(void **state) {
     allocation_result = VK_SUCCESS;
     submission_result = VK_ERROR_DEVICE_LOST;
     assert_refused(sw_plan_run(s.plan, &s.buffers, &s.error), SW_DEVICE_FAILED, &s.error, "lost");
+    assert_refused(sw_find(s.context, &s.f->problem, &naive, NULL, NULL, &plan, &s.error),
+                   SW_DEVICE_FAILED, &s.error, "lost");
     submission_result = VK_SUCCESS;
+    scene other = make_scene(&native);
+    assert_refused(sw_upload(other.context, s.memory, &address, 4, &s.error), SW_INVALID, &s.error,
+                   "does not lie in");
+    free_scene(&other);
     s.buffers.y = (char *)s.memory + BYTES - 8;
     assert_refused(sw_plan_run(s.plan, &s.buffers, &s.error), SW_INVALID, &s.error,
                    "y reaches past");
@@ -291,10 +297,22 @@ static void a_bad_id_gives_a_row_of_nan(void **state) {
     free_scene(&s);
 }
 
+/* The loader passes over a layer that it cannot find, and the tests would then prove less. */
+static void the_validation_layer_is_there(void **state) {
+    (void)state;
+    VkLayerProperties layers[8];
+    uint32_t count = 8;
+    vkEnumerateDeviceLayerProperties(native.physical_device, &count, layers);
+    while (count && strcmp(layers[count - 1].layerName, "VK_LAYER_KHRONOS_validation") != 0)
+        count--;
+    assert_int_not_equal(count, 0);
+}
+
 int main(void) {
     if (!open_device()) return SKIPPED;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_records_into_the_callers_commands_and_buffer),
+        cmocka_unit_test(the_validation_layer_is_there),
         cmocka_unit_test(failures_are_statuses),
         cmocka_unit_test(the_pipeline_cache_is_read_back_unless_damaged),
         cmocka_unit_test(find_checks_and_times_on_the_device),

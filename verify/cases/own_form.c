@@ -74,7 +74,8 @@ static bool parse_tensor(const char *name, const char *value, swb_tensor *t, tex
     return !*cursor || FAIL(error, "%s=%s: unexpected '%s'", name, value, cursor);
 }
 
-/* One value for all axes, or one for each. With `after`, a value may be BEFORE:AFTER. */
+/* One value for all axes, or one for each. If `after` is another array, a value may be
+ * BEFORE:AFTER. */
 static bool parse_axes(const char *key, const char *value, int rank, int64_t *before,
                        int64_t *after, text *error) {
     const char *cursor = value;
@@ -84,7 +85,8 @@ static bool parse_axes(const char *key, const char *value, int rank, int64_t *be
     do {
         ok = count < SWB_MAX_SPATIAL && scan_integer(&cursor, &first[count]);
         if (ok) last[count] = first[count];
-        if (ok && after && *cursor == ':') ok = (cursor++, scan_integer(&cursor, &last[count]));
+        if (ok && after != before && *cursor == ':')
+            ok = (cursor++, scan_integer(&cursor, &last[count]));
         count++;
     } while (ok && *cursor == ',' && cursor++);
     if (!ok || *cursor || (count != 1 && count != rank) || rank < 1)
@@ -92,7 +94,7 @@ static bool parse_axes(const char *key, const char *value, int rank, int64_t *be
                     key, value, (int)larger(rank, 0));
     for (int a = 0; a < rank; a++) {
         before[a] = first[a % count];
-        if (after) after[a] = last[a % count];
+        after[a] = last[a % count];
     }
     return true;
 }
@@ -128,12 +130,13 @@ static bool parse_setting(call *c, const char *key, const char *value, text *err
     swb_problem *p = &c->problem;
     int rank = spatial_rank(p);
     int64_t number;
-    if (!strcmp(key, "stride")) return parse_axes(key, value, rank, p->stride, NULL, error);
-    if (!strcmp(key, "dilation")) return parse_axes(key, value, rank, p->dilation, NULL, error);
+    if (!strcmp(key, "stride")) return parse_axes(key, value, rank, p->stride, p->stride, error);
+    if (!strcmp(key, "dilation"))
+        return parse_axes(key, value, rank, p->dilation, p->dilation, error);
     if (!strcmp(key, "pad"))
         return parse_axes(key, value, rank, p->pad_before, p->pad_after, error);
     if (!strcmp(key, "kernel") && takes_kernel(p))
-        return parse_axes(key, value, rank, p->kernel, NULL, error);
+        return parse_axes(key, value, rank, p->kernel, p->kernel, error);
     if (!strcmp(key, "groups"))
         return parse_integer(value, &p->groups) || FAIL(error, "groups=%s: not an integer", value);
     if (!strcmp(key, "act")) return parse_activation(value, p, error);

@@ -121,3 +121,10 @@ void tensor_resize(swb_tensor *t, const int64_t *extent) {
         t->stride[a] = t->stride[a] < 0 ? -step : step;
     }
 }
+
+void prepare_for_backend(swb_tensor *t) {
+    t->offset = tensor_origin(t);
+    t->block_length = (int)type_length(t->type);
+    t->block_bytes = (int)type_bytes(t->type);
+    snprintf(t->type_name, sizeof t->type_name, "%s", type_name(t->type));
+}

@@ -22,6 +22,9 @@ int64_t tensor_span(const swb_tensor *t);     /* from the lowest byte to past th
 int64_t tensor_origin(const swb_tensor *t);
 static inline int64_t tensor_bytes(const swb_tensor *t) { return t->offset + tensor_span(t); }
 
+/* Makes its offset the origin, and spells out its type. */
+void prepare_for_backend(swb_tensor *t);
+
 /* Rows run along the last axis, and are numbered in logical order. */
 static inline int64_t tensor_row_length(const swb_tensor *t) { return t->extent[t->rank - 1]; }
 int64_t tensor_rows(const swb_tensor *t);

@@ -66,12 +66,7 @@ void plan_call(worker *w, const call *c, const char *solver, outcome *o) {
     double bytes = bytes_to_check(c);
     if (exceeds_memory(w->settings.max_memory, bytes, o)) return;
     request asked = {.question = ASK_PLAN, .problem = c->problem};
-    for (swb_tensor *t = asked.problem.operand; t < asked.problem.operand + OPERAND_COUNT; t++) {
-        t->offset = tensor_origin(t);
-        t->block_length = (int)type_length(t->type);
-        t->block_bytes = (int)type_bytes(t->type);
-        snprintf(t->type_name, sizeof t->type_name, "%s", type_name(t->type));
-    }
+    for (int i = 0; i < OPERAND_COUNT; i++) prepare_for_backend(&asked.problem.operand[i]);
     const int64_t weights = tensor_bytes(&c->problem.operand[SWB_W]);
     if (w->settings.timing && is_matmul(&c->problem) && weights >= SMALLEST_CYCLED)
         asked.problem.weight_copies = (CYCLED_BYTES + weights - 1) / weights;

@@ -24,7 +24,7 @@ template <uint TYPE, uint ROW_TAPS, uint STEP> static sw_variant depthwise() {
 /* With one tap to a row, it takes every filter. */
 static sw_variant any_depthwise() {
     sw_variant v = variant<depthwise_strips<sized<128, 8, 1, 1>, unquantized<>>>(SW_STRIPS);
-    v.shape[2] = v.shape[3] = 0;
+    v.shape[2] = v.shape[3] = SW_ANY;
     return v;
 }
 

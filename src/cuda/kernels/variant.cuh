@@ -5,6 +5,10 @@
 #include <math.h>
 
 #include "cuda/kernels/instructions.cuh"
+#include "cuda/variants.h"
+
+/* The build already forbids reordering. */
+#define PRECISE
 
 template <uint THREADS, uint A = 0, uint B = 0, uint C = 0, uint D = 0, uint E = 0> struct sized {
     static CONSTANT uint at(uint i) {

@@ -195,6 +195,7 @@ FUNCTION quad decode(uint row, uint term) {
                  : type == SW_GPU_Q1_0                         ? 7
                  : type == SW_GPU_Q2_0 || type == SW_GPU_NVFP4 ? 6
                                                                : 5;
+    term += PARAMETER(SW_SKIPPED_TERMS);
     uint b = row + (term >> shift) * PARAMETER(SW_BLOCK_STEP), i = term & ((1U << shift) - 1);
     if (super) return decode_superblock(type, b, i);
     if (type >= SW_GPU_TQ3_1S) return decode_rotated(type == SW_GPU_TQ4_1S, b, i);

@@ -45,11 +45,15 @@ FUNCTION wide plus_float(wide v, float term) {
           high = roundEven(whole * (1.0F / 65536));
     v.high += int(high);
     v.low += int(whole - high * 65536);
-    v.rest += term - whole;
+    PRECISE float rest = v.rest + (term - whole);
+    v.rest = rest;
     return carried(v);
 }
 
-FUNCTION float as_float(wide v) { return float(v.high) * 65536 + (float(v.low) + v.rest); }
+FUNCTION float as_float(wide v) {
+    PRECISE float value = float(v.high) * 65536 + (float(v.low) + v.rest);
+    return value;
+}
 
 FUNCTION wide wide_zero() {
     wide v;

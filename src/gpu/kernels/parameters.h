@@ -28,7 +28,7 @@
 
 /* A divisor is three words: itself, a multiplier and a shift. */
 #define SW_AXIS_WORDS 16
-#define SW_AXIS_DIVISOR(index, axis) (((index)*SW_INDEX_AXES + (axis)) * SW_AXIS_WORDS)
+#define SW_AXIS_DIVISOR(index, axis) ((index)*SW_INDEX_AXES * SW_AXIS_WORDS + (axis)*SW_AXIS_WORDS)
 #define SW_AXIS_STEP(index, axis, track) (SW_AXIS_DIVISOR(index, axis) + 3 + (track))
 
 #define SW_RANK(index) (256 + (index))
@@ -46,6 +46,7 @@
 #define SW_EXPERT_STEP 292
 #define SW_BLOCK_STEP 293
 #define SW_WORKGROUPS 294
+#define SW_SKIPPED_TERMS 295 /* of the first block */
 #define SW_CHOICE(choice) (296 + (choice))
 #define SW_PARAMETER_WORDS 312
 

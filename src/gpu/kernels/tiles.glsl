@@ -16,11 +16,12 @@
 #define COLUMN_NOTES (ROW_NOTES + TILE_ROWS)
 #define TERM_NOTES (COLUMN_NOTES + (SW_WINDOWS + 2) * TILE_COLUMNS)
 
-/* Unrolling overlaps the loads, but is slow to compile while their types are unknown. */
+/* Unrolling overlaps the loads, but is slow to compile while their types are unknown. The
+ * body sees `turn`. */
 #define BATCH (compiled_choice(SW_AT_X) == SW_ANY ? 1 : 4)
-#define IN_BATCHES(i, count)                                                                       \
+#define IN_BATCHES(count)                                                                          \
     ROLLED for (uint batch = 0; batch < (count); batch += BATCH)                                   \
-        UNROLLED for (uint done = 0, i = batch; done < BATCH; done++, i++)
+        UNROLLED for (uint done = 0, turn = batch; done < BATCH; done++, turn++)
 
 /* A note is x's address, the windows, and one more word: a column's number or a term's w. */
 FUNCTION void write_note(uint at, uint pitch, place p, uint more) {
@@ -74,7 +75,8 @@ FUNCTION void load_weights(uint first, uint terms) {
     if (is_quantized()) {
         for (uint i = thread_index(); i < TILE_ROWS * DEPTH / 4; i += THREADS) {
             uint row = i / (DEPTH / 4), term = i % (DEPTH / 4) * 4;
-            quad w = decode(room[ROW_NOTES + row], first + term);
+            quad w = scaled(0, 0, 0, 0);
+            if (term < terms) w = decode(room[ROW_NOTES + row], first + term);
             UNROLLED for (uint j = 0; j < 4; j++) room[(term + j) * W_PITCH + row] =
                 floatBitsToUint(w.value[j]);
         }
@@ -82,7 +84,7 @@ FUNCTION void load_weights(uint first, uint terms) {
     }
     uint fixed_line = thread_index() % (along_terms ? DEPTH : TILE_ROWS);
     uint base = room[(along_terms ? TERM_NOTES + DEPTH : ROW_NOTES) + fixed_line];
-    IN_BATCHES(turn, TILE_ROWS * DEPTH / THREADS) {
+    IN_BATCHES(TILE_ROWS * DEPTH / THREADS) {
         uint i = turn * THREADS;
         uint line = along_terms ? thread_index() / DEPTH + i / DEPTH
                                 : thread_index() / TILE_ROWS + i / TILE_ROWS;
@@ -97,7 +99,7 @@ FUNCTION void load_inputs(uint terms, uint columns) {
     uint fixed_line = thread_index() % (along_terms ? DEPTH : TILE_COLUMNS);
     place base = read_note((along_terms ? TERM_NOTES : COLUMN_NOTES) + fixed_line,
                            along_terms ? DEPTH : TILE_COLUMNS);
-    IN_BATCHES(turn, TILE_COLUMNS * DEPTH / THREADS) {
+    IN_BATCHES(TILE_COLUMNS * DEPTH / THREADS) {
         uint i = turn * THREADS;
         uint line = along_terms ? thread_index() / DEPTH + i / DEPTH
                                 : thread_index() / TILE_COLUMNS + i / TILE_COLUMNS;
@@ -145,7 +147,8 @@ FUNCTION void run() {
         load_inputs(end - first, columns);
         barrier();
         note_terms(first + DEPTH);
-        IN_BATCHES(term, DEPTH) {
+        IN_BATCHES(DEPTH) {
+            uint term = turn;
             uint x[OWN_COLUMNS];
             UNROLLED for (uint j = 0; j < OWN_COLUMNS; j++) x[j] =
                 room[X_TILE + term * X_PITCH + line_of(across, acrosses, j)];
