@@ -56,7 +56,11 @@ class Faults(ToolTest):
                 found = self.failures_of(mistake, *sample(parts))
                 # A stride of 0 is a stride too, and has the narrower name.
                 also = "broadcast-ignored" if fault == "stride-ignored" else fault
-                self.assertEqual([r for r in found if r["fault"] not in (fault, also)][:3], [])
+                others = [r for r in found if r["fault"] not in (fault, also)]
+                # So has a pitch that is taken from the stride of a row with one block in it.
+                if mistake == "matmul-rows-packed":
+                    others = [r for r in others if "extent 1" not in r["message"]]
+                self.assertEqual(others[:3], [])
                 named = [r for r in found if (r["fault"], r["operand"]) == (fault, operand)]
                 self.assertTrue(any(evidence in r["message"] for r in named), named[:3])
                 smallest = next(r["reproducer"] for r in named if "reproducer" in r)
@@ -73,6 +77,15 @@ class Faults(ToolTest):
         self.assertEqual(self.failures_of("columns-in-eights", long_sum)[0]["fault"], "output-tail")
         tiny = "conv x=f32[1,5,11,11] w=f32[5,1,3,2] groups=5 x-scale=-130 w-scale=30"
         self.assertEqual(self.failures_of("narrow-operands", tiny)[0]["fault"], "low-precision")
+
+    def test_names_hold_where_the_output_says_little(self):
+        overflows = "conv-backward-weights x=f32[2,4,10,40] w=f32[2,6,9,37]:[8046,1341,149,4]+1"
+        for mistake, case in (
+            ("int8-pairs-in-16-bits", "conv x=u8[1,2,7,10] w=i8[5,2,2,4]:nhwc pad=0,14"),
+            ("int8-always-signed", "conv x=u8[1,3,1,1] w=u8[1,3,1,1] y=u8"),
+            ("gradient-rows-packed", f"{overflows} kernel=2,4"),
+        ):
+            self.assertEqual(self.failures_of(mistake, case)[0]["fault"], MISTAKES[mistake][0])
 
     def test_every_solver_is_tested(self):
         found = self.failures_of("barrier-in-a-branch", *sample(13))

@@ -1,5 +1,6 @@
 #include "cases/tensor.h"
 
+#include <stdio.h>
 #include <string.h>
 
 int64_t tensor_elements_inside(const swb_tensor *t, int axis) {

@@ -45,7 +45,8 @@ static bool weigh(const contest *c, score *s, int64_t i, double got, double valu
     if (marks && !marks[i]) return true;
     double error = fabs(c->seen->got[i] - e->value[i]), left = fabs(got - value);
     s->accounted++;
-    s->evidence += value != 0;
+    /* Any rival that reads garbage may predict an overflow. */
+    s->evidence += value != 0 && isfinite(got);
     if (!isfinite(left)) return true;
     s->before += isfinite(error) ? error : fabs(value);
     s->after += left;

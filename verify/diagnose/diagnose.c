@@ -8,24 +8,13 @@
 
 typedef bool explainer(const inquiry *, diagnosis *);
 
-static explainer *const explainers[] = {explain_threads,
-                                        explain_range,
-                                        explain_fence,
-                                        explain_index_overflow,
-                                        explain_grid_limit,
-                                        explain_alignment,
-                                        explain_bias_gradient,
-                                        explain_saturation,
-                                        explain_by_rivals,
-                                        explain_packed_upload,
-                                        explain_8_bit_activations,
-                                        explain_precision,
-                                        explain_batch,
-                                        explain_by_layout,
-                                        explain_output_tail,
-                                        explain_padding,
-                                        explain_by_fills,
-                                        explain_small_values};
+static explainer *const explainers[] = {
+    explain_threads,       explain_saturation,        explain_range,
+    explain_fence,         explain_index_overflow,    explain_grid_limit,
+    explain_alignment,     explain_bias_gradient,     explain_by_rivals,
+    explain_packed_upload, explain_8_bit_activations, explain_precision,
+    explain_batch,         explain_by_layout,         explain_output_tail,
+    explain_padding,       explain_by_fills,          explain_small_values};
 
 void free_diagnosis(diagnosis *d) {
     text_free(&d->words);
@@ -60,7 +49,8 @@ static bool adopt_if_it_fails(const inquiry *q, call *isolated, call twin) {
     return alike;
 }
 
-/* Drops the scaling, fences and layouts that the failure does not need. False if it needs all. */
+/* Drops the scaling, fences, layouts and rounding that the failure does not need. False if it needs
+ * all. */
 static bool isolate(const inquiry *q, call *isolated) {
     call bare = *isolated = q->call;
     bare.x_scale = bare.w_scale = 0;
@@ -70,7 +60,12 @@ static bool isolate(const inquiry *q, call *isolated) {
     for (int o = OPERAND_COUNT - 1; o >= 0 && !isolated->fence; o--)
         if (has_allocation(&isolated->problem, o) && !is_plain(&isolated->problem.operand[o]))
             changed |= adopt_if_it_fails(q, isolated, with_plain(isolated, o));
-    return changed;
+    /* An 8-bit y hides what the sums were. */
+    call wider = *isolated;
+    swb_tensor *y = &wider.problem.operand[SWB_Y];
+    if (type_bytes(y->type) > 1 || wider.problem.residual_is_y || wider.fence) return changed;
+    *y = packed_tensor(SWB_I32, y->rank, y->extent);
+    return adopt_if_it_fails(q, isolated, wider) || changed;
 }
 
 diagnosis diagnose_call(worker *w, const call *c, const char *solver) {
