@@ -202,7 +202,6 @@ static bool make_reorder(dnnl_primitive_t *reorder, const_dnnl_memory_desc_t fro
 }
 
 static bool connect(prepared *ready, swb_operand o) {
-
     operand *op = &ready->operands[o];
     if (dnnl_memory_create(&op->user, op->given, engine, DNNL_MEMORY_NONE)) return false;
     if (o > SWB_Y) return true;
@@ -301,7 +300,6 @@ static swb_status upload(void *plan, const swb_buffers *buffers, swb_report *rep
 }
 
 static swb_status run(void *plan, const swb_buffers *buffers, swb_report *report) {
-
     (void)buffers;
     const prepared *ready = plan;
     dnnl_exec_arg_t arguments[OPERANDS + 1] = {{DNNL_ARG_SCRATCHPAD, ready->scratchpad}};

@@ -94,7 +94,6 @@ typedef struct swb_tensor {
     int64_t offset;
     int block_length, block_bytes; /* 1 and the element's size, unless it is quantized */
     char type_name[SWB_TYPE_NAME];
-
 } swb_tensor;
 
 /* y = activation(op(x, w) + bias + residual). Geometry is listed slowest axis first. */

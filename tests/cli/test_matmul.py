@@ -54,6 +54,17 @@ class Matmul(ToolTest):
                 words = ("test", "-b", f"cpu:{isa}", "--solver", solver, "-f", "-")
                 self.assert_all_pass(*words, stdin=cases)
 
+    def test_no_type_reads_past_its_last_block(self):
+        cases = "\n".join(
+            f"matmul x=f32[{n},{k}] w={kind}[64,{k}] policy=int8 fence={side}"
+            for block, kinds in BLOCKS.items()
+            for kind in kinds
+            for n, k in ((1, 512), (1, 5 * block), (20, 512))
+            for side in ("start", "end")
+        )
+        for isa in INSTRUCTION_SETS:
+            self.assert_all_pass("test", "-b", f"cpu:{isa}", "-f", "-", stdin=cases)
+
     @needs_corpus
     def test_the_cases_of_ggml(self):
         for name in ("MUL_MAT", "MUL_MAT_ID"):

@@ -91,7 +91,6 @@ static void threads_and_packing_change_no_bit(void **state) {
 }
 
 static void assert_weights_carry_over(fixture *small, fixture *large) {
-
     sw_plan *first = plan_on(small, 1, (sw_plan_options){.prepacked = 1});
     void *packed = pack(small, first);
     sw_plan_options options = {.weights_format = sw_plan_weights_format(first)};

@@ -72,7 +72,7 @@ TEMPLATE bytes load_half_of_32(row_set rows, int offset, int which) {
     return load_quads(rows, offset + 16 * which);
 }
 
-/* 16-bit fields at even offsets, where the whole 64-byte lines that they span may be read. */
+/* 16-bit fields at even offsets, where the first 64 bytes and all up to `d` + 4 may be read. */
 TEMPLATE half_lanes gather_from_lines(row_set rows, int a, int b, int c, int d) {
     return (half_lanes)gather(rows, 2, a, b, c, d);
 }

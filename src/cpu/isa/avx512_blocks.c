@@ -42,17 +42,24 @@ TEMPLATE bytes load_half_of_32(const char *const rows[4], int offset, int which)
     return (bytes)(which ? _mm512_shuffle_i32x4(a, b, 0xdd) : _mm512_shuffle_i32x4(a, b, 0x88));
 }
 
+/* A field's place among the 32 words at 0 and the 32 at `second`. */
+TEMPLATE uint64_t word_of(int offset, int second) {
+    return (uint64_t)(offset < 64 ? offset : 64 + offset - second) / 2;
+}
+
+/* The second load overlaps the first, so as to end with the last field's pair. */
 TEMPLATE half_lanes gather_from_lines(const char *const rows[4], int a, int b, int c, int d) {
+    const int second = (d | 2) + 2 - 64;
     const __m512i index =
-        _mm512_set1_epi64((long long)((uint64_t)a / 2 | (uint64_t)b / 2 << 16 |
-                                      (uint64_t)c / 2 << 32 | (uint64_t)d / 2 << 48));
+        _mm512_set1_epi64((long long)(word_of(a, second) | word_of(b, second) << 16 |
+                                      word_of(c, second) << 32 | word_of(d, second) << 48));
     __m512i fields = index;
     UNROLLED for (int q = 0; q < 4; q++) {
         const __mmask32 own = 15U << 4 * q;
         const __m512i line = _mm512_loadu_si512(rows[q]);
         fields = d < 64 ? _mm512_mask_permutexvar_epi16(fields, own, index, line)
                         : _mm512_mask2_permutex2var_epi16(line, fields, own,
-                                                          _mm512_loadu_si512(rows[q] + 64));
+                                                          _mm512_loadu_si512(rows[q] + second));
     }
     return _mm512_castsi512_si256(fields);
 }

@@ -11,12 +11,23 @@
 /* Not a whole number of pages, so that the tops do not compete for one set of the cache. */
 enum { STACK_BYTES = 120000 };
 
+/* The compiler's own jumps are quicker, and ASan does not wipe the stack's red zones at each. */
+#ifdef __x86_64__
+#define MARK(place) __builtin_setjmp((void **)(place))
+#define JUMP(place) __builtin_longjmp((void **)(place), 1)
+#else
+#define MARK(place) _setjmp(place)
+#define JUMP(place) _longjmp(place, 1)
+#endif
+
 static sw_fiber *leaving, *arriving;
 
-static void leave(void) {
+__attribute__((noinline, no_sanitize_address)) static void leave(void) {
 #ifdef __SANITIZE_ADDRESS__
     __sanitizer_start_switch_fiber(&leaving->sanitizer_stack, arriving->stack, arriving->bytes);
 #endif
+    if (arriving->fresh) setcontext(&arriving->context);
+    JUMP(arriving->resume);
 }
 
 static void arrive(void) {
@@ -33,7 +44,8 @@ static void begin(void) {
 }
 
 bool sw_start_fiber(sw_fiber *fiber, void (*body)(void)) {
-    if (!fiber->stack) fiber->stack = malloc(STACK_BYTES);
+    free(fiber->stack);
+    fiber->stack = malloc(STACK_BYTES);
     if (!fiber->stack || getcontext(&fiber->context)) return false;
     fiber->context.uc_stack = (stack_t){.ss_sp = fiber->stack, .ss_size = STACK_BYTES};
     fiber->bytes = STACK_BYTES;
@@ -46,10 +58,6 @@ bool sw_start_fiber(sw_fiber *fiber, void (*body)(void)) {
 void sw_switch_fiber(sw_fiber *from, sw_fiber *to) {
     leaving = from;
     arriving = to;
-    if (!_setjmp(from->resume)) {
-        leave();
-        if (arriving->fresh) setcontext(&arriving->context);
-        _longjmp(arriving->resume, 1);
-    }
+    if (!MARK(from->resume)) leave();
     arrive();
 }
