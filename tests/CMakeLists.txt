@@ -57,5 +57,5 @@ foreach(script ${scripts})
     add_test(NAME cli_${name} COMMAND Python3::Interpreter -B -m unittest ${name}
         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
     set_tests_properties(cli_${name} PROPERTIES TIMEOUT 3600
-        ENVIRONMENT "SW_BUILD=${PROJECT_BINARY_DIR};SW_PEERS=${SW_PEERS}")
+        ENVIRONMENT "SW_BUILD=${PROJECT_BINARY_DIR};SW_PEERS=${SW_PEERS};SW_SANITIZE=${SW_SANITIZE}")
 endforeach()

@@ -1,6 +1,6 @@
 """The built-in suite catches each deliberate mistake, and gives it no name but its own."""
 
-from tool import BUILD, FAULTY, ToolTest, failures, sample
+from tool import BUILD, FAULTY, ToolTest, failures, sample, share
 
 # Mistake: fault, operand, words of the evidence, and the share of the suite that shows it often.
 MISTAKES = {
@@ -53,7 +53,7 @@ class Faults(ToolTest):
     def test_each_mistake_is_named(self):
         for mistake, (fault, operand, evidence, parts) in MISTAKES.items():
             with self.subTest(mistake):
-                found = self.failures_of(mistake, *sample(parts))
+                found = self.failures_of(mistake, *share(parts))
                 # A stride of 0 is a stride too, and has the narrower name.
                 also = "broadcast-ignored" if fault == "stride-ignored" else fault
                 others = [r for r in found if r["fault"] not in (fault, also)]
@@ -88,7 +88,7 @@ class Faults(ToolTest):
             self.assertEqual(self.failures_of(mistake, case)[0]["fault"], MISTAKES[mistake][0])
 
     def test_every_solver_is_tested(self):
-        found = self.failures_of("barrier-in-a-branch", *sample(13))
+        found = self.failures_of("barrier-in-a-branch", *share(13))
         self.assertEqual({(r["solver"], r["fault"]) for r in found}, {("second", "race")})
 
     def test_a_faulty_harness_blames_no_kernel(self):
@@ -108,7 +108,7 @@ class Faults(ToolTest):
         self.assertIn("1 byte changed after the end of y", found[0]["message"])
 
     def test_one_cause_is_one_finding(self):
-        words = ("test", "-b", FAULTY, *sample(13))
+        words = ("test", "-b", FAULTY, *share(13))
         report = self.tool(*words, MISTAKE="true-convolution", status=1).stdout
         self.assertIn("1 finding.", report)
         self.assertIn("for test-backend-ops: CONV_2D(", report)

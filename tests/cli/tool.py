@@ -15,6 +15,7 @@ CORPUS = Path(os.environ.get("SW_CORPUS", ROOT.parent / "shared/corpus"))
 PROGRAM = str(BUILD / "stridewise")
 FAULTY = f"plugin:{BUILD / 'faulty.so'}"
 FULL = bool(os.environ.get("SW_FULL"))
+SANITIZED = os.environ.get("SW_SANITIZE") == "ON"
 SMALL = "conv x=f32[1,2,5,6] w=f32[3,2,2,3]"
 INSTRUCTION_SETS = ("generic", "avx2", "avx512")
 NOT_FAILURES = ("pass", "unsupported", "skipped")
@@ -25,9 +26,14 @@ needs_onednn = unittest.skipUnless(
 )
 
 
-def sample(parts, full_parts=1):
+def share(parts, full_parts=1):
     """One part of a slow check. `make test-full` takes a larger one, by default the whole."""
     return ("--shard", f"1/{full_parts if FULL else parts}")
+
+
+def sample(parts, full_parts=1):
+    """A share in which no one case matters, so that the slow sanitized build may take less."""
+    return share(parts * (5 if SANITIZED else 1), full_parts)
 
 
 def failures(results):
