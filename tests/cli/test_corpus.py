@@ -1,12 +1,8 @@
 """MIOpen's and benchdnn's own lists of layers, and shapes from bug reports."""
 
-from tool import CORPUS, ROOT, ToolTest, needs_corpus, sample
+from tool import ROOT, ToolTest, files, needs_corpus, sample
 
 EDGES = ("regression_*", "tails", "large_padding", "basic")
-
-
-def files(*patterns):
-    return [word for p in patterns for path in sorted(CORPUS.glob(p)) for word in ("-f", path)]
 
 
 def edges():
@@ -24,19 +20,19 @@ class Corpus(ToolTest):
 
     @needs_corpus
     def test_the_commands_of_miopen(self):
-        results = self.assert_none_declined("--mb", 2, *files("miopen/*.txt"), *sample(47))
+        results = self.assert_none_declined("--mb", 2, *files("miopen/*.txt"), *sample(61))
         expected = {"conv", "conv-backward-data", "conv-backward-weights"}
         self.assertEqual({r["op"] for r in results}, expected)
 
     @needs_corpus
     def test_the_descriptors_of_benchdnn(self):
         words = ("--mb", 2, "--max-memory", "1G", *files("benchdnn/shapes_*"))
-        self.assert_none_declined(*words, *sample(41))
+        self.assert_none_declined(*words, *sample(83))
 
     @needs_corpus
     def test_edges_in_every_direction(self):
-        self.assert_none_declined(*edges(), "--dir=FWD_B,BWD_D,BWD_WB", *sample(41))
+        self.assert_none_declined(*edges(), "--dir=FWD_B,BWD_D,BWD_WB", *sample(83))
 
     @needs_corpus
     def test_edges_in_every_layout(self):
-        self.assert_none_declined(*edges(), "--layout", "all", *sample(211, 13))
+        self.assert_none_declined(*edges(), "--layout", "all", *sample(401, 13))

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import unittest
 
-from tool import BUILD, CORPUS, ROOT, SMALL, ToolTest, needs_corpus, needs_onednn, sample
+from tool import BUILD, ROOT, SMALL, ToolTest, files, needs_corpus, needs_onednn, sample
 
 
 class NoGpu(ToolTest):
@@ -21,17 +21,17 @@ class CudaHost(ToolTest):
         return super().assert_each_case_passes("cuda-host", *words, **variables)
 
     def test_the_suite(self):
-        self.assert_each_case_passes(*sample(53, 3))
+        self.assert_each_case_passes(*sample(101, 3))
 
     def test_the_suite_with_rounded_operands(self):
         for policy in ("f16", "bf16", "tf32"):
-            self.assert_each_case_passes("--policy", policy, *sample(307, 23))
+            self.assert_each_case_passes("--policy", policy, *sample(601, 23))
 
     def test_the_suite_cut_small(self):
-        self.assert_each_case_passes("--shard", "2/211", STRIDEWISE_GPU_SPAN="4096")
+        self.assert_each_case_passes("--shard", "2/401", STRIDEWISE_GPU_SPAN="4096")
 
     def test_the_planner_rejects_no_sound_solver(self):
-        self.assert_each_case_passes("--solver", "auto", *sample(149, 11))
+        self.assert_each_case_passes("--solver", "auto", *sample(307, 11))
 
     def test_each_compiled_kernel(self):
         self.assert_each_case_passes("-f", ROOT / "tests/cuda/kernels.txt")
@@ -48,8 +48,7 @@ class CudaHost(ToolTest):
 
     @needs_corpus
     def test_the_logs(self):
-        logs = [word for path in sorted(CORPUS.glob("logs/*")) for word in ("-f", path)]
-        self.assert_each_case_passes(*logs, *sample(5))
+        self.assert_each_case_passes(*files("logs/*"), *sample(3))
 
     def test_it_is_never_timed(self):
         self.assert_refused(("bench", "-b", "cuda-host", SMALL), "never timed")

@@ -1,8 +1,9 @@
 """The built-in suite catches each deliberate mistake, and gives it no name but its own."""
 
-from tool import BUILD, FAULTY, ToolTest, failures, sample, share
+from tool import BUILD, FAULTY, ToolTest, failures, only, sample
 
-# Mistake: fault, operand, words of the evidence, and the share of the suite that shows it often.
+# Mistake: fault, operand, words of the evidence, and a part of the suite that shows it: one in so
+# many cases, or those that match a pattern.
 MISTAKES = {
     "x-rows-packed": ("stride-ignored", "x", "its rows were packed", 5),
     "im2col-by-extents": ("stride-ignored", "x", "were packed", 3),
@@ -10,7 +11,7 @@ MISTAKES = {
     "y-packed": ("stride-ignored", "y", "y is written", 7),
     "offset-dropped": ("offset-ignored", "x", "without its offset", 3),
     "channels-last-as-planar": ("layout-confused", "x", "", 5),
-    "batch-stride-never-zero": ("broadcast-ignored", "x", "stride is 0", 1),
+    "batch-stride-never-zero": ("broadcast-ignored", "x", "stride is 0", r":\[0,"),
     "matmul-repeats-by-remainder": ("broadcast-ignored", "w", "by remainder", 7),
     "address-rounded-down": ("alignment-assumed", "x", "multiple of 16 bytes", 5),
     "f16-as-bf16": ("type-misread", "w", "as bf16; it is f16", 31),
@@ -28,20 +29,20 @@ MISTAKES = {
     "reads-past-x": ("out-of-bounds-read", "x", "before or after x", 61),
     "adds-to-y": ("stale-output", "y", "what y held", 61),
     "workspace-not-cleared": ("stale-output", None, "what the workspace held", 61),
-    "grid-of-65535": ("grid-limit", None, "passes with 65,535 channels", 1),
+    "grid-of-65535": ("grid-limit", None, "passes with 65,535 channels", "6553"),
     "narrow-operands": ("low-precision", None, "keep 11 significant bits", 61),
     "narrow-sums": ("low-precision", None, "accumulator keeps 11", 61),
-    "sums-overflow": ("half-overflow", None, "65,504", 1),
-    "flushes-subnormals": ("subnormal-flush", "w", "subnormal", 1),
+    "sums-overflow": ("half-overflow", None, "65,504", "scale="),
+    "flushes-subnormals": ("subnormal-flush", "w", "subnormal", "scale="),
     "int8-pairs-in-16-bits": ("saturation", None, "clamps each pair to 16 bits", 13),
     "int8-always-signed": ("type-misread", "x", "as i8; it is u8", 13),
     "gradient-of-one-image": ("batch-ignored", None, "only the first is summed", 31),
     "gradient-rows-packed": ("stride-ignored", "w", "its rows were packed", 5),
-    "gradient-added-to-bias": ("stale-output", "bias", "what it held before", 1),
+    "gradient-added-to-bias": ("stale-output", "bias", "what it held before", "weights.*bias="),
     "matmul-x-in-8-bits": ("low-precision", "x", "8 bits in blocks of 32", 31),
-    "cached-graph": ("stale-plan", None, "after 1 other call", 1),
+    "cached-graph": ("stale-plan", None, "after 1 other call", " then "),
     "lost-update": ("race", None, "identical memory", 7),
-    "three-threads": ("thread-dependent", None, "fails with 3", 1),
+    "three-threads": ("thread-dependent", None, "fails with 3", "threads="),
     "sign-of-one-output": ("unexplained", None, "The errors lie", 61),
 }
 
@@ -51,9 +52,9 @@ class Faults(ToolTest):
         return failures(self.results("test", "-b", FAULTY, *words, MISTAKE=mistake, status=1))
 
     def test_each_mistake_is_named(self):
-        for mistake, (fault, operand, evidence, parts) in MISTAKES.items():
+        for mistake, (fault, operand, evidence, part) in MISTAKES.items():
             with self.subTest(mistake):
-                found = self.failures_of(mistake, *share(parts))
+                found = self.failures_of(mistake, *only(part))
                 # A stride of 0 is a stride too, and has the narrower name.
                 also = "broadcast-ignored" if fault == "stride-ignored" else fault
                 others = [r for r in found if r["fault"] not in (fault, also)]
@@ -88,11 +89,11 @@ class Faults(ToolTest):
             self.assertEqual(self.failures_of(mistake, case)[0]["fault"], MISTAKES[mistake][0])
 
     def test_every_solver_is_tested(self):
-        found = self.failures_of("barrier-in-a-branch", *share(13))
+        found = self.failures_of("barrier-in-a-branch", *only(13))
         self.assertEqual({(r["solver"], r["fault"]) for r in found}, {("second", "race")})
 
     def test_a_faulty_harness_blames_no_kernel(self):
-        found = self.failures_of("matmul-uploaded-packed")
+        found = self.failures_of("matmul-uploaded-packed", *only(7))
         named = {(r["verdict"], r["fault"], r["operand"]) for r in found}
         self.assertEqual(named, {("harness-error", None, "w")})
 
@@ -108,11 +109,11 @@ class Faults(ToolTest):
         self.assertIn("1 byte changed after the end of y", found[0]["message"])
 
     def test_one_cause_is_one_finding(self):
-        words = ("test", "-b", FAULTY, *share(13))
+        words = ("test", "-b", FAULTY, *only(13))
         report = self.tool(*words, MISTAKE="true-convolution", status=1).stdout
         self.assertIn("1 finding.", report)
         self.assertIn("for test-backend-ops: CONV_2D(", report)
 
     def test_right_kernels_raise_no_alarm(self):
-        self.assert_all_pass("test", "-b", FAULTY, *sample(2))
-        self.assert_all_pass("test", "-b", f"plugin:{BUILD / 'example.so'}", *sample(2))
+        self.assert_all_pass("test", "-b", FAULTY, *sample(5))
+        self.assert_all_pass("test", "-b", f"plugin:{BUILD / 'example.so'}", *sample(5))

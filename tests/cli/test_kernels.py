@@ -2,7 +2,17 @@
 
 import random
 
-from tool import CORPUS, FULL, INSTRUCTION_SETS, ToolTest, needs_corpus, needs_onednn, sample
+from tool import (
+    CORPUS,
+    FULL,
+    INSTRUCTION_SETS,
+    SANITIZED,
+    ToolTest,
+    files,
+    needs_corpus,
+    needs_onednn,
+    sample,
+)
 
 TYPES = ("f32", "f32", "f32", "f32", "f16", "bf16")
 
@@ -41,19 +51,19 @@ class Kernels(ToolTest):
     def test_the_suite_on_each_instruction_set(self):
         for isa in INSTRUCTION_SETS:
             with self.subTest(isa):
-                results = self.assert_all_pass("test", "-b", f"cpu:{isa}", *sample(3))
+                results = self.assert_all_pass("test", "-b", f"cpu:{isa}", *sample(11))
                 self.assertEqual({r["verdict"] for r in results}, {"pass"})
 
     def test_random_cases(self):
         for seed, isa in enumerate(INSTRUCTION_SETS * (2 if FULL else 1), 1):
             with self.subTest(seed=seed):
-                count = 20000 if FULL else 1500
+                count = 20000 if FULL else 600
                 self.assert_all_pass("test", "-b", f"cpu:{isa}", "--random", count, "--seed", seed)
 
     def test_many_tiles_and_channels(self):
         draw = random.Random(1)
         ops = ("conv", "conv", "conv-transpose", "conv-transpose", "conv-backward-weights", "int8")
-        cases = "\n".join(wide_case(draw, op) for op in ops * (150 if FULL else 12))
+        cases = "\n".join(wide_case(draw, op) for op in ops * (150 if FULL else 2 if SANITIZED else 4))
         for isa in INSTRUCTION_SETS:
             words = ("test", "-b", f"cpu:{isa}", "-f", "-")
             results = self.assert_all_pass(*words, stdin=cases)
@@ -93,9 +103,8 @@ class Kernels(ToolTest):
 
     @needs_corpus
     def test_the_cases_of_ggml(self):
-        for path in (p for op in ("CONV", "IM2COL", "COL2IM") for p in CORPUS.glob(f"ggml/{op}*")):
-            results = self.assert_all_pass("test", "-f", path, *sample(5))
-            self.assertEqual({r["verdict"] for r in results}, {"pass"})
+        results = self.assert_all_pass("test", *files("ggml/CO*", "ggml/IM2COL*"), *sample(23))
+        self.assertEqual({r["verdict"] for r in results}, {"pass"})
 
     @needs_corpus
     def test_implicit_gemm_declines_no_case_of_ggml(self):

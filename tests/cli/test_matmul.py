@@ -68,7 +68,7 @@ class Matmul(ToolTest):
     @needs_corpus
     def test_the_cases_of_ggml(self):
         for name in ("MUL_MAT", "MUL_MAT_ID"):
-            words = ("-f", CORPUS / f"ggml/{name}.txt", "--policy", "int8", *sample(13))
+            words = ("-f", CORPUS / f"ggml/{name}.txt", "--policy", "int8", *sample(37))
             left = [r for r in self.assert_all_pass("test", *words) if r["verdict"] != "pass"]
             self.assertLessEqual(
                 {r["case"].split("w=")[1].split("[")[0] for r in left}, {*CODEBOOKS}

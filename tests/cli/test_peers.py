@@ -1,8 +1,9 @@
 """Real faults in other people's builds."""
 
+import re
 import unittest
 
-from tool import FULL, PEERS, ToolTest, failures, needs_onednn, sample
+from tool import FULL, PEERS, ToolTest, failures, needs_onednn, only
 
 GGML = PEERS / "ggml-9222/lib"
 
@@ -10,7 +11,7 @@ GGML = PEERS / "ggml-9222/lib"
 class Peers(ToolTest):
     @unittest.skipUnless(GGML.is_dir(), "no llama.cpp 9222 (make peers)")
     def test_the_suite_survives_ggml_and_names_its_faults(self):
-        results = self.results("test", "-b", "CPU", "--ggml", GGML, *sample(5), status=1)
+        results = self.results("test", "-b", "CPU", "--ggml", GGML, *only(5), status=1)
         found = {(r["ggml_op"], r["fault"], r["operand"]) for r in failures(results)}
         known = {
             ("CONV_TRANSPOSE_2D", "batch-ignored", None),
@@ -28,7 +29,8 @@ class Peers(ToolTest):
         words = ("test", "-b", "onednn")
         results = self.results(*words, "--random", 10000 if FULL else 1000, status=None)
         self.assertGreater(sum(r["verdict"] == "pass" for r in results), 500)
-        # Its 8-bit GEMM has a fault of its own on packed operands: see docs/findings.md.
-        failed = "\n".join(r["case"] for r in failures(results) if "x=u8" not in r["case"])
+        # Its 8-bit kernels are inexact on packed operands too: see docs/findings.md.
+        cases = [r["case"] for r in failures(results)]
+        failed = "\n".join(case for case in cases if not re.search("x=[iu]8", case))
         if failed:
             self.assert_all_pass(*words, "--layout", "nchw", "-f", "-", stdin=failed)

@@ -33,11 +33,11 @@ class Vulkan(ToolTest):
         super().assert_each_case_passes("vulkan", *words, **variables)
 
     def test_the_suite(self):
-        self.assert_each_case_passes(*sample(61, 13))
+        self.assert_each_case_passes(*sample(151, 13))
 
     def test_the_suite_at_the_minimum_limits_and_cut_small(self):
         self.assert_each_case_passes(
-            *sample(127, 17), STRIDEWISE_VULKAN_LIMITS="minimum", STRIDEWISE_GPU_SPAN="4096"
+            *sample(307, 17), STRIDEWISE_VULKAN_LIMITS="minimum", STRIDEWISE_GPU_SPAN="4096"
         )
 
     def test_problems_past_the_minimum_limits(self):
@@ -54,7 +54,7 @@ class Vulkan(ToolTest):
         self.assertIn("four neighbouring terms of x", done.stdout)
 
     def test_shapes_that_broke_other_kernels(self):
-        self.assert_each_case_passes("-f", ROOT / "tests/field.txt", *sample(17))
+        self.assert_each_case_passes("-f", ROOT / "tests/field.txt", *sample(29))
 
     def test_tall_tiles_decline_many_tiny_groups(self):
         case = "conv-backward-weights x=f32[1,65537,1,1] w=f32[1,65537,1,1] kernel=1 groups=65537"

@@ -26,14 +26,20 @@ needs_onednn = unittest.skipUnless(
 )
 
 
-def share(parts, full_parts=1):
-    """One part of a slow check. `make test-full` takes a larger one, by default the whole."""
-    return ("--shard", f"1/{full_parts if FULL else parts}")
-
-
 def sample(parts, full_parts=1):
-    """A share in which no one case matters, so that the slow sanitized build may take less."""
-    return share(parts * (5 if SANITIZED else 1), full_parts)
+    """One part of a slow check. `make test-full` takes a larger one, by default the whole."""
+    return ("--shard", f"1/{full_parts if FULL else parts * (5 if SANITIZED else 1)}")
+
+
+def only(part):
+    """The part of the suite in which a test finds its faults: one case in so many, or a pattern."""
+    if FULL:
+        return ()
+    return ("-p", part) if isinstance(part, str) else ("--shard", f"1/{part}")
+
+
+def files(*patterns):
+    return [word for p in patterns for path in sorted(CORPUS.glob(p)) for word in ("-f", path)]
 
 
 def failures(results):
