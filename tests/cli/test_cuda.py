@@ -5,7 +5,7 @@ import subprocess
 import sys
 import unittest
 
-from tool import BUILD, ROOT, SMALL, ToolTest, files, needs_corpus, needs_onednn, sample
+from tool import BUILD, FULL, ROOT, SMALL, ToolTest, files, needs_corpus, needs_onednn, sample
 
 
 class NoGpu(ToolTest):
@@ -44,7 +44,8 @@ class CudaHost(ToolTest):
             self.assertEqual(rounding, {f"gemm-mma-{s}" for s in ("32x128", "64x64", "128x128")})
 
     def test_shapes_that_broke_other_kernels(self):
-        self.assert_each_case_passes("-f", ROOT / "tests/field.txt", *sample(9))
+        limit = "8G" if FULL else "4M"
+        self.assert_each_case_passes("-f", ROOT / "tests/field.txt", "--max-memory", limit)
 
     @needs_corpus
     def test_the_logs(self):

@@ -63,7 +63,9 @@ class Kernels(ToolTest):
     def test_many_tiles_and_channels(self):
         draw = random.Random(1)
         ops = ("conv", "conv", "conv-transpose", "conv-transpose", "conv-backward-weights", "int8")
-        cases = "\n".join(wide_case(draw, op) for op in ops * (150 if FULL else 2 if SANITIZED else 4))
+        cases = "\n".join(
+            wide_case(draw, op) for op in ops * (150 if FULL else 2 if SANITIZED else 4)
+        )
         for isa in INSTRUCTION_SETS:
             words = ("test", "-b", f"cpu:{isa}", "-f", "-")
             results = self.assert_all_pass(*words, stdin=cases)

@@ -25,7 +25,12 @@ BLOCKS = {
     128: ("q1_0", "q2_0", "nvfp4"),
     256: ("q2_K", "q3_K", "q4_K", "q5_K", "q6_K", "iq4_xs", "tq1_0", "tq2_0"),
 }
-WIDE_ROWS = ("-f", ROOT / "tests/field.txt", "-o", "MUL_MAT")
+# The faulty backend is slow, and what is said of w does not depend on the number of columns.
+WIDE_ROWS = [
+    line if FULL else line.replace("n=256", "n=3")
+    for line in (ROOT / "tests/field.txt").read_text().splitlines()
+    if line.startswith("MUL_MAT(")
+]
 ONE_BLOCK = struct.pack("<e32b", 0.5, *range(32))
 
 
