@@ -7,6 +7,8 @@
 enum { REPEATS_OF_A_FAILURE = 4, REPEATS_OF_A_PASS = 200, MOST_THREADS = 8, LONGEST_THINNED = 16 };
 
 #define SECONDS_FOR_REPEATS 2.0
+/* However slow the call is: after fewer, a race that was lucky would be taken for a stale plan. */
+enum { FEWEST_PASSES = 32 };
 
 typedef struct {
     int runs, failures;
@@ -42,7 +44,7 @@ static tally repeat_alone(worker *w, const call *c, const char *solver) {
     worker_stop(w);
     double deadline = os_seconds() + SECONDS_FOR_REPEATS;
     while (counted.runs < (counted.failures ? REPEATS_OF_A_FAILURE : REPEATS_OF_A_PASS) &&
-           (counted.runs < 2 || os_seconds() < deadline)) {
+           (counted.runs < (counted.failures ? 2 : FEWEST_PASSES) || os_seconds() < deadline)) {
         outcome o;
         plan_call(w, c, solver, &o);
         if (o.verdict == PASS) run_trials(w, &t, &o);
