@@ -70,9 +70,10 @@ static bool warm_up(side *s, const swb_problem *p, const char *solver, const swb
 
 /* Leaves the fastest solver ready, or none. */
 static void choose(side *s, const swb_problem *p, const swb_buffers *buffers) {
+    if (!s->backend) return;
     double best = INFINITY;
     const char *solver;
-    for (int i = 0; s->backend && (solver = s->backend->solver(s->state, p->op, i)); i++) {
+    for (int i = 0; (solver = s->backend->solver(s->state, p->op, i)); i++) {
         char name[sizeof s->solver];
         snprintf(name, sizeof name, "%s", solver);
         const bool ready = warm_up(s, p, name, buffers);

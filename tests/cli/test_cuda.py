@@ -5,7 +5,18 @@ import subprocess
 import sys
 import unittest
 
-from tool import BUILD, FULL, ROOT, SMALL, ToolTest, files, needs_corpus, needs_onednn, sample
+from tool import (
+    BUILD,
+    FULL,
+    ROOT,
+    SMALL,
+    ToolTest,
+    files,
+    heavy,
+    needs_corpus,
+    needs_onednn,
+    sample,
+)
 
 
 class NoGpu(ToolTest):
@@ -28,11 +39,12 @@ class CudaHost(ToolTest):
             self.assert_each_case_passes("--policy", policy, *sample(601, 23))
 
     def test_the_suite_cut_small(self):
-        self.assert_each_case_passes("--shard", "2/401", STRIDEWISE_GPU_SPAN="4096")
+        self.assert_each_case_passes(*sample(401, 211), STRIDEWISE_GPU_SPAN="4096")
 
     def test_the_planner_rejects_no_sound_solver(self):
         self.assert_each_case_passes("--solver", "auto", *sample(307, 11))
 
+    @heavy
     def test_each_compiled_kernel(self):
         self.assert_each_case_passes("-f", ROOT / "tests/cuda/kernels.txt")
 
@@ -48,6 +60,7 @@ class CudaHost(ToolTest):
         self.assert_each_case_passes("-f", ROOT / "tests/field.txt", "--max-memory", limit)
 
     @needs_corpus
+    @heavy
     def test_the_logs(self):
         self.assert_each_case_passes(*files("logs/*"), *sample(3))
 

@@ -1,6 +1,8 @@
 """The built-in suite catches each deliberate mistake, and gives it no name but its own."""
 
-from tool import BUILD, FAULTY, ToolTest, failures, only, sample
+import unittest
+
+from tool import BUILD, FAULTY, SANITIZED, ToolTest, failures, heavy, only, sample
 
 # Mistake: fault, operand, words of the evidence, and a part of the suite that shows it: one in so
 # many cases, or those that match a pattern.
@@ -51,6 +53,7 @@ class Faults(ToolTest):
     def failures_of(self, mistake, *words):
         return failures(self.results("test", "-b", FAULTY, *words, MISTAKE=mistake, status=1))
 
+    @heavy
     def test_each_mistake_is_named(self):
         for mistake, (fault, operand, evidence, part) in MISTAKES.items():
             with self.subTest(mistake):
@@ -68,11 +71,21 @@ class Faults(ToolTest):
                 (again,) = self.failures_of(mistake, smallest)
                 self.assertEqual(again["fault"], fault)
 
+    @unittest.skipUnless(SANITIZED, "the test above does more")
+    def test_each_diagnosis_satisfies_the_sanitizers(self):
+        for mistake, (*_, part) in MISTAKES.items():
+            with self.subTest(mistake):
+                few = (*only(part), "--shard", "1/7") if isinstance(part, str) else only(part * 11)
+                words = ("test", "-b", FAULTY, "--max-memory", "1M", "--output", "jsonl", *few)
+                done = self.tool(*words, MISTAKE=mistake, status=None)
+                self.assertIn("Results:", done.stderr.splitlines()[-1], done.stderr[-3000:])
+
     def test_the_full_suite_names_an_index_overflow(self):
         found = self.failures_of("offsets-in-32-bits", "--suite", "full", "-p", r":\[[0-9]{10}")
         self.assertEqual({(r["fault"], r["operand"]) for r in found}, {("index-overflow", "x")})
         self.assertIn("2^32 bytes", found[0]["message"])
 
+    @heavy
     def test_names_hold_at_the_extremes(self):
         long_sum = "conv x=f32[1,65537,1,1] w=f32[1,65537,1,1]"
         self.assertEqual(self.failures_of("columns-in-eights", long_sum)[0]["fault"], "output-tail")
@@ -92,6 +105,7 @@ class Faults(ToolTest):
         found = self.failures_of("barrier-in-a-branch", *only(13))
         self.assertEqual({(r["solver"], r["fault"]) for r in found}, {("second", "race")})
 
+    @heavy
     def test_a_faulty_harness_blames_no_kernel(self):
         found = self.failures_of("matmul-uploaded-packed", *only(7))
         named = {(r["verdict"], r["fault"], r["operand"]) for r in found}
@@ -108,6 +122,7 @@ class Faults(ToolTest):
         self.assertEqual(found[0]["verdict"], "stray-write")
         self.assertIn("1 byte changed after the end of y", found[0]["message"])
 
+    @heavy
     def test_one_cause_is_one_finding(self):
         words = ("test", "-b", FAULTY, *only(13))
         report = self.tool(*words, MISTAKE="true-convolution", status=1).stdout

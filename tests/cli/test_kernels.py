@@ -9,6 +9,7 @@ from tool import (
     SANITIZED,
     ToolTest,
     files,
+    heavy,
     needs_corpus,
     needs_onednn,
     sample,
@@ -57,16 +58,14 @@ class Kernels(ToolTest):
     def test_random_cases(self):
         for seed, isa in enumerate(INSTRUCTION_SETS * (2 if FULL else 1), 1):
             with self.subTest(seed=seed):
-                count = 20000 if FULL else 600
+                count = 20000 if FULL else 200 if SANITIZED else 600
                 self.assert_all_pass("test", "-b", f"cpu:{isa}", "--random", count, "--seed", seed)
 
     def test_many_tiles_and_channels(self):
         draw = random.Random(1)
         ops = ("conv", "conv", "conv-transpose", "conv-transpose", "conv-backward-weights", "int8")
-        cases = "\n".join(
-            wide_case(draw, op) for op in ops * (150 if FULL else 2 if SANITIZED else 4)
-        )
-        for isa in INSTRUCTION_SETS:
+        cases = "\n".join(wide_case(draw, op) for op in ops * (150 if FULL else 4))
+        for isa in ("avx2",) if SANITIZED else INSTRUCTION_SETS:
             words = ("test", "-b", f"cpu:{isa}", "-f", "-")
             results = self.assert_all_pass(*words, stdin=cases)
             self.assertLessEqual({"winograd-8", "fft-32", "fft-64"}, {r["solver"] for r in results})
@@ -98,6 +97,7 @@ class Kernels(ToolTest):
         self.assertEqual(checked, {"conv", "conv-transpose", "matmul", *backward})
 
     @needs_corpus
+    @heavy
     def test_bug_reports_as_they_are(self):
         for name, count in (("conv2d-cuda", 20), ("im2col3d-ctest", 9), ("miopen-fft", 1)):
             results = self.assert_all_pass("test", "-f", CORPUS / f"logs/{name}.log")

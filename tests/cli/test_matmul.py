@@ -12,6 +12,7 @@ from tool import (
     PEERS,
     ROOT,
     ToolTest,
+    heavy,
     needs_corpus,
     npy,
     sample,
@@ -50,6 +51,7 @@ def wide_case(draw, kind, block):
 
 
 class Matmul(ToolTest):
+    @heavy
     def test_every_type_on_long_rows_and_many_columns(self):
         draw = random.Random(1)
         kinds = [(kind, block) for block, kinds in BLOCKS.items() for kind in kinds]
@@ -92,6 +94,7 @@ class Matmul(ToolTest):
             self.assertIn("245,760 of 255,960 bytes", four["message"])
             self.assertIn("row 245 ", four["message"])
 
+    @heavy
     def test_a_kernel_that_ignores_the_stride(self):
         words = ("test", "-b", FAULTY, *WIDE_ROWS)
         results = self.results(*words, MISTAKE="matmul-rows-packed", status=1)

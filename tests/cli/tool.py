@@ -21,6 +21,7 @@ INSTRUCTION_SETS = ("generic", "avx2", "avx512")
 NOT_FAILURES = ("pass", "unsupported", "skipped")
 
 needs_corpus = unittest.skipUnless(CORPUS.is_dir(), "no corpus (set SW_CORPUS)")
+heavy = unittest.skipIf(SANITIZED, "takes minutes under the sanitizers")
 needs_onednn = unittest.skipUnless(
     (BUILD / "stridewise-onednn.so").exists(), "no oneDNN (make peers)"
 )
@@ -28,7 +29,7 @@ needs_onednn = unittest.skipUnless(
 
 def sample(parts, full_parts=1):
     """One part of a slow check. `make test-full` takes a larger one, by default the whole."""
-    return ("--shard", f"1/{full_parts if FULL else parts * (5 if SANITIZED else 1)}")
+    return ("--shard", f"1/{full_parts if FULL else parts * (7 if SANITIZED else 1)}")
 
 
 def only(part):
