@@ -7,7 +7,7 @@ jobs=$(getconf _NPROCESSORS_ONLN)
 
 git ls-files '*.c' '*.h' '*.cu' '*.cuh' '*.glsl' | xargs clang-format --dry-run --Werror
 
-# Nothing runs this build, and clang's warnings do not depend on its optimiser.
+# Nothing runs this build, so it leaves out the optimiser and the unrolling, which take minutes.
 CC=clang CXX=clang++ cmake -S . -B build-clang -DSW_NVCC=OFF -DSW_TESTS=ON -DSW_WERROR=ON \
     -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG=-DSW_SMALL_KERNELS >/dev/null
 cmake --build build-clang -j "$jobs" >/dev/null

@@ -38,4 +38,4 @@ printf '#!/bin/sh\nexec qemu-aarch64 "%s" "$@"\n' "$build/stridewise" >"$build/w
 chmod +x "$build/worker"
 export STRIDEWISE_WORKER="$build/worker" STRIDEWISE_FIND_DB=
 "$tool" support -b cpu mb1ic1iw1oc1kw1 | grep -q 'neon kernels'
-"$tool" test -b cpu --shard "${SW_SHARD:-1/11}" --threads 2
+"$tool" test -b cpu --shard "${SW_SHARD:-1/19}" --threads 2

@@ -59,3 +59,5 @@ foreach(script ${scripts})
     set_tests_properties(cli_${name} PROPERTIES TIMEOUT 3600
         ENVIRONMENT "SW_BUILD=${PROJECT_BINARY_DIR};SW_PEERS=${SW_PEERS};SW_SANITIZE=${SW_SANITIZE}")
 endforeach()
+# The longest start first, so that no core idles at the end.
+set_tests_properties(cli_test_faults cli_test_vulkan cli_test_kernels PROPERTIES COST 100)
