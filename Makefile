@@ -28,7 +28,7 @@ demo:
 
 test: deps
 	@$(call build,-DSW_TESTS=ON)
-	@$(run_tests)
+	@$(run_tests) --timeout 3600
 
 test-full: deps peers
 	@$(call build,-DSW_TESTS=ON)

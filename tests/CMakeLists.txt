@@ -56,7 +56,7 @@ foreach(script ${scripts})
     get_filename_component(name ${script} NAME_WE)
     add_test(NAME cli_${name} COMMAND Python3::Interpreter -B -m unittest ${name}
         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
-    set_tests_properties(cli_${name} PROPERTIES TIMEOUT 3600
+    set_tests_properties(cli_${name} PROPERTIES
         ENVIRONMENT "SW_BUILD=${PROJECT_BINARY_DIR};SW_PEERS=${SW_PEERS};SW_SANITIZE=${SW_SANITIZE}")
 endforeach()
 # The longest start first, so that no core idles at the end.

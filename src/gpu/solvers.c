@@ -35,8 +35,9 @@ static bool wastes_tile(const sw_conv *conv, const sw_method *method) {
         return 2.0 * (double)conv->out_channels *
                    (conv->op == SW_OP_CONV_TRANSPOSE ? (double)conv->taps : 1) <=
                rows;
-    return !sw_is_matmul(conv->op) && conv->op != SW_OP_CONV_BACKWARD_WEIGHTS &&
-           conv->in_channels == 1 && conv->out_channels == 1;
+    /* The lowest tile gives way only to depthwise or dot. */
+    if (sw_is_matmul(conv->op) || conv->in_channels > 1 || conv->out_channels > 1) return false;
+    return conv->op != SW_OP_CONV_BACKWARD_WEIGHTS || columns_of(conv) <= MOST_DOT_COLUMNS;
 }
 
 /* NULL if there is none. */

@@ -56,11 +56,14 @@ class Vulkan(ToolTest):
     def test_shapes_that_broke_other_kernels(self):
         self.assert_each_case_passes("-f", ROOT / "tests/field.txt", *sample(29))
 
-    def test_tall_tiles_decline_many_tiny_groups(self):
-        case = "conv-backward-weights x=f32[1,65537,1,1] w=f32[1,65537,1,1] kernel=1 groups=65537"
-        results = self.results("support", "-b", "vulkan", case)
-        declined = {r["solver"] for r in results if r["verdict"] == "unsupported"}
-        self.assertEqual(declined, {f"implicit-gemm-{s}" for s in ("32x64", "64x128", "128x128")})
+    def test_tiles_decline_many_tiny_groups(self):
+        tall = {"32x64", "64x128", "128x128"}
+        for each, tiles in ((2, tall), (1, tall | {"16x64"})):
+            x = f"f32[1,{65537 * each},1,1]"
+            case = f"conv-backward-weights x={x} w=f32[1,65537,1,1] kernel=1 groups=65537"
+            results = self.results("support", "-b", "vulkan", case)
+            declined = {r["solver"] for r in results if r["verdict"] == "unsupported"}
+            self.assertEqual(declined, {f"implicit-gemm-{tile}" for tile in tiles})
 
     def test_no_driver_is_a_message(self):
         done = self.tool("backends", VK_ICD_FILENAMES=str(self.folder / "none.json"))
