@@ -1,6 +1,7 @@
 # The front door. CMake does the building.
 BUILD ?= build
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+PREFIX ?= /usr/local
 PEERS = build/peers
 MAKEFLAGS += --no-print-directory
 
@@ -11,8 +12,8 @@ build = echo "Building in $(BUILD)" >&2 && \
 	cmake --build $(BUILD) -j $(JOBS) -- -s
 run_tests = ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS) $(CTEST_OPTIONS)
 
-.PHONY: all deps demo test test-full test-aarch64 peers ggml-plugin check-ggml gpu-bundle \
-	gpu-check lint format clean
+.PHONY: all deps demo install package test test-full test-windows test-threads fuzz test-aarch64 \
+	peers ggml-plugin check-ggml gpu-bundle gpu-check lint format clean
 
 all:
 	@$(call build)
@@ -26,6 +27,12 @@ demo:
 	@$(call build)
 	@examples/demo.sh $(BUILD)/stridewise
 
+install: all
+	@cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+package: all
+	@cd $(BUILD) && cpack
+
 test: deps
 	@$(call build,-DSW_TESTS=ON)
 	@$(run_tests) --timeout 3600
@@ -33,6 +40,23 @@ test: deps
 test-full: deps peers
 	@$(call build,-DSW_TESTS=ON)
 	@SW_FULL=1 $(run_tests)
+	@$(MAKE) test-windows
+
+test-windows:
+	@scripts/deps.sh build test windows
+	@scripts/test-windows.sh $(CMAKE_OPTIONS)
+
+# ThreadSanitizer stops on kernels that randomise addresses widely, which setarch turns off.
+test-threads: BUILD = build-threads
+test-threads:
+	@scripts/deps.sh build test
+	@cmake -S . -B $(BUILD) -DSW_TESTS=ON -DSW_GPU=OFF -DSW_PEERS=none -DSW_SANITIZE=thread \
+		-DCMAKE_BUILD_TYPE=Debug >/dev/null
+	@cmake --build $(BUILD) -j $(JOBS) --target test_threads >/dev/null
+	@STRIDEWISE_FIND_DB= $$(setarch -R true 2>/dev/null && echo setarch -R) $(BUILD)/tests/test_threads
+
+fuzz:
+	@scripts/fuzz.sh -max_total_time=600
 
 test-aarch64: all
 	@scripts/deps.sh test aarch64

@@ -9,8 +9,6 @@ function(add_backend_module name)
     set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endfunction()
 
-add_backend_module(example example/example.c)
-
 if(EXISTS ${SW_PEERS}/onednn.installed)
     add_backend_module(stridewise-onednn onednn/onednn.c)
     target_include_directories(stridewise-onednn SYSTEM PRIVATE ${SW_PEERS}/onednn/include)

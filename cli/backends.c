@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "adapter.h"
+#include "base/files.h"
 
 enum { CPU, GGML, PLUGIN, ONEDNN, CUDNN, CUDA, CUDA_HOST, VULKAN, FAMILY_COUNT };
 static const char *const families[FAMILY_COUNT] = {"cpu",   "ggml", "plugin",    "onednn",
@@ -54,7 +55,7 @@ char *full_backend_name(const char *given, bool has_ggml, bool bare_is_ggml, tex
 
 static const swb_backend *load_plugin(const char *path, text *error) {
     /* Without a slash the loader would search its own paths, and not this folder. */
-    char *located = format_string("%s%s", strchr(path, '/') ? "" : "./", path);
+    char *located = format_string("%s%s", folder_length(path) >= 0 ? "" : "./", path);
     void *library = os_open_library(located, error);
     free(located);
     if (!library) return NULL;
@@ -65,16 +66,29 @@ static const swb_backend *load_plugin(const char *path, text *error) {
     return backend;
 }
 
+/* Where an installation keeps it, or else beside the program. NULL if it is in neither. */
+static char *find_adapter(const char *name) {
+    static const char *const places[] = {SW_MODULES_FROM_PROGRAM, "."};
+    char *program = os_own_path(), *found = NULL;
+    for (int i = 0; i < COUNT_OF(places) && !found; i++) {
+        char *path = format_string("%.*s%s/stridewise-%s" OS_MODULE_ENDING,
+                                   folder_length(program) + 1, program, places[i], name);
+        if (os_exists(path)) found = path;
+        else free(path);
+    }
+    free(program);
+    return found;
+}
+
 static const swb_backend *load_module(int family, text *error) {
-    char *program = os_own_path(), *path = format_string("%s-%s.so", program, families[family]);
+    char *path = find_adapter(families[family]);
     const swb_backend *backend = NULL;
-    if (os_exists(path)) backend = load_plugin(path, error);
+    if (path) backend = load_plugin(path, error);
     else
         text_add(error, "this build does not have it%s",
                  family == ONEDNN ? "; `make peers` adds it"
                                   : "; it is built where CMake finds nvcc and cuDNN");
     free(path);
-    free(program);
     return backend;
 }
 

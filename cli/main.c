@@ -47,6 +47,7 @@ static int run_command(char **words, int count, text *error) {
 }
 
 int main(int count, char **words) {
+    os_begin();
     if (count == 5 && same_string(words[1], "--worker"))
         return serve_backend(words[2], words[3], words[4][0]);
     if (count < 2) {

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the Debian packages that a group needs, or names them where it may not.
-# Usage: deps.sh library|build|test|vulkan|aarch64|lint|peers ...
+# Usage: deps.sh library|build|test|vulkan|aarch64|windows|lint|peers ...
 set -eu
 
 missing=""
@@ -23,6 +23,8 @@ for group in "$@"; do
         need_header cmocka.h libcmocka-dev
         need_header simde/simde-common.h libsimde-dev
         need_program python3 python3
+        need_program pkg-config pkgconf
+        need_program git git
         ;;
     vulkan)
         need_program glslc glslc
@@ -35,7 +37,15 @@ for group in "$@"; do
         need_program qemu-aarch64 qemu-user
         need_package libc6-dev-arm64-cross
         ;;
+    windows)
+        need_program x86_64-w64-mingw32-gcc-posix gcc-mingw-w64-x86-64-posix
+        need_program wine wine
+        need_package wine64
+        need_package dpkg-dev
+        ;;
     lint)
+        need_program abidiff abigail-tools
+        need_package libclang-rt-dev
         need_program clang clang
         need_program clang-format clang-format
         need_program clang-tidy clang-tidy

@@ -9,8 +9,9 @@ git ls-files '*.c' '*.h' '*.cu' '*.cuh' '*.glsl' | xargs clang-format --dry-run 
 
 # Nothing runs this build, so it leaves out the optimiser and the unrolling, which take minutes.
 CC=clang CXX=clang++ cmake -S . -B build-clang -DSW_NVCC=OFF -DSW_TESTS=ON -DSW_WERROR=ON \
-    -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG=-DSW_SMALL_KERNELS >/dev/null
+    -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-gdwarf-4 -DSW_SMALL_KERNELS" >/dev/null
 cmake --build build-clang -j "$jobs" >/dev/null
+scripts/check_abi.py build-clang
 sed -n 's/^ *"file": "\([^"]*\)".*/\1/p' build-clang/compile_commands.json | sort -u |
     xargs -P "$jobs" -n 1 clang-tidy -p build-clang --quiet 2>build-clang/tidy.log
 

@@ -1,9 +1,13 @@
-find_library(CMOCKA cmocka REQUIRED)
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
-
 add_backend_module(faulty faulty/faulty.c faulty/kernel.c)
 target_link_libraries(faulty PRIVATE oracle)
 target_compile_options(faulty PRIVATE -O3)
+if(WIN32)
+    return()
+endif()
+
+find_library(CMOCKA cmocka REQUIRED)
+find_package(Threads REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 add_library(emulated_avx512 OBJECT ../src/cpu/isa/avx512.c ../src/cpu/isa/avx512_blocks.c)
 target_include_directories(emulated_avx512 PRIVATE ../include ../src)
@@ -33,6 +37,15 @@ foreach(source ${sources})
         PROPERTIES ENVIRONMENT "STRIDEWISE_FIND_DB=${name}.db;SW_PEERS=${SW_PEERS}")
 endforeach()
 
+target_link_libraries(test_threads PRIVATE Threads::Threads)
+
+add_executable(test_allocation allocation/test_allocation.c allocation/allocator.c library/fixture.c)
+target_compile_definitions(test_allocation PRIVATE _GNU_SOURCE)
+target_link_libraries(test_allocation PRIVATE stridewise_shared ${CMOCKA})
+add_test(NAME test_allocation COMMAND test_allocation)
+set_tests_properties(test_allocation
+    PROPERTIES ENVIRONMENT "STRIDEWISE_FIND_DB=;XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}")
+
 if(TARGET ggml-stridewise AND EXISTS ${SW_PEERS}/ggml.installed)
     add_executable(test_plugin ggml/test_plugin.c)
     target_compile_definitions(test_plugin PRIVATE _POSIX_C_SOURCE=200809L)
@@ -50,6 +63,8 @@ if(TARGET stridewise-vulkan AND VULKAN_LOADER)
         VK_LAYER_SETTINGS_PATH=${CMAKE_CURRENT_SOURCE_DIR}/vulkan)
     set_tests_properties(test_vulkan PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${variables}")
 endif()
+
+add_subdirectory(fuzz)
 
 file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
 foreach(script ${scripts})

@@ -9,10 +9,11 @@
 ggml_api ggml;
 
 static char *find_library(const char *folder, const char *name) {
-    static const char *const endings[] = {".so", ".dylib"};
+    static const char *const spellings[][2] = {
+        {"lib", OS_MODULE_ENDING}, {"", OS_MODULE_ENDING}, {"lib", ".dylib"}};
     char *path = NULL;
-    for (int i = 0; i < COUNT_OF(endings) && !path; i++) {
-        char *prefix = format_string("lib%s%s", name, endings[i]);
+    for (int i = 0; i < COUNT_OF(spellings) && !path; i++) {
+        char *prefix = format_string("%s%s%s", spellings[i][0], name, spellings[i][1]);
         path = os_find_file(folder, prefix);
         free(prefix);
     }
@@ -28,8 +29,9 @@ static void *open_named(const char *folder, const char *name, text *error) {
 
 /* The folder itself, or the usual place in an installation or a build tree. */
 static char *library_folder(const char *given) {
-    static const char *const places[] = {"",     "/lib",       "/lib64",    "/bin",
-                                         "/src", "/build/bin", "/build/src"};
+    static const char *const places[] = {"",           "/lib",         "/lib64",
+                                         "/bin",       "/src",         "/build/bin",
+                                         "/build/src", "/bin/Release", "/build/bin/Release"};
     for (int i = 0; i < COUNT_OF(places); i++) {
         char *folder = format_string("%s%s", given, places[i]),
              *path = find_library(folder, "ggml");
@@ -99,7 +101,7 @@ swb_status load_ggml(const char *given, swb_report *report) {
     if (!folder)
         return ANSWER(report, SWB_FAILED, "%.150s %s", given,
                       os_is_folder(given)
-                          ? "holds no libggml.so; build ggml with -DBUILD_SHARED_LIBS=ON"
+                          ? "holds no shared ggml library; build ggml with -DBUILD_SHARED_LIBS=ON"
                           : "is not a folder");
     os_default_variable("GGML_NO_BACKTRACE", "1");
     text error = {0};

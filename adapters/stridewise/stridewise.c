@@ -12,7 +12,7 @@ typedef struct {
     sw_context *context;
     sw_plan *plan;
     void *packed;
-    char *copies; /* of w's allocation, `step` apart */
+    void *copies; /* of w's allocation, `step` apart */
     size_t step;
     int64_t turn;
     mirror gpu; /* its context is NULL on the CPU */
@@ -114,9 +114,9 @@ static void release(void *plan) {
     prepared *ready = plan;
     sw_plan_destroy(ready->plan);
     free_mirror(&ready->gpu);
+    sw_free(ready->context, ready->packed);
+    sw_free(ready->context, ready->copies);
     if (!on_gpu) sw_context_destroy(ready->context);
-    free(ready->packed);
-    free(ready->copies);
     free(ready);
 }
 
@@ -163,10 +163,11 @@ static swb_status make_plan(void *state, const swb_problem *p, const char *solve
 static swb_status copy_weights(prepared *ready, const swb_buffers *buffers, swb_report *report) {
     const size_t page = 4096, count = (size_t)ready->problem->weight_copies;
     ready->step = (buffers->bytes[SWB_W] / page + 1) * page;
-    if (!ready->copies) ready->copies = aligned_alloc(page, count * ready->step);
+    if (!ready->copies) sw_allocate(ready->context, count * ready->step, &ready->copies, NULL);
     if (!ready->copies) return DECLINE(report, "no memory for copies of w");
     for (size_t i = 0; i < count; i++)
-        memcpy(ready->copies + i * ready->step, buffers->data[SWB_W], buffers->bytes[SWB_W]);
+        memcpy((char *)ready->copies + i * ready->step, buffers->data[SWB_W],
+               buffers->bytes[SWB_W]);
     return SWB_OK;
 }
 
@@ -182,7 +183,7 @@ static swb_status upload(void *plan, const swb_buffers *buffers, swb_report *rep
     const char *w = origin_of(ready->problem, buffers, SWB_W);
     if (!timing || !packs_weights(ready->problem)) return SWB_OK;
     size_t size = sw_plan_packed_size(ready->plan);
-    if (!ready->packed) ready->packed = aligned_alloc(64, (size + 63) / 64 * 64);
+    if (!ready->packed) sw_allocate(ready->context, size, &ready->packed, NULL);
     return pass_on(sw_plan_pack(ready->plan, w, ready->packed, size, &error), &error, report);
 }
 
@@ -201,7 +202,8 @@ static swb_status run(void *plan, const swb_buffers *b, swb_report *report) {
                           .workspace = b->workspace,
                           .workspace_size = sw_plan_workspace_size(ready->plan)};
     if (ready->copies)
-        buffers.w = ready->copies + (size_t)(ready->turn++ % p->weight_copies) * ready->step +
+        buffers.w = (char *)ready->copies +
+                    (size_t)(ready->turn++ % p->weight_copies) * ready->step +
                     p->operand[SWB_W].offset;
     if (p->op == SWB_CONV_BACKWARD_WEIGHTS) buffers.bias_gradient = origin_of(p, b, SWB_BIAS);
     else buffers.bias = origin_of(p, b, SWB_BIAS);

@@ -4,8 +4,9 @@
  * The verifier owns all memory and hands over whole allocations, gaps included. Pass the strides on
  * to your kernel as they are, or decline the problem: never make an operand dense here.
  *
- * A backend runs in a process of its own, on one thread, with one plan at a time. Structs only gain
- * fields at the end, and enums only gain values: decline any value that you do not know. */
+ * A backend runs in a process of its own, on one thread, with one plan at a time. Structs that
+ * begin with a size may gain fields at the end, and the others never change. Enums gain values, and
+ * the unused operands may gain a meaning: decline whatever you do not know. */
 #ifndef STRIDEWISE_BACKEND_H
 #define STRIDEWISE_BACKEND_H
 
@@ -56,7 +57,7 @@ typedef enum swb_type {
     SWB_NVFP4,
     SWB_TQ3_1S,
     SWB_TQ4_1S,
-    SWB_OTHER /* and any value above it: go by the tensor's type_name */
+    SWB_OTHER = 1024 /* and any value above it: go by the tensor's type_name */
 } swb_type;
 
 /* Shapes are in PyTorch's order. `in`, `out` and `kernel` are one to three axes. */
@@ -175,11 +176,16 @@ typedef struct swb_backend {
     swb_status (*remember)(void *plan, swb_report *report);
 } swb_backend;
 
-#ifdef __GNUC__
-__attribute__((visibility("default")))
+#ifdef _WIN32
+#define SWB_EXPORT __declspec(dllexport)
+#elif defined(__GNUC__)
+#define SWB_EXPORT __attribute__((visibility("default")))
+#else
+#define SWB_EXPORT
 #endif
-const swb_backend *
-swb_backend_v1(void);
+
+/* Yours to define. What it returns must stay valid. */
+SWB_EXPORT const swb_backend *swb_backend_v1(void);
 
 #ifdef __cplusplus
 }

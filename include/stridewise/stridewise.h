@@ -6,7 +6,8 @@
  * Every struct begins with its own size and only ever gains fields at the end. Zero it, set `size`
  * to sizeof the struct, and fill in what you need: zero means the default.
  *
- * No function aborts or prints. Each `error` argument may be NULL. */
+ * No function aborts or prints. Each `error` argument may be NULL, and its message means something
+ * only after a status other than SW_OK. Enums gain values at the end. */
 #ifndef STRIDEWISE_STRIDEWISE_H
 #define STRIDEWISE_STRIDEWISE_H
 
@@ -24,6 +25,7 @@ extern "C" {
 #endif
 
 #define SW_VERSION "0.1.0"
+#define SW_VERSION_NUMBER 100 /* major * 10000 + minor * 100 + patch */
 #define SW_MAX_RANK 6
 #define SW_MAX_SPATIAL 3
 
@@ -92,7 +94,9 @@ SW_API const char *sw_type_name(sw_type type);
  * sorted by stride, must nest, so that no two elements overlap. Extents may be zero.
  *
  * With a quantized type, the last extent counts weights and must be a whole number of blocks. The
- * last stride is from one block to the next. */
+ * last stride is from one block to the next.
+ *
+ * It is returned by value, so this one struct will never gain a field. */
 typedef struct sw_layout {
     size_t size;
     sw_type type;
@@ -156,17 +160,17 @@ enum {
 
 /* On each spatial axis, `out` must be
  *     floor((in + pad_before + pad_after - window) / stride) + 1, or 0 if that is negative,
- * where window = (kernel - 1) * dilation + 1. A negative pad crops.  A transposed convolution or
+ * where window = (kernel - 1) * dilation + 1. A negative pad crops. A transposed convolution or
  * col2im has (in - 1) * stride + window - pad_before - pad_after + output padding, where the output
  * padding is whatever y's extent makes it, below the stride or the dilation. */
 typedef struct sw_problem {
     size_t size;
     sw_op op;
     uint32_t policy;
-    const sw_layout *x, *w, *y;
+    const sw_layout *x, *w, *y;       /* im2col and col2im have no w */
     const sw_layout *bias, *residual; /* optional */
     int64_t groups;                   /* 0 means 1, as for stride and dilation */
-    int64_t stride[SW_MAX_SPATIAL];
+    int64_t stride[SW_MAX_SPATIAL];   /* from [0], slowest axis first: {H, W} in 2-D */
     int64_t dilation[SW_MAX_SPATIAL];
     int64_t pad_before[SW_MAX_SPATIAL];
     int64_t pad_after[SW_MAX_SPATIAL];
@@ -193,11 +197,11 @@ typedef struct sw_buffers {
     /* GPUs only: a cudaStream_t, or the address of an sw_vulkan_stream. The work is put there, and
      * the call returns at once. With NULL it runs on the context's own, and the call waits. */
     const void *stream;
-    double
-        *seconds; /* optional, and not with a stream: gets the run's time, by the device's clock */
+    /* Optional, and not with a stream: gets the run's time, by the device's clock. */
+    double *seconds;
 } sw_buffers;
 
-/* Computes a problem in one call, on every core. It allocates what it needs. */
+/* Computes a problem in one call, on every core of the CPU. It allocates its own workspace. */
 SW_API sw_status sw_compute(const sw_problem *problem, const sw_buffers *buffers, sw_error *error);
 
 /* ---- Contexts ---- */
@@ -217,7 +221,7 @@ typedef struct sw_context_options {
     const char *isa;
     int threads;                   /* 0: as many as OpenMP would use */
     sw_parallel_for *parallel_for; /* NULL: OpenMP */
-    void *user;                    /* passed to the callbacks */
+    void *user;                    /* passed to parallel_for */
     /* The file in which sw_find keeps its choices, or "" for none. NULL means the environment
      * variable STRIDEWISE_FIND_DB, or else a file in the user's cache folder. */
     const char *find_db;
@@ -227,6 +231,7 @@ typedef struct sw_context_options {
 /* Immutable, so threads may share one. A plan may outlive its context. */
 typedef struct sw_context sw_context;
 
+/* `options` may be NULL. The destroy and free functions all accept NULL. */
 SW_API sw_status sw_context_create(const sw_context_options *options, sw_context **context,
                                    sw_error *error);
 SW_API void sw_context_destroy(sw_context *context);

@@ -8,6 +8,8 @@
 /* Valid extents and spans stay below this, which leaves room to add a few of them. */
 #define SW_TOO_LARGE (INT64_C(1) << 60)
 
+enum { SW_LINE_BYTES = 64 };
+
 static inline int64_t sw_min(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t sw_max(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int64_t sw_clamp(int64_t a, int64_t low, int64_t high) {

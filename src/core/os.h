@@ -7,15 +7,24 @@
 
 double sw_seconds(void);
 
+/* Aligned to a cache line; NULL if there is no memory. */
+void *sw_allocate_lines(size_t bytes);
+void sw_free_lines(void *memory);
+
 /* A file of ours in the user's cache folder; empty if there is no such folder. */
 void sw_cache_path(char *path, size_t size, const char *name);
 
 /* Makes the folders that lead to a file, as far as it may. */
 void sw_make_folders(char *path);
 
-/* A file in STRIDEWISE_MODULES, or else beside the library or the program that holds it. */
-void sw_module_path(char *path, size_t size, const char *name);
-bool sw_file_exists(const char *path);
+/* Adds to the end of a file in one write. On failure errno says why. */
+bool sw_append(const char *path, const char *bytes, size_t count);
+
+/* The rest serves the GPU modules, which Windows does not have. */
+
+/* Looks in STRIDEWISE_MODULES, or else around the library or the program that holds it. If the
+ * module is nowhere, `path` is the last place that was tried. */
+bool sw_find_module(char *path, size_t size, const char *name);
 
 /* Libraries stay loaded: few GPU drivers survive being unloaded. */
 void *sw_open_library(const char *path, const char **trouble);

@@ -7,7 +7,14 @@
 /* Evaluates to `status`, after writing the printf-style message. */
 #define SW_FAIL(error, status, ...) (sw_set_message(error, __VA_ARGS__), (sw_status)(status))
 
-__attribute__((format(printf, 2, 3))) void sw_set_message(sw_error *error, const char *format, ...);
+/* To MinGW, printf means Microsoft's, whose formats are not C99's. */
+#ifdef __MINGW32__
+#define SW_PRINTF_LIKE(position) __attribute__((format(gnu_printf, position, (position) + 1)))
+#else
+#define SW_PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
+#endif
+
+SW_PRINTF_LIKE(2) void sw_set_message(sw_error *error, const char *format, ...);
 
 /* Copies a public struct into ours, with defaults for what it lacks. NULL gives all defaults. */
 sw_status sw_read_struct(void *ours, size_t our_size, const void *theirs, const char *name,

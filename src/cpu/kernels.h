@@ -6,10 +6,11 @@
 #include <stdbool.h>
 #include <stridewise/stridewise.h>
 
+#include "core/arithmetic.h"
+
 enum {
     SW_TILE_ROWS = 6,
     SW_MAX_LANES = 16,
-    SW_LINE_BYTES = 64,
     SW_LINE_FLOATS = 16,
     SW_MAX_RUN_TAPS = 7,
     SW_MAX_CONSTANTS = 18,

@@ -22,10 +22,14 @@ static bool is_number(const char *text, size_t most_digits) {
 
 static sw_status load_module(const char *name, const char *needs, const sw_module **module,
                              sw_error *error) {
+#ifdef _WIN32
+    (void)needs;
+    (void)module;
+    return SW_FAIL(error, SW_UNSUPPORTED, "there is no %s module for Windows", name);
+#else
     char file[64], path[1024];
     snprintf(file, sizeof file, "libstridewise-%s.so", name);
-    sw_module_path(path, sizeof path, file);
-    if (!sw_file_exists(path))
+    if (!sw_find_module(path, sizeof path, file))
         return SW_FAIL(error, SW_UNSUPPORTED,
                        "there is no %.120s. It is built where CMake finds %s", path, needs);
     const char *trouble;
@@ -37,6 +41,7 @@ static sw_status load_module(const char *name, const char *needs, const sw_modul
         return SW_FAIL(error, SW_UNSUPPORTED, "%.200s is from another version of the library",
                        path);
     return SW_OK;
+#endif
 }
 
 sw_status sw_open_device(const char *name, const void *native, sw_device **device,

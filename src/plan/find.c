@@ -3,7 +3,6 @@
 #include "plan/find.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "core/os.h"
 #include "plan/planner.h"
@@ -17,7 +16,7 @@ enum { MOST_CANDIDATES = 32, FEWEST_RUNS = 3 };
 /* Packs into a new allocation, if the plan has weights. */
 static void *pack_weights(const sw_plan *plan, const void *w) {
     size_t size = sw_plan_packed_size(plan);
-    void *packed = aligned_alloc(SW_LINE_BYTES, (size_t)sw_round_up((int64_t)size, SW_LINE_BYTES));
+    void *packed = sw_allocate_lines(size);
     if (packed) sw_plan_pack(plan, w, packed, size, NULL);
     return packed;
 }
@@ -46,7 +45,7 @@ static sw_status begin_trial(trial *t, const sw_context *context, const sw_conv 
 }
 
 static void end_trial(trial *t) {
-    free(t->packed);
+    sw_free_lines(t->packed);
     sw_plan_destroy(t->naive);
     sw_free_trial_data(&t->data);
 }
@@ -64,6 +63,8 @@ static sw_status try_plan(const trial *t, const sw_plan *plan, bool timed, sw_ti
     void *packed = plan->prepacked ? pack_weights(plan, buffers.w) : NULL;
     buffers.packed_weights = packed;
     buffers.workspace_size = timing->workspace_size;
+    if (plan->prepacked && !packed)
+        return SW_FAIL(error, SW_OUT_OF_MEMORY, "no memory for %s's weights", timing->solver);
     status = sw_allocate(t->data.context, buffers.workspace_size, &buffers.workspace, error);
     const double end = sw_seconds() + SECONDS_FOR_EACH;
     for (int runs = 0; !status && (timed ? runs < FEWEST_RUNS || sw_seconds() < end : !runs);
@@ -72,7 +73,7 @@ static sw_status try_plan(const trial *t, const sw_plan *plan, bool timed, sw_ti
         timing->seconds = fmin(timing->seconds, seconds);
     }
     sw_free(t->data.context, buffers.workspace);
-    free(packed);
+    sw_free_lines(packed);
     if (!status) status = sw_fetch_output(&t->data, error);
     if (status) return status;
     const sw_buffers *b = &t->data.host;
@@ -94,6 +95,7 @@ static sw_status try_plan(const trial *t, const sw_plan *plan, bool timed, sw_ti
 static sw_status time_all(sw_plan *const *plans, int count, const trial *t,
                           sw_find_listener *listener, void *user, int *winner, sw_error *error) {
     double lowest = INFINITY, best = INFINITY;
+    bool short_of_memory = false;
     *winner = -1;
     for (int i = 0; i < count; i++) lowest = fmin(lowest, plans[i]->cycles);
     for (int hopeless = 0; hopeless < 2 && *winner < 0; hopeless++)
@@ -102,13 +104,16 @@ static sw_status time_all(sw_plan *const *plans, int count, const trial *t,
             sw_timing timing;
             const sw_status status = try_plan(t, plans[i], true, &timing, error);
             if (status == SW_DEVICE_FAILED) return status;
+            short_of_memory |= status == SW_OUT_OF_MEMORY;
             if (listener && !status) listener(user, &timing);
             if (status || timing.wrong || timing.seconds >= best) continue;
             best = timing.seconds;
             *winner = i;
         }
-    return *winner < 0 ? SW_FAIL(error, SW_UNSUPPORTED, "no solver ran and gave the right result")
-                       : SW_OK;
+    if (*winner >= 0) return SW_OK;
+    return short_of_memory
+               ? SW_FAIL(error, SW_OUT_OF_MEMORY, "no memory to time a solver")
+               : SW_FAIL(error, SW_UNSUPPORTED, "no solver ran and gave the right result");
 }
 
 sw_status sw_race(const sw_context *context, sw_plan *const *plans, int count,

@@ -19,7 +19,7 @@ typedef struct {
     size_t length;
 } record;
 
-__attribute__((format(printf, 2, 3))) static void add(record *r, const char *format, ...) {
+SW_PRINTF_LIKE(2) static void add(record *r, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(r->text + r->length, sizeof r->text - r->length, format, arguments);
@@ -110,8 +110,6 @@ sw_status sw_plan_remember(const sw_context *context, const sw_plan *plan, sw_er
     char path[sizeof context->find_db];
     memcpy(path, context->find_db, sizeof path);
     sw_make_folders(path);
-    FILE *file = fopen(path, "ab");
-    bool written = file && fwrite(line.text, 1, line.length, file) == line.length;
-    if (file && !fclose(file) && written) return SW_OK;
+    if (sw_append(path, line.text, line.length)) return SW_OK;
     return SW_FAIL(error, SW_UNSUPPORTED, "cannot write %.150s: %s", path, strerror(errno));
 }

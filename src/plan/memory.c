@@ -1,7 +1,7 @@
 /* Memory on a context's device. */
-#include <stdlib.h>
 #include <string.h>
 
+#include "core/os.h"
 #include "plan/solver.h"
 
 static sw_status make_address(const sw_context *context, const void *native, size_t bytes,
@@ -11,8 +11,7 @@ static sw_status make_address(const sw_context *context, const void *native, siz
     *address = NULL;
     if (bytes < SW_TOO_LARGE && context->device)
         return context->device->allocate(context->device, native, bytes, address, error);
-    if (bytes < SW_TOO_LARGE)
-        *address = aligned_alloc(SW_LINE_BYTES, (bytes / SW_LINE_BYTES + 1) * SW_LINE_BYTES);
+    if (bytes < SW_TOO_LARGE) *address = sw_allocate_lines(bytes);
     return *address ? SW_OK : SW_FAIL(error, SW_OUT_OF_MEMORY, "no memory for %zu bytes", bytes);
 }
 
@@ -31,7 +30,7 @@ sw_status sw_wrap(const sw_context *context, const void *native, size_t bytes, v
 void sw_free(const sw_context *context, void *address) {
     if (!context || !address) return;
     if (context->device) context->device->release(context->device, address);
-    else free(address);
+    else sw_free_lines(address);
 }
 
 static sw_status copy(const sw_context *context, void *to, const void *from, size_t bytes,

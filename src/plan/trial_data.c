@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/element.h"
+#include "core/os.h"
 #include "cpu/epilogue.h"
 #include "cpu/solvers/naive.h"
 
@@ -33,8 +34,7 @@ static char *make_operand(const sw_strides *strides, const int64_t *extent, doub
         span += sw_abs(reach);
     }
     *made = (sw_trial_operand){.bytes = (size_t)span, .origin = (size_t)before};
-    if ((uint64_t)span >= SIZE_MAX / 2 ||
-        !(made->host = aligned_alloc(SW_LINE_BYTES, (size_t)sw_round_up(span, SW_LINE_BYTES))))
+    if ((uint64_t)span >= SIZE_MAX / 2 || !(made->host = sw_allocate_lines((size_t)span)))
         return NULL;
     char *origin = made->host + before;
     /* Any scale made of such bytes is a modest number, wherever a block keeps it. mxfp4's is an
@@ -120,7 +120,7 @@ sw_status sw_make_trial_data(sw_trial_data *data, const sw_context *context, con
 void sw_free_trial_data(sw_trial_data *data) {
     for (int i = 0; i < SW_FROM_WORKSPACE; i++) {
         sw_free(data->context, data->operand[i].device);
-        free(data->operand[i].host);
+        sw_free_lines(data->operand[i].host);
     }
 }
 

@@ -131,4 +131,4 @@ class Faults(ToolTest):
 
     def test_right_kernels_raise_no_alarm(self):
         self.assert_all_pass("test", "-b", FAULTY, *sample(5))
-        self.assert_all_pass("test", "-b", f"plugin:{BUILD / 'example.so'}", *sample(5))
+        self.assert_all_pass("test", "-b", f"plugin:{BUILD / 'examples/adapter.so'}", *sample(5))

@@ -15,7 +15,7 @@ CORPUS = Path(os.environ.get("SW_CORPUS", ROOT.parent / "shared/corpus"))
 PROGRAM = str(BUILD / "stridewise")
 FAULTY = f"plugin:{BUILD / 'faulty.so'}"
 FULL = bool(os.environ.get("SW_FULL"))
-SANITIZED = os.environ.get("SW_SANITIZE") == "ON"
+SANITIZED = bool(os.environ.get("SW_SANITIZE"))
 SMALL = "conv x=f32[1,2,5,6] w=f32[3,2,2,3]"
 INSTRUCTION_SETS = ("generic", "avx2", "avx512")
 NOT_FAILURES = ("pass", "unsupported", "skipped")

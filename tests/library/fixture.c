@@ -31,6 +31,47 @@ fixture *make_fixture(int64_t channels, int64_t outputs, int64_t groups, int64_t
     return f;
 }
 
+fixture *as_op(fixture *f, sw_op op) {
+    f->problem.op = op;
+    if (op != SW_OP_CONV_BACKWARD_WEIGHTS) return f;
+    const sw_layout filters = f->w;
+    f->w = f->y;
+    f->y = filters;
+    free(f->w_data);
+    f->w_data = memcpy(malloc(f->y_bytes), f->x_data, f->y_bytes);
+    f->y_bytes = (size_t)(filters.extent[0] * filters.stride[0]);
+    return f;
+}
+
+fixture *make_doubling(int64_t channels, int64_t side) {
+    fixture *f = as_op(make_fixture(channels, channels, 1, side, 3), SW_OP_CONV_TRANSPOSE);
+    f->problem.stride[0] = f->problem.stride[1] = 2;
+    f->y = sw_layout_packed(SW_F32, 4, (int64_t[]){1, channels, 2 * side, 2 * side});
+    f->y_bytes *= 4;
+    return f;
+}
+
+fixture *make_matmul(int64_t columns, int64_t rows) {
+    enum { LENGTH = 128, BLOCK = 32, BLOCK_BYTES = 34 };
+    fixture *f = calloc(1, sizeof *f);
+    f->x = sw_layout_packed(SW_F32, 2, (int64_t[]){columns, LENGTH});
+    f->w = sw_layout_packed(SW_Q8_0, 2, (int64_t[]){rows, LENGTH});
+    f->y = sw_layout_packed(SW_F32, 2, (int64_t[]){columns, rows});
+    f->problem = (sw_problem){.size = sizeof f->problem,
+                              .op = SW_OP_MATMUL,
+                              .policy = SW_POLICY_INT8,
+                              .x = &f->x,
+                              .w = &f->w,
+                              .y = &f->y};
+    f->x_data = seeded(columns * LENGTH, 1);
+    f->w_data = seeded(rows * LENGTH, 2);
+    const uint16_t one_in_f16 = 0x3c00;
+    for (int64_t block = 0; block < rows * LENGTH / BLOCK; block++)
+        memcpy((char *)f->w_data + block * BLOCK_BYTES, &one_in_f16, sizeof one_in_f16);
+    f->y_bytes = (size_t)(columns * rows) * sizeof(float);
+    return f;
+}
+
 void free_fixture(fixture *f) {
     free(f->x_data);
     free(f->w_data);

@@ -1,4 +1,4 @@
-/* A packed f32 2-D convolution with seeded data, for tests of the library's contract. */
+/* Packed problems with seeded data, for tests of the library's contract. */
 #ifndef TESTS_LIBRARY_FIXTURE_H
 #define TESTS_LIBRARY_FIXTURE_H
 
@@ -21,6 +21,10 @@ typedef struct {
 /* A square kernel of odd size, padded so that y is as large as x. */
 fixture *make_fixture(int64_t channels, int64_t outputs, int64_t groups, int64_t side,
                       int64_t kernel);
+/* Its images are as large as each other, so any op that keeps their size fits it. */
+fixture *as_op(fixture *f, sw_op op);
+fixture *make_doubling(int64_t channels, int64_t side); /* transposed, with a stride of 2 */
+fixture *make_matmul(int64_t columns, int64_t rows);    /* on q8_0 */
 void free_fixture(fixture *f);
 
 /* NULL if the solver declines. */

@@ -38,33 +38,12 @@ static void *pack(const fixture *f, const sw_plan *plan) {
     return packed;
 }
 
-/* The fixture's images are as large as each other, so any op that keeps their size fits it. */
-static fixture *as_op(fixture *f, sw_op op) {
-    f->problem.op = op;
-    if (op != SW_OP_CONV_BACKWARD_WEIGHTS) return f;
-    const sw_layout filters = f->w;
-    f->w = f->y;
-    f->y = filters;
-    free(f->w_data);
-    f->w_data = memcpy(malloc(f->y_bytes), f->x_data, f->y_bytes);
-    f->y_bytes = (size_t)(filters.extent[0] * filters.stride[0]);
-    return f;
-}
-
-static fixture *doubling(int64_t side) {
-    fixture *f = as_op(make_fixture(40, 40, 1, side, 3), SW_OP_CONV_TRANSPOSE);
-    f->problem.stride[0] = f->problem.stride[1] = 2;
-    f->y = sw_layout_packed(SW_F32, 4, (int64_t[]){1, 40, 2 * side, 2 * side});
-    f->y_bytes *= 4;
-    return f;
-}
-
 static void threads_and_packing_change_no_bit(void **state) {
     (void)state;
     fixture *fixtures[] = {make_fixture(150, 70, 1, 13, 3),
                            make_fixture(24, 24, 24, 41, 5),
                            make_fixture(20, 36, 2, 37, 5),
-                           doubling(11),
+                           make_doubling(40, 11),
                            as_op(make_fixture(70, 70, 1, 23, 3), SW_OP_CONV_BACKWARD_WEIGHTS),
                            as_op(make_fixture(40, 40, 40, 41, 3), SW_OP_CONV_BACKWARD_WEIGHTS)};
     for (size_t i = 0; i < sizeof fixtures / sizeof(fixture *); i++) {
@@ -120,7 +99,7 @@ static void assert_weights_carry_over(fixture *small, fixture *large) {
 static void packed_weights_serve_another_image_size(void **state) {
     (void)state;
     assert_weights_carry_over(make_fixture(32, 48, 1, 14, 3), make_fixture(32, 48, 1, 50, 3));
-    assert_weights_carry_over(doubling(3), doubling(30));
+    assert_weights_carry_over(make_doubling(40, 3), make_doubling(40, 30));
 }
 
 static void run_backwards(void *user, int workers, void (*body)(void *, int), void *argument) {

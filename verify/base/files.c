@@ -122,6 +122,12 @@ bool read_text(const char *path, text *contents, text *error) {
            FAIL(error, "%s is not a text file: it holds zero bytes", path);
 }
 
+int folder_length(const char *path) {
+    int length = (int)strlen(path) - 1;
+    while (length >= 0 && !strchr(OS_SLASHES, path[length])) length--;
+    return length;
+}
+
 static char *draft_path(const char *path) { return format_string("%s.%d.part", path, os_pid()); }
 
 bool check_writable(const char *path, text *error) {
@@ -144,7 +150,7 @@ bool write_file(const char *path, const char *bytes, size_t count, text *error) 
     FILE *file = fopen(draft, "wb");
     bool ok = file && fwrite(bytes, 1, count, file) == count;
     if (file && fclose(file) != 0) ok = false;
-    if (ok && !in_place) ok = rename(draft, path) == 0;
+    if (ok && !in_place) ok = os_replace_file(draft, path);
     if (!ok) ok = FAIL(error, "cannot write %s: %s", path, strerror(errno));
     if (!ok && !in_place) remove(draft);
     free(draft);

@@ -22,4 +22,7 @@ int utf8_length(const char *string);
 /* A copy that is valid UTF-8 on one line: control characters become spaces, bad bytes '?'. */
 char *printable_copy(const char *string);
 
+/* Of what comes before a path's last slash; -1 if it has none. */
+int folder_length(const char *path);
+
 #endif

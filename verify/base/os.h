@@ -3,11 +3,21 @@
 #define VERIFY_BASE_OS_H
 
 #include <stdio.h>
+#include <time.h>
 
 #include "base/text.h"
 
+#ifdef _WIN32
+#define OS_MODULE_ENDING ".dll"
+#define OS_SLASHES "/\\"
+#else
+#define OS_MODULE_ENDING ".so"
+#define OS_SLASHES "/"
+#endif
+
+void os_begin(void); /* makes the standard streams carry bytes as they are, and text as UTF-8 */
 double os_seconds(void);
-void os_sleep(double seconds);
+struct tm os_utc_now(void);
 void os_keep_freed_memory(void); /* fresh pages for each case would cost more than the oracle */
 int os_pid(void);
 int os_cores(void);
@@ -17,6 +27,7 @@ bool os_is_terminal(FILE *stream);
 bool os_is_folder(const char *path);
 bool os_exists(const char *path);
 bool os_is_special_file(const char *path); /* a device, pipe or link: not to be replaced */
+bool os_replace_file(const char *from, const char *to);
 char *os_own_path(void);
 void os_default_variable(const char *name, const char *value);
 
@@ -43,19 +54,22 @@ typedef struct {
     int file;
     char *data;
     int64_t bytes;
+    int64_t key; /* with `bytes`, tells a child which memory to map */
 } os_shared;
 
 bool os_shared_create(os_shared *shared);
 bool os_shared_resize(os_shared *shared, int64_t bytes); /* maps it anew, all zeros */
-bool os_shared_map(os_shared *shared, int64_t bytes);    /* the child follows a resize */
+/* In a child: maps the parent's shared memory number `index`, as it was last resized. */
+bool os_shared_follow(os_shared *shared, int index, int64_t key, int64_t bytes);
 void os_shared_destroy(os_shared *shared);
 void os_protect(char *page, bool forbidden);
 
-/* A child finds its channel at OS_CHANNEL and the shared files after it. What it prints is kept. */
+/* A child finds its channel at OS_CHANNEL. What it prints is kept. */
 enum { OS_CHANNEL = 3 };
 
 typedef struct {
     int pid, channel, log; /* pid 0: not running */
+    int job;               /* on Windows, where all four are handles */
 } os_child;
 
 typedef enum { OS_DONE, OS_CLOSED, OS_TIMED_OUT, OS_INTERRUPTED } os_outcome;

@@ -47,8 +47,8 @@ static void make_room(text *t, size_t extra) {
     t->data = reallocate(t->data, (int64_t)t->capacity, 1);
 }
 
-__attribute__((format(printf, 2, 0))) static void add_formatted(text *t, const char *format,
-                                                                va_list arguments) {
+__attribute__((format(PRINTF_STYLE, 2, 0))) static void add_formatted(text *t, const char *format,
+                                                                      va_list arguments) {
     va_list again;
     va_copy(again, arguments);
     size_t length = (size_t)vsnprintf(NULL, 0, format, arguments);

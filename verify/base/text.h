@@ -7,7 +7,13 @@
 #include <stddef.h>
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof(array)[0]))
-#define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
+/* To MinGW, printf means Microsoft's, whose formats are not C99's. */
+#ifdef __MINGW32__
+#define PRINTF_STYLE gnu_printf
+#else
+#define PRINTF_STYLE printf
+#endif
+#define PRINTF_LIKE(position) __attribute__((format(PRINTF_STYLE, position, (position) + 1)))
 
 __attribute__((returns_nonnull)) void *allocate(int64_t count, size_t size); /* zeroed */
 __attribute__((returns_nonnull)) void *reallocate(void *old, int64_t count, size_t size);

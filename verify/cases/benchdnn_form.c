@@ -12,8 +12,9 @@ static const char *const value_options[] = {"dir",  "dt",   "cfg",  "bia-dt",
 
 /* Each item of an option's comma list gives a case of its own. */
 static bool expand_lists(const char *word, const benchdnn_options *given, harvest *h, text *error) {
+    if (strlen(word) > LONGEST_CASE) return FAIL_TOO_LONG(error);
     benchdnn_options *pending = duplicate(given, 1, sizeof *given);
-    int64_t count = 1;
+    int64_t count = 1, variants = 0;
     bool ok = true;
     while (ok && count) {
         benchdnn_options o = pending[--count], rest = o;
@@ -22,7 +23,10 @@ static bool expand_lists(const char *word, const benchdnn_options *given, harves
         int i = 0;
         while (i < COUNT_OF(lists) && !(comma = strchr(lists[i], ','))) i++;
         if (!comma) {
-            ok = parse_descriptor(word, &o, h, error);
+            ok = ++variants <= MOST_VARIANTS
+                     ? parse_descriptor(word, &o, h, error)
+                     : FAIL(error, "the options' lists make more than %d cases of one descriptor",
+                            MOST_VARIANTS);
             continue;
         }
         memmove((char *)&rest + (lists[i] - (char *)&o), comma + 1, strlen(comma));
@@ -210,7 +214,7 @@ bool parse_verbose_line(const char *line, harvest *h, text *error) {
     while ((word = next_word(&cursor, ", ")) && !looks_like_descriptor(word))
         read_verbose_tensor(word, &o, &types);
     set_option(o.types, text_string(&types));
-    bool ok = word && *cursor ? parse_descriptor(word, &o, h, error)
+    bool ok = word && *cursor ? expand_lists(word, &o, h, error)
                               : FAIL(error, "this ONEDNN_VERBOSE line is cut off");
     text_free(&types);
     free(copy);

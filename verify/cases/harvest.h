@@ -5,6 +5,10 @@
 #include "base/string_map.h"
 #include "cases/case.h"
 
+/* In bytes, and in the cases that one descriptor's option lists multiply to. */
+enum { LONGEST_LINE = 1 << 20, LONGEST_CASE = 8192, MOST_VARIANTS = 4096 };
+#define FAIL_TOO_LONG(error) FAIL(error, "the case is longer than %d bytes", LONGEST_CASE)
+
 typedef struct {
     case_list cases;
     int64_t batch;                /* if not 0, it replaces that of each case found */

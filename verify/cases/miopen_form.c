@@ -178,7 +178,7 @@ bool parse_miopen_command(char *const *words, int count, miopen_command *command
 static char *without_shell_quoting(const char *line) {
     text plain = {0};
     text_add_bytes(&plain, "", 0);
-    for (; *line && *line != '`'; line++) {
+    for (; *line && *line != '`' && plain.length <= LONGEST_CASE; line++) {
         size_t quoted = *line == '"' && line[-1] == ' ' ? strcspn(line + 1, "\" ") : 0;
         if (*line == '"' && (!quoted || line[1 + quoted] != '"')) break;
         if (quoted) text_add_bytes(&plain, line + 1, quoted);
@@ -193,8 +193,10 @@ bool parse_miopen_case(const char *line, harvest *h, text *error) {
     char *copy = without_shell_quoting(line), *cursor = copy, **words = NULL;
     text given = {0};
     text_add(&given, "MIOpenDriver");
+    const bool cut = strlen(copy) > LONGEST_CASE;
     int count = 0;
-    for (char *word; (word = next_word(&cursor, " \t';"));) {
+    char *word;
+    while ((word = next_word(&cursor, " \t';"))) {
         bool flag_is_next = count % 2 == 1;
         /* Prose or shell syntax ends the command. A stray number is left to be reported. */
         if (flag_is_next && word[0] != '-' && !parse_integer(word, &(int64_t){0})) break;
@@ -205,7 +207,8 @@ bool parse_miopen_case(const char *line, harvest *h, text *error) {
         text_add(&given, " %s", word);
     }
     miopen_command command;
-    bool ok = words && parse_miopen_command(words, count, &command, error);
+    bool ok = cut && !word ? FAIL_TOO_LONG(error)
+                           : words && parse_miopen_command(words, count, &command, error);
     if (ok && command.foreign) {
         harvest_out_of_scope(h, "MIOpenDriver %s", command.foreign);
     } else if (ok) {

@@ -15,7 +15,7 @@
 #define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define DIGITS "0123456789"
 
-enum { DEEPEST_BATCH = 32 };
+enum { DEEPEST_BATCH = 32, LONGEST_WORD = 512 };
 
 static bool is_word_character(char c) { return isalnum((unsigned char)c) || c == '_'; }
 
@@ -75,7 +75,18 @@ static void add_cleaned(text *line, const char *from, const char *end) {
     while (line->length && line->data[line->length - 1] == ' ') line->data[--line->length] = 0;
 }
 
+/* The last place that gives x a type, or else the line's start. */
+static const char *last_typed_input(const char *line) {
+    const char *last = line;
+    for (const char *at = line; (at = strstr(at, "x=")); at++)
+        if (at[2] == 'f' || starts_with(at, "x=bf") || starts_with(at, "x=i8") ||
+            starts_with(at, "x=u8"))
+            last = at;
+    return last;
+}
+
 static const char *find_own_form(const char *line) {
+    const char *input = last_typed_input(line);
     for (const char *at = line; *at; at++) {
         if (at > line && (is_word_character(at[-1]) || at[-1] == '-')) continue;
         for (int op = 0; op < OP_COUNT; op++) {
@@ -83,16 +94,16 @@ static const char *find_own_form(const char *line) {
             const char *after = at + strlen(op_names[op]), *key = after + strspn(after, " ");
             size_t length = strspn(key, LOWER "-");
             bool keyed = key > after && length && *key != '-' && key[length] == '=';
-            if (keyed && (at == line || strstr(key, "x=f") || strstr(key, "x=bf") ||
-                          strstr(key, "x=i8") || strstr(key, "x=u8")))
-                return at;
+            if (keyed && (at == line || key <= input)) return at;
         }
     }
     return NULL;
 }
 
 static bool scan_own_form(const char *start, harvest *h, text *error) {
-    char *form = copy_prefix(start, strcspn(start, "'\"`#|"));
+    const size_t length = strcspn(start, "'\"`#|");
+    if (length > LONGEST_CASE) return FAIL_TOO_LONG(error);
+    char *form = copy_prefix(start, length);
     test_case c;
     bool ok = parse_own_form(form, &c, error);
     if (ok) harvest_case(h, c, NULL);
@@ -116,8 +127,9 @@ static bool scan_ggml_case(const char *op, const char *after, harvest *h, text *
     } else if (*after != '(') {
         return true;
     }
-    const char *end = strchr(parameters, closer);
     if (!is_ggml_op(op)) return !starts_with_key(parameters) || harvest_out_of_scope(h, "%s", op);
+    const char *end = strchr(parameters, closer);
+    if (end && end - parameters > LONGEST_CASE) return FAIL_TOO_LONG(error);
     if (!end)
         return FAIL(error, "%s: the closing parenthesis is missing; is the line cut off?", op);
     char *inside = copy_prefix(parameters, (size_t)(end - parameters));
@@ -187,7 +199,8 @@ static const char *join_words(text *line, const char *rest) {
     const char *next = rest + strspn(rest, " \t");
     size_t end = line->length, start;
     while (end && line->data[end - 1] == ' ') end--;
-    for (start = end; start && line->data[start - 1] != ' ';) start--;
+    for (start = end; start && line->data[start - 1] != ' '; start--)
+        if (end - start > LONGEST_WORD) return rest;
     const char *word = line->data + start;
     bool in_option = starts_with(word, "--") && strchr(word, '='), attached = end == line->length;
     if (*next == '-' || !(in_option || looks_like_descriptor(word))) return rest;
@@ -207,14 +220,16 @@ static bool scan_lines(const char *contents, const char *source, benchdnn_state 
         const char *end = at + strcspn(at, "\n");
         /* A shell prompts for the rest of a continued command with "> ". */
         if (line.length) at = join_words(&line, at + starts_with(at, "> "));
-        add_cleaned(&line, at, end);
+        const bool fits = line.length + (size_t)(end - at) <= LONGEST_LINE;
+        if (fits) add_cleaned(&line, at, end);
         at = *end ? end + 1 : end;
         number++;
-        if (line.length && line.data[line.length - 1] == '\\') {
+        if (fits && line.length && line.data[line.length - 1] == '\\') {
             line.data[--line.length] = 0;
             if (*at) continue;
         }
-        ok = scan_line(line.data, state, h, &cause);
+        ok = fits ? scan_line(line.data, state, h, &cause)
+                  : FAIL(&cause, "the line is longer than %d MiB", LONGEST_LINE >> 20);
         if (!ok && source) (void)FAIL(error, "%s:%" PRId64 ": %s", source, first, cause.data);
         else if (!ok) (void)FAIL(error, "%s", cause.data);
         line.length = 0;
@@ -238,10 +253,10 @@ static bool scan_contents_of(benchdnn_state *state, harvest *h, text *error) {
 static char *locate_batch(const char *name, const benchdnn_state *from) {
     char *path = copy_string(name);
     for (; from && !os_exists(path); from = from->includer) {
-        const char *slash = from->file ? strrchr(from->file, '/') : NULL;
-        if (!slash) continue;
+        const int folder = from->file ? folder_length(from->file) : -1;
+        if (folder < 0) continue;
         free(path);
-        path = format_string("%.*s/%s", (int)(slash - from->file), from->file, name);
+        path = format_string("%.*s/%s", folder, from->file, name);
     }
     if (os_exists(path)) return path;
     free(path);

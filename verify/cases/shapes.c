@@ -192,7 +192,7 @@ swb_problem draw_problem(op_kind kind, shape_trait trait, type_set types, genera
                              : kind.op == SWB_CONV_BACKWARD_DATA  ? BACKWARD_DATA
                                                                   : FORWARD;
     if (kind.quantized && kind.op == SWB_CONV) types = draw_integer_types(g);
-    else if (kind.quantized) types.w = (swb_type)draw(g, SWB_Q4_0, SWB_OTHER - 1);
+    else if (kind.quantized) types.w = (swb_type)draw(g, SWB_Q4_0, KNOWN_TYPES - 1);
     text error = {0};
     swb_problem p;
     do {

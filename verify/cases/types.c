@@ -26,8 +26,10 @@ const char *type_name(swb_type type) {
 }
 
 int find_type(const char *name) {
-    for (int type = 0; type < SWB_OTHER + MOST_BORROWED && *name; type++)
+    for (int i = 0; i < KNOWN_TYPES + MOST_BORROWED && *name; i++) {
+        const int type = i < KNOWN_TYPES ? i : SWB_OTHER + i - KNOWN_TYPES;
         if (!index_of(name, (const char *[]){type_name((swb_type)type)}, 1)) return type;
+    }
     return -1;
 }
 

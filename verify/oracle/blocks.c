@@ -2,7 +2,7 @@
 
 #include "oracle/number.h"
 
-static const block_format formats[SWB_OTHER] = {
+static const block_format formats[KNOWN_TYPES] = {
     [SWB_Q4_0] = {"q4_0", 32, 18, F16_SCALE, 0, 1},
     [SWB_Q4_1] = {"q4_1", 32, 20, F16_SCALE, 0, 2},
     [SWB_Q5_0] = {"q5_0", 32, 22, F16_SCALE, 0, 1},

@@ -4,6 +4,7 @@
 
 #include <stridewise/backend.h>
 
+enum { KNOWN_TYPES = SWB_TQ4_1S + 1 };
 enum { LONGEST_BLOCK = 1024 }; /* of any type, a borrowed one too */
 
 typedef enum { F16_SCALE, EXPONENT_SCALE, E4M3_SCALE } scale_kind;
@@ -16,7 +17,7 @@ typedef struct {
     int first_scale, scale_count;
 } block_format;
 
-/* For the types from SWB_Q4_0 up to SWB_OTHER. */
+/* For the types from SWB_Q4_0 up to KNOWN_TYPES. */
 const block_format *block_format_of(swb_type type);
 void decode_block(swb_type type, const char *block, double *values);
 

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/os.h"
 #include "report/report.h"
 
 typedef struct {
@@ -89,8 +90,8 @@ void write_sql(text *out, const result *r) {
     text_add(out, r ? ") VALUES (" : ");\n");
     if (!r) return;
     char when[32], numbers[4][32];
-    struct tm parts;
-    strftime(when, sizeof when, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&(time_t){time(NULL)}, &parts));
+    const struct tm now = os_utc_now();
+    strftime(when, sizeof when, "%Y-%m-%dT%H:%M:%SZ", &now);
     snprintf(numbers[0], sizeof *numbers, "%.9g", r->ms * 1e3);
     snprintf(numbers[1], sizeof *numbers, "%.9g", r->gflops * 1e9);
     snprintf(numbers[2], sizeof *numbers, "%" PRId64, r->workspace / 1024);

@@ -18,7 +18,7 @@ typedef enum {
 } question;
 
 typedef struct {
-    int64_t mapped, start, bytes;
+    int64_t key, mapped, start, bytes;
 } placement;
 
 typedef struct {

@@ -49,9 +49,8 @@ static bool place_buffers(server *s, const request *asked) {
         const placement *at = &asked->slots[i];
         os_shared *slot = &s->slots[i];
         if (!at->mapped) continue;
-        if (at->mapped != slot->bytes) {
-            slot->file = OS_CHANNEL + 1 + i;
-            if (!os_shared_map(slot, at->mapped)) return false;
+        if (at->mapped != slot->bytes || at->key != slot->key) {
+            if (!os_shared_follow(slot, i, at->key, at->mapped)) return false;
             os_protect(slot->data, true);
             os_protect(slot->data + slot->bytes - os_page_bytes(), true);
         }

@@ -157,7 +157,7 @@ bool worker_reserve(worker *w, int slot, int64_t bytes) {
 }
 
 placement worker_place(const worker *w, int slot, int64_t bytes, fence_side fence) {
-    placement at = {.mapped = w->slots[slot].bytes, .start = margin(), .bytes = bytes};
+    placement at = {w->slots[slot].key, w->slots[slot].bytes, margin(), bytes};
     if (fence == FENCE_START) at.start = os_page_bytes();
     if (fence == FENCE_END) at.start = at.mapped - os_page_bytes() - rounded_up(bytes, 64);
     return at;

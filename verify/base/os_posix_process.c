@@ -34,7 +34,7 @@ bool os_shared_create(os_shared *shared) {
     return shared->file >= 0;
 }
 
-bool os_shared_map(os_shared *shared, int64_t bytes) {
+static bool map(os_shared *shared, int64_t bytes) {
     if (shared->data) munmap(shared->data, (size_t)shared->bytes);
     void *data = mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE,
                       shared->file, 0);
@@ -44,8 +44,13 @@ bool os_shared_map(os_shared *shared, int64_t bytes) {
 }
 
 bool os_shared_resize(os_shared *shared, int64_t bytes) {
-    return !ftruncate(shared->file, 0) && !ftruncate(shared->file, bytes) &&
-           os_shared_map(shared, bytes);
+    return !ftruncate(shared->file, 0) && !ftruncate(shared->file, bytes) && map(shared, bytes);
+}
+
+bool os_shared_follow(os_shared *shared, int index, int64_t key, int64_t bytes) {
+    shared->file = OS_CHANNEL + 1 + index;
+    shared->key = key;
+    return map(shared, bytes);
 }
 
 void os_shared_destroy(os_shared *shared) {

@@ -1,9 +1,7 @@
-/* Clocks, files, libraries and threads, on POSIX. */
+/* Clocks, files and libraries, on POSIX. */
 #include "base/os.h"
 
-#include <dirent.h>
 #include <dlfcn.h>
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -17,15 +15,17 @@
 #include <malloc.h>
 #endif
 
+void os_begin(void) {}
+
+struct tm os_utc_now(void) {
+    struct tm parts;
+    return *gmtime_r(&(time_t){time(NULL)}, &parts);
+}
+
 double os_seconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
-void os_sleep(double seconds) {
-    time_t whole = (time_t)seconds;
-    nanosleep(&(struct timespec){whole, (long)((seconds - (double)whole) * 1e9)}, NULL);
 }
 
 void os_keep_freed_memory(void) {
@@ -70,30 +70,14 @@ bool os_is_special_file(const char *path) {
     return !lstat(path, &status) && !S_ISREG(status.st_mode);
 }
 
+bool os_replace_file(const char *from, const char *to) { return !rename(from, to); }
+
 char *os_own_path(void) {
     char *path = realpath("/proc/self/exe", NULL);
     return path ? path : copy_string("stridewise");
 }
 
 void os_default_variable(const char *name, const char *value) { setenv(name, value, 0); }
-
-char *os_find_file(const char *folder, const char *prefix) {
-    DIR *listing = opendir(folder);
-    if (!listing) return NULL;
-    char *best = NULL;
-    for (const struct dirent *entry; (entry = readdir(listing));) {
-        if (!starts_with(entry->d_name, prefix)) continue;
-        char *path = format_string("%s/%s", folder, entry->d_name);
-        if (best && strlen(best) <= strlen(path)) {
-            free(path);
-        } else {
-            free(best);
-            best = path;
-        }
-    }
-    closedir(listing);
-    return best;
-}
 
 void *os_open_library(const char *path, text *error) {
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
@@ -126,34 +110,3 @@ void os_catch_interrupts(void) {
 }
 
 bool os_interrupted(void) { return interrupted; }
-
-typedef struct {
-    pthread_t thread;
-    void (*body)(void *, int);
-    void *argument;
-    int index;
-    bool started;
-} thread_call;
-
-static void *thread_main(void *argument) {
-    const thread_call *call = argument;
-    call->body(call->argument, call->index);
-    return NULL;
-}
-
-void os_run_threads(int count, void (*body)(void *argument, int index), void *argument) {
-    thread_call *calls = allocate(count, sizeof *calls);
-    for (int i = 1; i < count; i++) {
-        calls[i] = (thread_call){.body = body, .argument = argument, .index = i};
-        calls[i].started = !pthread_create(&calls[i].thread, NULL, thread_main, &calls[i]);
-    }
-    body(argument, 0);
-    for (int i = 1; i < count; i++)
-        if (calls[i].started) pthread_join(calls[i].thread, NULL);
-    free(calls);
-}
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-
-void os_lock(void) { pthread_mutex_lock(&lock); }
-void os_unlock(void) { pthread_mutex_unlock(&lock); }

@@ -1,17 +1,26 @@
 #include "core/os.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 
+#include "core/arithmetic.h"
+
 double sw_seconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
+
+void *sw_allocate_lines(size_t bytes) {
+    return aligned_alloc(SW_LINE_BYTES, (bytes / SW_LINE_BYTES + 1) * SW_LINE_BYTES);
+}
+
+void sw_free_lines(void *memory) { free(memory); }
 
 void sw_cache_path(char *path, size_t size, const char *name) {
     const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
@@ -29,25 +38,31 @@ void sw_make_folders(char *path) {
     }
 }
 
-void sw_module_path(char *path, size_t size, const char *name) {
+bool sw_append(const char *path, const char *bytes, size_t count) {
+    FILE *file = fopen(path, "ab");
+    const bool written = file && fwrite(bytes, 1, count, file) == count;
+    return file && !fclose(file) && written;
+}
+
+static bool is_in(const char *folder, const char *place, const char *name, char *path,
+                  size_t size) {
+    struct stat about;
+    snprintf(path, size, "%s/%s%s", folder, place, name);
+    return !stat(path, &about);
+}
+
+bool sw_find_module(char *path, size_t size, const char *name) {
     static const char marker = 0;
     const char *folder = getenv("STRIDEWISE_MODULES");
-    if (folder && *folder) {
-        snprintf(path, size, "%s/%s", folder, name);
-        return;
-    }
+    if (folder && *folder) return is_in(folder, "", name, path, size);
     /* For a program, the loader knows only the name that it was started by. */
     Dl_info ours;
     const bool library = dladdr(&marker, &ours) && strstr(ours.dli_fname, ".so");
-    char *holder = realpath(library ? ours.dli_fname : "/proc/self/exe", NULL);
-    if (holder) *strrchr(holder, '/') = 0;
-    snprintf(path, size, "%s/%s", holder ? holder : ".", name);
-    free(holder);
-}
-
-bool sw_file_exists(const char *path) {
-    struct stat about;
-    return !stat(path, &about);
+    char holder[PATH_MAX];
+    if (realpath(library ? ours.dli_fname : "/proc/self/exe", holder)) *strrchr(holder, '/') = 0;
+    else memcpy(holder, ".", sizeof ".");
+    return is_in(holder, library ? "stridewise/" : SW_MODULES_FROM_PROGRAM "/", name, path, size) ||
+           is_in(holder, "", name, path, size);
 }
 
 void *sw_open_library(const char *path, const char **trouble) {

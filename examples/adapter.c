@@ -1,7 +1,7 @@
 /* A whole adapter, for a small 2-D convolution. Put your own kernel in place of `convolve`.
  *
- *     cc -shared -fPIC -Iinclude adapters/example/example.c -o example.so
- *     stridewise test -b plugin:./example.so */
+ *     cc -shared -fPIC $(pkg-config --cflags stridewise) adapter.c -o adapter.so
+ *     stridewise test -b plugin:./adapter.so */
 #include <stdio.h>
 #include <stridewise/backend.h>
 #include <string.h>

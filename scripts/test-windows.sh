@@ -1,0 +1,47 @@
+#!/bin/sh
+# Cross-builds for Windows with MinGW-w64, and runs a short suite under Wine.
+# Usage: test-windows.sh [CMAKE OPTION...]
+set -eu
+cd "$(dirname "$0")/.."
+build=$PWD/build-windows
+root=$build/root
+host=x86_64-w64-mingw32
+jobs=$(getconf _NPROCESSORS_ONLN)
+
+# Debian has neither Jansson nor POSIX regular expressions for MinGW, so both come from its sources.
+apt_sources() {
+    apt-get -qq -o Dir::Etc::SourceList="$root/sources.list" -o Dir::Etc::SourceParts=/dev/null \
+        -o Dir::State::Lists="$root/lists" -o Dir::Cache="$root" -o APT::Sandbox::User="$(id -un)" "$@"
+}
+# build_source PACKAGE SHA256 CONFIGURE-OPTION...
+build_source() (
+    mkdir -p "$root/$1" && cd "$root/$1"
+    apt_sources source --download-only "$1"
+    echo "$2  $(ls ./*.orig.tar.gz)" | sha256sum -c --quiet
+    tar -xzf ./*.orig.tar.gz --strip-components=1
+    shift 2
+    { "$@" && make -j "$jobs" install; } >build.log 2>&1 || { tail build.log && exit 1; }
+)
+if [ ! -e "$root/complete" ]; then
+    mkdir -p "$root/lists/partial" "$root/archives/partial"
+    # shellcheck disable=SC2016
+    apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) main' 'Origin: Debian' |
+        sort -u >"$root/sources.list"
+    apt_sources update
+    build_source jansson c739578bf6b764aa0752db9a2fdadcfe921c78f1228c7ec0bb47fa804c55d17b \
+        cmake . -DCMAKE_SYSTEM_NAME=Windows -DCMAKE_C_COMPILER=$host-gcc-posix \
+        -DCMAKE_INSTALL_PREFIX="$root" -DCMAKE_BUILD_TYPE=Release -DJANSSON_BUILD_DOCS=OFF \
+        -DJANSSON_EXAMPLES=OFF -DJANSSON_WITHOUT_TESTS=ON
+    build_source tre be8670a55198bc57485a6a8ae4b497d7db98ea25f90968585b7eb07d94c6a7dd \
+        ./configure --host=$host CC=$host-gcc-posix --prefix="$root" --disable-shared \
+        --enable-static --disable-nls --disable-agrep
+    touch "$root/complete"
+fi
+
+cmake -S . -B "$build" -DCMAKE_SYSTEM_NAME=Windows -DCMAKE_SYSTEM_PROCESSOR=AMD64 \
+    -DCMAKE_C_COMPILER=$host-gcc-posix -DCMAKE_RC_COMPILER=$host-windres -DSW_PEERS=none -DSW_TESTS=ON \
+    -DCMAKE_C_FLAGS="-isystem $root/include -isystem $root/include/tre" \
+    -DCMAKE_LIBRARY_PATH="$root/lib" "$@" >/dev/null
+cmake --build "$build" -j "$jobs" >/dev/null
+
+SW_BUILD=$build python3 -B -m unittest discover -s tests/windows

@@ -1,0 +1,10 @@
+# Without libFuzzer the targets are only compiled, which keeps them in step with the code.
+foreach(name cases find_db npy problems)
+    if(SW_SANITIZE MATCHES fuzzer)
+        add_executable(fuzz_${name} ${name}.c)
+        target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    else()
+        add_library(fuzz_${name} OBJECT ${name}.c)
+    endif()
+    target_link_libraries(fuzz_${name} PRIVATE verifier stridewise_static)
+endforeach()

@@ -1,0 +1,36 @@
+/* Any file gives cases or a message, and each case survives being printed and pasted back. */
+#include "cases/own_form.h"
+#include "cases/scan.h"
+#include "fuzz.h"
+
+static bool open_no_batch(const char *name, benchdnn_state *from, harvest *h, text *error) {
+    (void)name;
+    (void)from;
+    (void)h;
+    (void)error;
+    return true;
+}
+
+static void paste_back(const test_case *c) {
+    char *form = case_string(c);
+    text error = {0};
+    test_case again;
+    if (!parse_own_form(form, &again, &error)) fprintf(stderr, "%s: %s\n", form, error.data);
+    REQUIRE(!error.length);
+    char *second = case_string(&again);
+    REQUIRE(same_string(form, second));
+    free_case(&again);
+    free(second);
+    free(form);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    harvest h = {0};
+    text error = {0};
+    const benchdnn_state state = {.read_batch = open_no_batch};
+    REQUIRE(scan_file(as_file(data, size), &state, &h, &error) || error.length);
+    for (int64_t i = 0; i < h.cases.count; i++) paste_back(&h.cases.items[i]);
+    text_free(&error);
+    free_harvest(&h);
+    return 0;
+}
