@@ -16,10 +16,8 @@ LIBRARY = (
     ("cpu/solvers/",),
     ("plan/",),
 )
-VERIFIER = tuple(
-    (f"{name}/",)
-    for name in ["oracle", "base", "cases", "judge", "arrays", "report", "run", "diagnose", "drive"]
-)
+FOLDERS = ("oracle", "base", "cases", "judge", "arrays", "report", "run", "diagnose", "drive")
+VERIFIER = tuple((f"{name}/",) for name in FOLDERS)
 
 
 def includes(folder):
