@@ -34,9 +34,10 @@ static swb_status plan(void *state, const swb_problem *p, const char *solver, vo
     (void)state;
     (void)solver;
     const swb_tensor *t = p->operand;
-    if (p->op != SWB_CONV || t[SWB_X].rank != 4 || p->groups != 1 || p->activation ||
-        t[SWB_BIAS].rank || t[SWB_RESIDUAL].rank || t[SWB_X].type || t[SWB_W].type ||
-        t[SWB_Y].type) {
+    int plain = p->op == SWB_CONV && t[SWB_X].rank == 4 && p->groups == 1 && !p->activation;
+    for (int o = 0; o < SWB_MAX_OPERANDS; o++)
+        plain &= o <= SWB_Y ? t[o].type == SWB_F32 : !t[o].rank;
+    if (!plain) {
         snprintf(report->message, sizeof report->message, "only plain 2-D convolution in f32");
         return SWB_UNSUPPORTED;
     }

@@ -37,6 +37,16 @@ def without_new_fields(description: bytes, sizes: dict[str, int]) -> bytes:
     return bytes(ElementTree.tostring(corpus))
 
 
+def field_names(description: Path) -> set[tuple[str, str]]:
+    """abidiff passes a renamed field, which breaks source."""
+    return {
+        (struct.attrib["name"], field.attrib["name"])
+        for struct in ElementTree.parse(description).iter("class-decl")
+        if struct.attrib["name"].startswith("sw")
+        for field in struct.iter("var-decl")
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a clang build with debug information")
@@ -51,6 +61,8 @@ def main() -> None:
         current.write_bytes(without_new_fields(description, growable_sizes(baseline)))
         if subprocess.call(["abidiff", "--no-added-syms", baseline, current]):
             raise SystemExit(f"This breaks programs that were built against {baseline.name}")
+        if lost := field_names(baseline) - field_names(current):
+            raise SystemExit(f"These fields of {baseline.name} are gone: {sorted(lost)}")
         if options.update:
             baseline.write_bytes(description)
 

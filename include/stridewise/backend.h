@@ -4,9 +4,12 @@
  * The verifier owns all memory and hands over whole allocations, gaps included. Pass the strides on
  * to your kernel as they are, or decline the problem: never make an operand dense here.
  *
- * A backend runs in a process of its own, on one thread, with one plan at a time. Structs that
- * begin with a size may gain fields at the end, and the others never change. Enums gain values, and
- * the unused operands may gain a meaning: decline whatever you do not know. */
+ * A backend runs in a process of its own, on one thread, with one plan at a time.
+ *
+ * Structs that begin with a size may gain fields at the end, and the others never change. You may
+ * ignore a later field; before you use one, check that the struct's size reaches it. Whatever
+ * changes the right answer comes as a new op, type, activation or operand: decline any that you do
+ * not know. */
 #ifndef STRIDEWISE_BACKEND_H
 #define STRIDEWISE_BACKEND_H
 

@@ -6,8 +6,12 @@
  * Every struct begins with its own size and only ever gains fields at the end. Zero it, set `size`
  * to sizeof the struct, and fill in what you need: zero means the default.
  *
+ * Enums gain values at the end. A field or value that the loaded library is too old for gives
+ * SW_UNSUPPORTED.
+ *
  * No function aborts or prints. Each `error` argument may be NULL, and its message means something
- * only after a status other than SW_OK. Enums gain values at the end. */
+ * only after a status other than SW_OK. A returned string lasts as long as the program, except that
+ * those of sw_context_device and sw_context_find_db go with their context. */
 #ifndef STRIDEWISE_STRIDEWISE_H
 #define STRIDEWISE_STRIDEWISE_H
 
@@ -43,7 +47,7 @@ typedef enum sw_status {
 } sw_status;
 
 typedef struct sw_error {
-    size_t size;
+    size_t size;       /* may be 0, to get the message alone */
     char message[256]; /* one line that names the argument at fault */
 } sw_error;
 
@@ -53,7 +57,7 @@ SW_API const char *sw_status_name(sw_status status);
 
 /* Float types mix freely. Integer types are for SW_OP_CONV with x and w both of 8 bits: its sums
  * are exact modulo 2^32, and y, bias and residual may have any type. An integer y is rounded to
- * even and saturates. */
+ * even and saturates. It takes neither SiLU nor GELU. */
 typedef enum sw_type {
     SW_F32 = 0,
     SW_F16,
@@ -136,7 +140,7 @@ typedef enum sw_op {
      * neighbouring slices of x share a slice of w. */
     SW_OP_MATMUL,
     /* x [n, used or 1, k], w [experts, m, k], ids [n, used] in SW_I32, y [n, used, m]. Each row of
-     * y takes the slice of w that its id names. */
+     * y takes the slice of w that its id names. The epilogue is SW_OP_MATMUL's. */
     SW_OP_MATMUL_ID
 } sw_op;
 
@@ -174,9 +178,9 @@ typedef struct sw_problem {
     int64_t dilation[SW_MAX_SPATIAL];
     int64_t pad_before[SW_MAX_SPATIAL];
     int64_t pad_after[SW_MAX_SPATIAL];
-    int64_t kernel[SW_MAX_SPATIAL]; /* im2col and col2im only */
+    int64_t kernel[SW_MAX_SPATIAL]; /* im2col and col2im; for the rest, 0 or the filters' */
     sw_activation activation;
-    float clamp_min, clamp_max;
+    float clamp_min, clamp_max;     /* read only for SW_ACTIVATION_CLAMP */
     const sw_layout *bias_gradient; /* backward-weights only, and optional: a second output, [K] */
     const sw_layout *ids;           /* matmul-id only */
 } sw_problem;
@@ -187,7 +191,7 @@ typedef struct sw_buffers {
     size_t size;
     const void *x, *w, *bias, *residual;
     void *y;
-    const void *packed_weights; /* from sw_plan_pack; w is then not read */
+    const void *packed_weights; /* from sw_plan_pack, in place of w where the plan packs */
     void *workspace;            /* any alignment, any contents */
     size_t workspace_size;
     void *bias_gradient;
@@ -220,7 +224,7 @@ typedef struct sw_context_options {
      * environment variable STRIDEWISE_ISA, or else no limit. */
     const char *isa;
     int threads;                   /* 0: as many as OpenMP would use */
-    sw_parallel_for *parallel_for; /* NULL: OpenMP */
+    sw_parallel_for *parallel_for; /* NULL: OpenMP, whose threads do not survive fork() */
     void *user;                    /* passed to parallel_for */
     /* The file in which sw_find keeps its choices, or "" for none. NULL means the environment
      * variable STRIDEWISE_FIND_DB, or else a file in the user's cache folder. */
@@ -228,10 +232,11 @@ typedef struct sw_context_options {
     const void *native; /* optional: the caller's own device, as in stridewise/vulkan.h */
 } sw_context_options;
 
-/* Immutable, so threads may share one. A plan may outlive its context. */
+/* Immutable, so threads may share one. A plan may outlive its context, but goes on using that
+ * context's parallel_for, user and native device. */
 typedef struct sw_context sw_context;
 
-/* `options` may be NULL. The destroy and free functions all accept NULL. */
+/* `options` may be NULL, as may whatever is to be destroyed or freed. */
 SW_API sw_status sw_context_create(const sw_context_options *options, sw_context **context,
                                    sw_error *error);
 SW_API void sw_context_destroy(sw_context *context);
@@ -247,7 +252,7 @@ SW_API const char *sw_solver_name(const sw_context *context, sw_op op, int index
 
 /* Vulkan's plans take addresses from sw_allocate or sw_wrap, and CUDA's any device pointer. The
  * host may add offsets to them, but must not read or write there. Free them before their context.
- * On the CPU these are plain memory. */
+ * On the CPU these are plain memory. Each of these calls needs a context. */
 SW_API sw_status sw_allocate(const sw_context *context, size_t bytes, void **address,
                              sw_error *error);
 SW_API void sw_free(const sw_context *context, void *address);
@@ -299,7 +304,8 @@ SW_API uint64_t sw_plan_weights_format(const sw_plan *plan);
 SW_API sw_status sw_plan_pack(const sw_plan *plan, const void *w, void *packed, size_t packed_size,
                               sw_error *error);
 
-/* Never allocates. Gives the same bits on every run and at every thread count. */
+/* Allocates nothing, though OpenMP and a GPU's driver may. One solver gives the same bits on every
+ * run and at every thread count. */
 SW_API sw_status sw_plan_run(const sw_plan *plan, const sw_buffers *buffers, sw_error *error);
 
 /* ---- Finding the fastest solver ---- */

@@ -91,10 +91,12 @@ sw_status sw_conv_read(sw_conv *conv, const sw_problem *given, sw_error *error) 
     if (!given) return INVALID("problem is NULL");
     sw_problem problem;
     sw_layout x, y;
-    sw_status status = sw_read_struct(&problem, sizeof problem, given, "problem", error);
+    sw_status status = SW_READ_STRUCT(&problem, ids, given, "problem", error);
     if (status) return status;
-    if ((unsigned)problem.op >= SW_OPS) return INVALID("op %d is unknown", (int)problem.op);
-    if (problem.policy & ~(uint32_t)KNOWN_POLICY_BITS) return INVALID("policy has unknown bits");
+    if ((unsigned)problem.op >= SW_OPS) return SW_UNKNOWN(error, "", "op", problem.op);
+    if (problem.policy & ~(uint32_t)KNOWN_POLICY_BITS)
+        return SW_FAIL(error, SW_UNSUPPORTED, "policy has bits that are unknown to version %s",
+                       SW_VERSION);
     status = sw_layout_read(&x, problem.x, "x", error);
     if (status) return status;
     const bool matmul = sw_is_matmul(problem.op);

@@ -59,7 +59,19 @@ static sw_status expect_outputs(sw_op op, int axis, int64_t extent, range allowe
                    name, axis, extent, allowed.least, allowed.most);
 }
 
+bool sw_has_geometry_from(const sw_problem *p, int first) {
+    bool any = false;
+    for (int a = first; a < SW_MAX_SPATIAL; a++)
+        any |= (uint64_t)p->stride[a] > 1 || (uint64_t)p->dilation[a] > 1 || p->pad_before[a] ||
+               p->pad_after[a] || (uint64_t)p->kernel[a] > 1;
+    return any;
+}
+
 sw_status sw_read_geometry(sw_conv *conv, const sw_problem *problem, int spatial, sw_error *error) {
+    if (sw_has_geometry_from(problem, spatial))
+        return INVALID(
+            "stride, dilation, padding or kernel is set past [%d], x's last spatial axis",
+            spatial - 1);
     const bool gradient = conv->op == SW_OP_CONV_BACKWARD_WEIGHTS;
     const int64_t *out = gradient ? conv->w_extent : conv->y_extent;
     const int64_t *kernel = gradient ? conv->y_extent : conv->w_extent;
@@ -73,6 +85,9 @@ sw_status sw_read_geometry(sw_conv *conv, const sw_problem *problem, int spatial
         sw_axis *axis = &conv->axis[a];
         range outputs;
         axis->taps = sw_moves_patches(conv->op) ? problem->kernel[i] : kernel[a];
+        if (problem->kernel[i] && problem->kernel[i] != axis->taps)
+            return INVALID("kernel[%d] is %" PRId64 ", but the filters have %" PRId64, i,
+                           problem->kernel[i], axis->taps);
         status = read_axis(axis, problem, i, &outputs, error);
         if (status) return status;
         status = expect_outputs(conv->op, i + (conv->op == SW_OP_IM2COL ? 1 : 2), axis->out,

@@ -53,10 +53,9 @@ int64_t sw_layout_elements(const sw_layout *layout) {
 sw_status sw_layout_read(sw_layout *layout, const sw_layout *given, const char *name,
                          sw_error *error) {
     if (!given) return SW_FAIL(error, SW_INVALID, "%s: the layout is missing", name);
-    sw_status status = sw_read_struct(layout, sizeof *layout, given, name, error);
+    sw_status status = SW_READ_STRUCT(layout, stride, given, name, error);
     if (status) return status;
-    if ((unsigned)layout->type >= SW_TYPES)
-        return SW_FAIL(error, SW_INVALID, "%s: type %d is unknown", name, (int)layout->type);
+    if ((unsigned)layout->type >= SW_TYPES) return SW_UNKNOWN(error, name, ": type", layout->type);
     if (layout->rank < 1 || layout->rank > SW_MAX_RANK)
         return SW_FAIL(error, SW_INVALID, "%s: rank %d is not in 1..%d", name, layout->rank,
                        SW_MAX_RANK);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/element.h"
+#include "core/geometry.h"
 #include "core/operands.h"
 #include "core/status.h"
 
@@ -35,18 +36,10 @@ static sw_status read_ids(sw_conv *conv, const sw_problem *problem, sw_error *er
     return status;
 }
 
-static bool has_geometry(const sw_problem *p) {
-    bool any = p->groups != 0 && p->groups != 1;
-    for (int a = 0; a < SW_MAX_SPATIAL; a++)
-        any |= (uint64_t)p->stride[a] > 1 || (uint64_t)p->dilation[a] > 1 || p->pad_before[a] ||
-               p->pad_after[a];
-    return any;
-}
-
 sw_status sw_read_matmul(sw_conv *conv, const sw_problem *problem, const sw_layout *y,
                          sw_error *error) {
-    if (has_geometry(problem))
-        return INVALID("a matmul takes no groups, stride, dilation or padding");
+    if ((uint64_t)problem->groups > 1 || sw_has_geometry_from(problem, 0))
+        return INVALID("a matmul takes no groups, stride, dilation, padding or kernel");
     sw_layout w;
     sw_status status = sw_read_ranked(&w, problem->w, "w", y->rank, error);
     if (status) return status;

@@ -71,7 +71,7 @@ sw_status sw_read_epilogue(sw_conv *conv, const sw_problem *problem, const sw_la
                                          &conv->residual, conv->y_extent);
     }
     if ((unsigned)problem->activation > SW_ACTIVATION_GELU)
-        return INVALID("activation %d is unknown", (int)problem->activation);
+        return SW_UNKNOWN(error, "", "activation", problem->activation);
     conv->activation = problem->activation;
     if (conv->activation && conv->op == SW_OP_CONV_BACKWARD_WEIGHTS)
         return INVALID("backward-weights takes no activation");

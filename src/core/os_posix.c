@@ -51,13 +51,19 @@ static bool is_in(const char *folder, const char *place, const char *name, char 
     return !stat(path, &about);
 }
 
+static bool names_a_library(const char *path) {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *ending = strrchr(name, '.');
+    return strstr(name, ".so.") || (ending && !strcmp(ending, ".so"));
+}
+
 bool sw_find_module(char *path, size_t size, const char *name) {
     static const char marker = 0;
     const char *folder = getenv("STRIDEWISE_MODULES");
     if (folder && *folder) return is_in(folder, "", name, path, size);
     /* For a program, the loader knows only the name that it was started by. */
     Dl_info ours;
-    const bool library = dladdr(&marker, &ours) && strstr(ours.dli_fname, ".so");
+    const bool library = dladdr(&marker, &ours) && names_a_library(ours.dli_fname);
     char holder[PATH_MAX];
     if (realpath(library ? ours.dli_fname : "/proc/self/exe", holder)) *strrchr(holder, '/') = 0;
     else memcpy(holder, ".", sizeof ".");

@@ -27,13 +27,13 @@ void sw_set_message(sw_error *error, const char *format, ...) {
     va_end(arguments);
 }
 
-sw_status sw_read_struct(void *ours, size_t our_size, const void *theirs, const char *name,
-                         sw_error *error) {
+sw_status sw_read_struct(void *ours, size_t our_size, size_t least, const void *theirs,
+                         const char *name, sw_error *error) {
     memset(ours, 0, our_size);
     if (!theirs) return SW_OK;
     size_t size;
     memcpy(&size, theirs, sizeof size);
-    if (size < sizeof size || size > LARGEST_PLAUSIBLE_STRUCT)
+    if (size < least || size > LARGEST_PLAUSIBLE_STRUCT)
         return SW_FAIL(error, SW_INVALID, "%s: size is %zu; set it to sizeof the struct", name,
                        size);
     for (size_t i = our_size; i < size; i++)

@@ -24,7 +24,7 @@ sw_status sw_context_create(const sw_context_options *given, sw_context **contex
     if (!context) return SW_FAIL(error, SW_INVALID, "context is NULL");
     *context = NULL;
     sw_context_options options;
-    sw_status status = sw_read_struct(&options, sizeof options, given, "options", error);
+    sw_status status = SW_READ_STRUCT(&options, native, given, "options", error);
     if (status) return status;
     const bool on_gpu = options.device && strcmp(options.device, "cpu") != 0;
     if (options.native && !on_gpu)

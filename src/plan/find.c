@@ -142,16 +142,14 @@ sw_status sw_try_out(const sw_context *context, const sw_plan *plan, bool *wrong
                : status;
 }
 
-sw_status sw_find(const sw_context *context, const sw_problem *problem,
-                  const sw_plan_options *given, sw_find_listener *listener, void *user,
-                  sw_plan **plan, sw_error *error) {
-    if (!context || !plan)
-        return SW_FAIL(error, SW_INVALID, "%s is NULL", plan ? "context" : "plan");
+static sw_status find_in(const sw_context *context, const sw_problem *problem,
+                         const sw_plan_options *given, sw_find_listener *listener, void *user,
+                         sw_plan **plan, sw_error *error) {
     /* This checks the arguments, and says why if no solver applies. */
     sw_status status = sw_plan_create(context, problem, given, plan, error);
     if (status) return status;
     sw_plan_options options;
-    sw_read_struct(&options, sizeof options, given, "options", NULL);
+    SW_READ_STRUCT(&options, workspace_limit, given, "options", NULL);
     sw_plan *plans[MOST_CANDIDATES] = {*plan};
     int count = 1, winner;
     const sw_solver *solver;
@@ -166,5 +164,18 @@ sw_status sw_find(const sw_context *context, const sw_problem *problem,
         if (plans[i] != *plan) sw_plan_destroy(plans[i]);
     if (!status && !options.solver && !options.weights_format)
         sw_plan_remember(context, *plan, NULL);
+    return status;
+}
+
+sw_status sw_find(const sw_context *context, const sw_problem *problem,
+                  const sw_plan_options *options, sw_find_listener *listener, void *user,
+                  sw_plan **plan, sw_error *error) {
+    if (!plan) return SW_FAIL(error, SW_INVALID, "plan is NULL");
+    *plan = NULL;
+    sw_context *own = NULL;
+    sw_status status = context ? SW_OK : sw_context_create(NULL, &own, error);
+    if (!status)
+        status = find_in(context ? context : own, problem, options, listener, user, plan, error);
+    sw_context_destroy(own);
     return status;
 }

@@ -73,6 +73,11 @@ sw_status sw_plan_part(const sw_plan *whole, const sw_conv *conv, const sw_solve
     return status;
 }
 
+static bool is_prepacked(const sw_context *context, const sw_conv *conv,
+                         const sw_plan_options *options) {
+    return options->prepacked && !context->device && sw_packs_weights(conv->op);
+}
+
 /* Replaces `best`, which may be NULL, if this plan is expected to be faster. */
 static sw_status try_runner(const sw_context *context, const sw_conv *conv, const sw_solver *solver,
                             const sw_solver *runner, const sw_plan_options *options, sw_plan **best,
@@ -86,7 +91,7 @@ static sw_status try_runner(const sw_context *context, const sw_conv *conv, cons
                       .kernels = context->kernels,
                       .block_kernels = sw_block_kernels_for(context->kernels),
                       .executor = context->executor,
-                      .prepacked = options->prepacked && !context->device,
+                      .prepacked = is_prepacked(context, conv, options),
                       .device = sw_hold_device(context->device),
                       .workspace_limit = options->workspace_limit};
     sw_status status = plan->runner->plan(plan, error);
@@ -194,7 +199,7 @@ sw_status sw_plan_create(const sw_context *context, const sw_problem *problem,
     sw_plan_options options;
     sw_conv conv;
     sw_context *own = NULL;
-    sw_status status = sw_read_struct(&options, sizeof options, given, "options", error);
+    sw_status status = SW_READ_STRUCT(&options, workspace_limit, given, "options", error);
     if (!status) status = sw_conv_read(&conv, problem, error);
     if (!status && !context) {
         status = sw_context_create(NULL, &own, error);
@@ -203,7 +208,7 @@ sw_status sw_plan_create(const sw_context *context, const sw_problem *problem,
     if (status) return status;
     const sw_solver *found = options.solver
                                  ? NULL
-                                 : sw_recall(context, &conv, options.prepacked && !context->device,
+                                 : sw_recall(context, &conv, is_prepacked(context, &conv, &options),
                                              options.workspace_limit);
     if (found) sw_plan_with(context, &conv, found, &options, plan, NULL);
     if (!*plan) status = plan_cheapest(context, &conv, &options, 0, plan, error);

@@ -106,7 +106,7 @@ static sw_status check_buffers(const sw_plan *plan, const sw_buffers *b, sw_erro
 sw_status sw_plan_run(const sw_plan *plan, const sw_buffers *given, sw_error *error) {
     if (!plan || !given) return SW_FAIL(error, SW_INVALID, "%s is NULL", plan ? "buffers" : "plan");
     sw_buffers b;
-    sw_status status = sw_read_struct(&b, sizeof b, given, "buffers", error);
+    sw_status status = SW_READ_STRUCT(&b, seconds, given, "buffers", error);
     if (!status && b.seconds) *b.seconds = 0;
     if (status || !plan->tasks) return status;
     status = check_buffers(plan, &b, error);
@@ -136,7 +136,7 @@ sw_status sw_compute(const sw_problem *problem, const sw_buffers *given, sw_erro
     if (!given) return SW_FAIL(error, SW_INVALID, "buffers is NULL");
     sw_buffers buffers;
     sw_plan *plan = NULL;
-    sw_status status = sw_read_struct(&buffers, sizeof buffers, given, "buffers", error);
+    sw_status status = SW_READ_STRUCT(&buffers, seconds, given, "buffers", error);
     if (!status) status = sw_plan_create(NULL, problem, NULL, &plan, error);
     if (status) return status;
     buffers.size = sizeof buffers;

@@ -64,7 +64,7 @@ static void describe(sw_vulkan *v, bool minimal) {
 static sw_status connect(sw_vulkan *v, int index, const void *native, bool minimal,
                          sw_error *error) {
     sw_vulkan_device *n = &v->native;
-    sw_status status = sw_read_struct(n, sizeof *n, native, "native", error);
+    sw_status status = SW_READ_STRUCT(n, storage_16_bit, native, "native", error);
     if (status) return status;
     if (native && (!n->instance || !n->physical_device || !n->device || index >= 0))
         return SW_FAIL(error, SW_INVALID,

@@ -134,7 +134,7 @@ sw_status sw_vulkan_run(sw_device *device, const sw_program *program, const sw_g
     sw_vulkan *v = (sw_vulkan *)device;
     sw_vulkan_stream theirs;
     sw_status status = sw_check_addresses(v, run, error);
-    if (!status) status = sw_read_struct(&theirs, sizeof theirs, run->stream, "stream", error);
+    if (!status) status = SW_READ_STRUCT(&theirs, pool, run->stream, "stream", error);
     if (status) return status;
     if (run->stream && (!theirs.commands || !theirs.pool))
         return SW_FAIL(error, SW_INVALID, "stream needs commands and a pool");

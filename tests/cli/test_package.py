@@ -40,8 +40,8 @@ class Package(unittest.TestCase):
         cls.addClassCleanup(folder.cleanup)
         cls.folder = Path(folder.name)
         cls.run_in("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", cls.folder)
-        cls.run_in("dpkg-deb", "-x", *cls.folder.glob("*.deb"), "unpacked here")
-        cls.prefix = cls.folder / "unpacked here/usr"
+        cls.run_in("dpkg-deb", "-x", *cls.folder.glob("*.deb"), "my.software here")
+        cls.prefix = cls.folder / "my.software here/usr"
         cls.tool = cls.prefix / "bin/stridewise"
         cls.examples = cls.prefix / "share/doc/stridewise/examples"
 

@@ -72,6 +72,10 @@ class Reports(ToolTest):
         known = self.folder / "known.jsonl"
         self.crash("--write-expect", known)
         self.crash("--expect", known, status=0)
+        moved = self.file("moved.jsonl", known.read_text().replace(FAULTY, "plugin:faulty.so"))
+        self.crash("--expect", moved, status=0)
+        other = self.file("other.jsonl", known.read_text().replace("faulty.so", "other.so"))
+        self.crash("--expect", other)
         self.crash("--expect", known, SMALL + " stride=3")
         mended = self.tool("test", "-b", FAULTY, STRIDED, "--expect", known, status=1)
         self.assertIn("mended", mended.stdout)

@@ -3,22 +3,22 @@
 
 #include "fixture.h"
 
-static void assert_invalid(fixture *f, const char *words) {
+static void assert_status(fixture *f, sw_status status, const char *words) {
     sw_error error = {.size = sizeof error};
     sw_plan *plan;
-    assert_refused(sw_plan_create(NULL, &f->problem, NULL, &plan, &error), SW_INVALID, &error,
-                   words);
+    assert_refused(sw_plan_create(NULL, &f->problem, NULL, &plan, &error), status, &error, words);
     assert_null(plan);
-    assert_int_equal(sw_plan_create(NULL, &f->problem, NULL, &plan, NULL), SW_INVALID);
+    assert_int_equal(sw_plan_create(NULL, &f->problem, NULL, &plan, NULL), status);
     free_fixture(f);
 }
 
-#define ASSERT_INVALID(change, words)                                                              \
+#define ASSERT_STATUS(change, status, words)                                                       \
     do {                                                                                           \
         fixture *f = make_fixture(4, 6, 1, 5, 3);                                                  \
         (change);                                                                                  \
-        assert_invalid(f, words);                                                                  \
+        assert_status(f, status, words);                                                           \
     } while (0)
+#define ASSERT_INVALID(change, words) ASSERT_STATUS(change, SW_INVALID, words)
 
 static void bad_problems_are_named(void **state) {
     (void)state;
@@ -28,13 +28,16 @@ static void bad_problems_are_named(void **state) {
     ASSERT_INVALID(f->problem.stride[1] = -1, "stride");
     ASSERT_INVALID(f->problem.dilation[0] = INT64_MAX, "dilation");
     ASSERT_INVALID(f->problem.pad_before[0] = INT64_MIN, "pad");
-    ASSERT_INVALID(f->problem.activation = (sw_activation)99, "activation");
+    ASSERT_INVALID(f->problem.size = offsetof(sw_problem, activation), "size");
+    ASSERT_INVALID(f->problem.stride[2] = 2, "past [1]");
+    ASSERT_INVALID(f->problem.pad_after[2] = 1, "past [1]");
+    ASSERT_INVALID(f->problem.kernel[1] = 5, "kernel[1]");
     ASSERT_INVALID(f->y.extent[3] = 4, "y");
     ASSERT_INVALID(f->y.stride[2] = 8, "y");
     ASSERT_INVALID(f->x.extent[0] = -1, "x");
     ASSERT_INVALID(f->x.stride[1] = INT64_MAX, "x");
     ASSERT_INVALID(f->w.rank = 3, "w");
-    ASSERT_INVALID(f->w.type = (sw_type)99, "w");
+    ASSERT_INVALID(f->w.type = (sw_type)-1, "w: type");
 }
 
 static void unsupported_differs_from_invalid(void **state) {
@@ -69,19 +72,28 @@ static void bad_buffers_are_named(void **state) {
     free_fixture(f);
 }
 
-static void a_shorter_struct_gets_defaults(void **state) {
+static void what_a_later_header_adds_is_unsupported(void **state) {
     (void)state;
-    sw_context_options options = {.size = offsetof(sw_context_options, threads), .threads = -7};
+    ASSERT_STATUS(f->problem.op = (sw_op)99, SW_UNSUPPORTED, "op 99");
+    ASSERT_STATUS(f->problem.policy = 1U << 30, SW_UNSUPPORTED, "policy");
+    ASSERT_STATUS(f->problem.activation = (sw_activation)99, SW_UNSUPPORTED, "activation 99");
+    ASSERT_STATUS(f->w.type = (sw_type)99, SW_UNSUPPORTED, "w: type 99");
+
+    struct {
+        sw_context_options known;
+        int64_t later;
+    } options = {.known.size = sizeof options};
     sw_context *context;
-    assert_int_equal(sw_context_create(&options, &context, NULL), SW_OK);
-    assert_true(sw_context_threads(context) >= 1);
+    assert_int_equal(sw_context_create(&options.known, &context, NULL), SW_OK);
     sw_context_destroy(context);
+    options.later = 1;
+    assert_int_equal(sw_context_create(&options.known, &context, NULL), SW_UNSUPPORTED);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(bad_problems_are_named),
                                        cmocka_unit_test(unsupported_differs_from_invalid),
                                        cmocka_unit_test(bad_buffers_are_named),
-                                       cmocka_unit_test(a_shorter_struct_gets_defaults)};
+                                       cmocka_unit_test(what_a_later_header_adds_is_unsupported)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -89,6 +89,34 @@ static void the_key_is_the_whole_problem(void **state) {
     free_fixture(f);
 }
 
+static void prepacked_is_no_part_of_a_matmul_key(void **state) {
+    (void)state;
+    remove(RECORD);
+    fixture *f = make_fixture(16, 16, 1, 24, 1);
+    f->x = f->w = f->y = sw_layout_packed(SW_F32, 2, (int64_t[]){16, 16});
+    f->problem.op = SW_OP_MATMUL;
+    remember(f, "naive");
+    sw_context *context = context_with(RECORD, 1);
+    const sw_plan_options options = {.size = sizeof options, .prepacked = 1};
+    sw_plan *plan;
+    assert_int_equal(sw_plan_create(context, &f->problem, &options, &plan, NULL), SW_OK);
+    assert_string_equal(sw_plan_solver(plan), "naive");
+    sw_plan_destroy(plan);
+    sw_context_destroy(context);
+    free_fixture(f);
+}
+
+static void find_needs_no_context(void **state) {
+    (void)state;
+    fixture *f = make_fixture(4, 4, 1, 5, 3);
+    const sw_plan_options options = {.size = sizeof options, .solver = "direct"};
+    sw_plan *plan;
+    assert_int_equal(sw_find(NULL, &f->problem, &options, NULL, NULL, &plan, NULL), SW_OK);
+    assert_string_equal(sw_plan_solver(plan), "direct");
+    sw_plan_destroy(plan);
+    free_fixture(f);
+}
+
 static size_t read_record(char *bytes, size_t size) {
     FILE *file = fopen(RECORD, "rb");
     size_t count = fread(bytes, 1, size, file);
@@ -162,6 +190,8 @@ static void a_fast_wrong_solver_cannot_win(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(find_keeps_to_the_policy_and_is_remembered),
                                        cmocka_unit_test(the_key_is_the_whole_problem),
+                                       cmocka_unit_test(prepacked_is_no_part_of_a_matmul_key),
+                                       cmocka_unit_test(find_needs_no_context),
                                        cmocka_unit_test(a_cut_at_any_byte_loses_no_other_record),
                                        cmocka_unit_test(a_fast_wrong_solver_cannot_win)};
     return cmocka_run_group_tests(tests, NULL, NULL);

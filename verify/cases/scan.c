@@ -280,11 +280,6 @@ static bool read_batch(const char *name, benchdnn_state *from, harvest *h, text 
 
 benchdnn_state fresh_scan(void) { return (benchdnn_state){.read_batch = read_batch}; }
 
-bool scan_text(const char *contents, const char *source, harvest *h, text *error) {
-    benchdnn_state state = fresh_scan();
-    return scan_lines(contents, source, &state, h, error);
-}
-
 bool scan_file(const char *path, const benchdnn_state *from, harvest *h, text *error) {
     benchdnn_state state = from ? *from : fresh_scan();
     state.file = path;

@@ -103,7 +103,8 @@ static bool read_name(const json_t *object, const char *key, const char *const *
                       int *index, text *error) {
     const char *name = json_string_value(json_object_get(object, key));
     if (name) *index = index_of(name, names, count);
-    return !name || *index >= 0 || FAIL(error, "the %s '%.40s' is unknown", key, name);
+    return !name || *index >= 0 ||
+           FAIL(error, "the %s '%.40s' is unknown; did a newer Stridewise write this?", key, name);
 }
 
 static bool read_object(const json_t *object, result *r, text *error) {

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/files.h"
 #include "base/os.h"
@@ -12,8 +13,12 @@ enum { MOST_CASES_LISTED = 40, MOST_MENDED_LISTED = 20 };
 
 #define SECONDS_BETWEEN_PROGRESS 0.1
 
+/* A plug-in goes by its file's name, since its folder differs from one checkout to the next. */
 static char *identity_of(const result *r) {
-    return format_string("%s\n%s\n%s", r->backend, r->solver, r->form);
+    const bool plugin = starts_with(r->backend, "plugin:");
+    const char *name = r->backend + (plugin ? strlen("plugin:") : 0);
+    if (plugin) name += folder_length(name) + 1;
+    return format_string("%d%s\n%s\n%s", plugin, name, r->solver, r->form);
 }
 
 static bool read_known_failures(reporter *r, text *error) {
