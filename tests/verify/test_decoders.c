@@ -126,7 +126,7 @@ static void known_answers(void **state) {
                                        rotated_answers[i / 3].bytes, i);
         for (int j = 0; j < 32; j++) assert_weight(&d, j, rotated_answers[i / 3].weights[j], 1e-6);
     }
-    assert_int_equal(COUNT_OF(answers) + COUNT_OF(rotated_answers), SWB_OTHER - SWB_Q4_0);
+    assert_int_equal(COUNT_OF(answers) + COUNT_OF(rotated_answers), KNOWN_TYPES - SWB_Q4_0);
 }
 
 static void compare_with_ggml(swb_type type, borrowed_decoder *decoder) {
