@@ -43,8 +43,9 @@ add_executable(test_allocation allocation/test_allocation.c allocation/allocator
 target_compile_definitions(test_allocation PRIVATE _GNU_SOURCE)
 target_link_libraries(test_allocation PRIVATE stridewise_shared ${CMOCKA})
 add_test(NAME test_allocation COMMAND test_allocation)
-set_tests_properties(test_allocation
-    PROPERTIES ENVIRONMENT "STRIDEWISE_FIND_DB=;XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}")
+# LeakSanitizer excuses one of its own allocations by its stack, which must be read through our malloc.
+set_tests_properties(test_allocation PROPERTIES ENVIRONMENT
+    "STRIDEWISE_FIND_DB=;XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR};ASAN_OPTIONS=fast_unwind_on_malloc=0")
 
 if(TARGET ggml-stridewise AND EXISTS ${SW_PEERS}/ggml.installed)
     add_executable(test_plugin ggml/test_plugin.c)
