@@ -195,6 +195,8 @@ static int drive(const miopen_command *m, drive_settings s, text *error) {
                      text_string(&reason));
         text_free(&reason);
         if (own == EXIT_BAD_USAGE) return own;
+        /* The bias gradient only comes along, so its pass is no answer to -F and -S. */
+        if (own == EXIT_PASSED && d == BACKWARD_BIAS) continue;
         if (own != EXIT_NOTHING_CHECKED && status != EXIT_FAILED) status = own;
     }
     if (m->lacks_backward) puts("Int8 Backward Convolution is not supported");

@@ -64,3 +64,4 @@ class Driver(ToolTest):
         self.assert_refused(["conv", "-n", "abc"], "-n abc")
         self.tool("conv", *flags, "-F", 4, "-S", 34, status=3)
         self.tool("conv", *flags, "-S", "depthwise", status=3)
+        self.tool("conv", *flags, "-F", 2, "-b", 1, "-S", "depthwise", status=3)
