@@ -23,6 +23,8 @@ seed() {
 
 # The library must be given NULL, and not be stopped, when it asks for too much.
 export ASAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=256
+# libFuzzer learns from the addresses that the code compares, so a seed alone does not repeat a run.
+fixed_addresses() { if setarch -R true 2>/dev/null; then setarch -R "$@"; else "$@"; fi; }
 for target in "$@"; do
     cmake --build build-fuzz -j "$(getconf _NPROCESSORS_ONLN)" --target "fuzz_$target" >/dev/null
     inputs=build-fuzz/inputs/$target
@@ -30,8 +32,8 @@ for target in "$@"; do
     mkdir -p "$inputs"
     seed "$target" "$inputs"
     longest=$([ "$target" = problems ] && echo 64 || echo 1024)
-    "build-fuzz/tests/fuzz/fuzz_$target" "$limit" -seed=1 -max_len="$longest" -len_control=0 \
-        -print_funcs=0 -timeout=120 -malloc_limit_mb=1000000000 \
+    fixed_addresses "build-fuzz/tests/fuzz/fuzz_$target" "$limit" -seed=1 -reload=0 \
+        -max_len="$longest" -len_control=0 -print_funcs=0 -timeout=120 -malloc_limit_mb=1000000000 \
         -artifact_prefix="build-fuzz/$target-" "$inputs" >"$log" 2>&1 || {
         grep -v '^#[0-9]' "$log" | tail -n 80
         exit 1

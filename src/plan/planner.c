@@ -15,6 +15,9 @@ extern const sw_solver sw_by_phase[2];
 #define TRANSFORM_PACK_CYCLES 3.0
 #define CYCLES_PER_WORKER 4000.0
 
+/* The CPU's fast solvers tabulate the taps, so this bounds the time and memory of planning. */
+enum { MOST_TABULATED_TAPS = 1 << 20 };
+
 void *sw_allocate_state(sw_plan *plan, size_t size, int64_t table_bytes, sw_error *error) {
     plan->state = calloc(1, size + (size_t)table_bytes);
     if (!plan->state) sw_set_message(error, "no memory for a plan");
@@ -120,6 +123,10 @@ static sw_status try_solver(const sw_context *context, const sw_conv *conv, cons
     if (!conv->has_x || !conv->has_y || (!sw_moves_patches(conv->op) && !conv->has_w))
         return try_runner(context, conv, solver, sw_solver_at(context->device, conv->op, 0),
                           options, best, error);
+    if (!context->device && conv->taps > MOST_TABULATED_TAPS &&
+        solver != sw_solver_at(NULL, conv->op, 0))
+        return SW_FAIL(error, SW_UNSUPPORTED, "the kernel has more than %d taps",
+                       MOST_TABULATED_TAPS);
     if (context->device || solver->op == conv->op || conv->op != SW_OP_CONV_TRANSPOSE)
         return try_runner(context, conv, solver, solver, options, best, error);
     sw_status merged = try_runner(context, conv, solver, &sw_by_phase[0], options, best, error);

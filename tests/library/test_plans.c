@@ -145,11 +145,39 @@ static void workspace_does_not_grow_with_the_image(void **state) {
     free_fixture(f);
 }
 
+static void only_naive_plans_a_huge_kernel(void **state) {
+    (void)state;
+    const int64_t most = 1 << 20;
+    const sw_layout one = sw_layout_packed(SW_F32, 3, (int64_t[]){1, 1, 1});
+    for (int64_t taps = most; taps <= most + 1; taps++) {
+        const sw_layout row = sw_layout_packed(SW_F32, 3, (int64_t[]){1, 1, taps});
+        const fixture fixtures[] = {
+            {.problem = {.op = SW_OP_CONV, .x = &row, .w = &row, .y = &one}},
+            {.problem = {.op = SW_OP_CONV_TRANSPOSE, .x = &one, .w = &row, .y = &row}},
+            {.problem = {.op = SW_OP_CONV_BACKWARD_WEIGHTS, .x = &row, .w = &one, .y = &row}},
+            {.problem = {.op = SW_OP_IM2COL, .x = &row, .y = &row, .kernel = {taps}}}};
+        for (size_t i = 0; i < sizeof fixtures / sizeof *fixtures; i++) {
+            fixture f = fixtures[i];
+            f.problem.size = sizeof f.problem;
+            const char *solver;
+            int planned = 0;
+            for (int s = 0; (solver = sw_solver_name(NULL, f.problem.op, s)); s++) {
+                sw_plan *plan = plan_on(&f, 1, (sw_plan_options){.solver = solver});
+                assert_true(plan || s > 0);
+                planned += plan != NULL;
+                sw_plan_destroy(plan);
+            }
+            assert_int_equal(planned > 1, taps == most);
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(one_call_convolves_a_reversed_view),
                                        cmocka_unit_test(threads_and_packing_change_no_bit),
                                        cmocka_unit_test(packed_weights_serve_another_image_size),
                                        cmocka_unit_test(the_caller_may_supply_the_threads),
-                                       cmocka_unit_test(workspace_does_not_grow_with_the_image)};
+                                       cmocka_unit_test(workspace_does_not_grow_with_the_image),
+                                       cmocka_unit_test(only_naive_plans_a_huge_kernel)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -130,7 +130,7 @@ static sw_status plan_depthwise(sw_plan *plan, sw_error *error) {
     shape.granule = shape.channels_last ? lanes : 1;
     shape.w_pitch = shape.channels_last ? sw_round_up(outputs, lanes) : 0;
     cut_blocks(&shape, plan);
-    if (shape.window.floats > SW_MAX_WINDOW_FLOATS || conv->taps > SW_MAX_WINDOW_FLOATS)
+    if (shape.window.floats > SW_MAX_WINDOW_FLOATS)
         return SW_FAIL(error, SW_UNSUPPORTED, "the kernel is too large for a window in scratch");
 
     const int64_t *block = shape.grid.largest;

@@ -28,7 +28,7 @@ static sw_status plan_gradient_depthwise(sw_plan *plan, sw_error *error) {
                       sw_round_up(conv->groups, lanes));
     g->pixels = sw_cut_pixels(conv, BLOCK_PIXELS);
     g->window = sw_window_shape(conv->axis, rules, g->pixels.largest, g->width, true);
-    if (g->window.floats > SW_MAX_WINDOW_FLOATS || conv->taps > SW_MAX_WINDOW_FLOATS)
+    if (g->window.floats > SW_MAX_WINDOW_FLOATS)
         return SW_FAIL(error, SW_UNSUPPORTED, "the kernel is too large for a window in scratch");
     const int64_t pixels = sw_positions(g->pixels.largest);
     g->window_at = sw_reserve(plan, g->window.floats);

@@ -55,7 +55,7 @@ static sw_status plan_gradient_gemm(sw_plan *plan, sw_error *error) {
     const sw_conv *conv = &plan->conv;
     gradient_gemm shape = {.window_at = 0};
     cut_blocks(&shape, plan);
-    if (shape.window.floats > SW_MAX_WINDOW_FLOATS || conv->taps > SW_MAX_WINDOW_FLOATS)
+    if (shape.window.floats > SW_MAX_WINDOW_FLOATS)
         return SW_FAIL(error, SW_UNSUPPORTED, "the kernel is too large for a window in scratch");
     plan->cycles = estimate(plan, &shape);
     sw_grid_balance(&shape.weights, plan->executor.threads,

@@ -26,7 +26,7 @@ static sw_status plan_im2col(sw_plan *plan, sw_error *error) {
     const sw_strip_rule rules[] = {SW_AS_IT_LIES, SW_AS_IT_LIES, SW_AS_IT_LIES, SW_AS_IT_LIES};
     shape.window = sw_window_shape(conv->axis, rules, shape.grid.largest, shape.chunk,
                                    sw_is_channels_last(&conv->x));
-    if (shape.window.floats > SW_MAX_WINDOW_FLOATS || depth > SW_MAX_WINDOW_FLOATS)
+    if (shape.window.floats > SW_MAX_WINDOW_FLOATS)
         return SW_FAIL(error, SW_UNSUPPORTED, "the kernel is too large for a window in scratch");
     shape.window_at = sw_reserve(plan, shape.window.floats);
     shape.patches_at = sw_reserve(plan, sw_positions(shape.grid.largest) * depth);

@@ -39,7 +39,7 @@ sw_status sw_patch_gemm_plan(sw_plan *plan, const sw_patch_style *style, sw_erro
     shape.chunks = sw_ceil_div(conv->in_channels, shape.chunk);
     shape.padded_outputs = sw_round_up(conv->out_channels, style->granule);
     cut_blocks(&shape, conv);
-    if (shape.window.floats > SW_MAX_WINDOW_FLOATS || conv->taps > SW_MAX_WINDOW_FLOATS)
+    if (shape.window.floats > SW_MAX_WINDOW_FLOATS)
         return SW_FAIL(error, SW_UNSUPPORTED, "the kernel is too large for a window in scratch");
 
     plan->packed_floats =
