@@ -39,11 +39,10 @@ VkResult sw_open_cache(sw_vulkan *v) {
     const VkPipelineCacheCreateInfo empty = {.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO},
                                     saved = {empty.sType, NULL, 0, v->saved_bytes, data};
     VkResult result = VK_SUCCESS;
-    if (!v->saved_bytes || v->vk.CreatePipelineCache(v->native.device, &saved, NULL, &v->cache)) {
+    if (!v->saved_bytes || SW_CREATE(v, PipelineCache, &saved, &v->cache)) {
         v->saved_bytes = 0;
-        result = v->vk.CreatePipelineCache(v->native.device, &empty, NULL, &v->cache);
+        result = SW_CREATE(v, PipelineCache, &empty, &v->cache);
     }
-    if (result) v->cache = VK_NULL_HANDLE;
     free(data);
     return result;
 }

@@ -45,8 +45,7 @@ sw_status sw_create_buffer(const sw_vulkan *v, VkDeviceSize bytes, VkBufferUsage
         .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = bytes, .usage = usage};
     VkDevice device = v->native.device;
     *b = (sw_vulkan_buffer){.bytes = bytes};
-    VkResult result = v->vk.CreateBuffer(device, &about, NULL, &b->buffer);
-    if (result) b->buffer = VK_NULL_HANDLE;
+    VkResult result = SW_CREATE(v, Buffer, &about, &b->buffer);
     if (!result) result = allocate_memory(v, use, b);
     if (!result) result = v->vk.BindBufferMemory(device, b->buffer, b->memory, 0);
     if (!result && use != SW_OPERANDS)

@@ -40,8 +40,8 @@ sw_status sw_start_pipelines(sw_vulkan *v, sw_error *error) {
                                                .pSetLayouts = &v->set_layout,
                                                .pushConstantRangeCount = 1,
                                                .pPushConstantRanges = &starts};
-    VkResult result = v->vk.CreateDescriptorSetLayout(v->native.device, &set, NULL, &v->set_layout);
-    if (!result) result = v->vk.CreatePipelineLayout(v->native.device, &layout, NULL, &v->layout);
+    VkResult result = SW_CREATE(v, DescriptorSetLayout, &set, &v->set_layout);
+    if (!result) result = SW_CREATE(v, PipelineLayout, &layout, &v->layout);
     if (!result) result = sw_open_cache(v);
     return sw_vulkan_status(result, "preparing for pipelines", error);
 }
@@ -79,8 +79,7 @@ static VkResult compile(sw_vulkan *v, const recipe *r, VkPipeline *pipeline) {
     VkShaderModule *shader = &v->shaders[r->kernel];
     const VkShaderModuleCreateInfo code =
         sw_shader_code((sw_gpu_kernel)r->kernel, !v->base.limits.few_bindings);
-    const VkResult result =
-        *shader ? VK_SUCCESS : v->vk.CreateShaderModule(v->native.device, &code, NULL, shader);
+    const VkResult result = *shader ? VK_SUCCESS : SW_CREATE(v, ShaderModule, &code, shader);
     if (result) return result;
     VkSpecializationMapEntry entries[CONSTANTS];
     for (uint32_t i = 0; i < CONSTANTS; i++) entries[i] = (VkSpecializationMapEntry){i, 4 * i, 4};

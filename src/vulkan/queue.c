@@ -18,7 +18,7 @@ static VkResult create_timestamps(sw_vulkan *v) {
     const VkQueryPoolCreateInfo about = {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
                                          .queryType = VK_QUERY_TYPE_TIMESTAMP,
                                          .queryCount = 2};
-    return v->vk.CreateQueryPool(v->native.device, &about, NULL, &v->timestamps);
+    return SW_CREATE(v, QueryPool, &about, &v->timestamps);
 }
 
 sw_status sw_start_queue(sw_vulkan *v, sw_error *error) {
@@ -32,17 +32,15 @@ sw_status sw_start_queue(sw_vulkan *v, sw_error *error) {
                                              .maxSets = SW_OWN_SETS,
                                              .poolSizeCount = 2,
                                              .pPoolSizes = sizes};
-    VkResult result = v->vk.CreateCommandPool(device, &pool, NULL, &v->command_pool);
+    VkResult result = SW_CREATE(v, CommandPool, &pool, &v->command_pool);
     const VkCommandBufferAllocateInfo one = {.sType =
                                                  VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
                                              .commandPool = v->command_pool,
                                              .commandBufferCount = 1};
     if (!result) result = v->vk.AllocateCommandBuffers(device, &one, &v->own.commands);
-    if (!result) result = v->vk.CreateDescriptorPool(device, &sets, NULL, &v->own.pool);
-    if (!result)
-        result = v->vk.CreateFence(
-            device, &(VkFenceCreateInfo){.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO}, NULL,
-            &v->fence);
+    if (!result) result = SW_CREATE(v, DescriptorPool, &sets, &v->own.pool);
+    const VkFenceCreateInfo fence = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
+    if (!result) result = SW_CREATE(v, Fence, &fence, &v->fence);
     if (!result) result = create_timestamps(v);
     if (result) return sw_vulkan_status(result, "preparing the queue", error);
     return sw_create_buffer(v, STAGING_BYTES,

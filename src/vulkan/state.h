@@ -3,6 +3,7 @@
 #define SW_VULKAN_STATE_H
 
 #include <pthread.h>
+#include <string.h>
 
 #include "core/status.h"
 #include "gpu/device.h"
@@ -61,6 +62,14 @@ struct sw_program {
     VkDeviceSize pitch;
     sw_pipelines pipelines[];
 };
+
+/* A call that fails leaves its handle undefined, and closing the device must find it null. */
+static inline VkResult sw_null_on_failure(VkResult result, void *handle) {
+    if (result) memset(handle, 0, sizeof(uint64_t)); /* the size of any non-dispatchable handle */
+    return result;
+}
+#define SW_CREATE(v, Kind, about, handle)                                                          \
+    sw_null_on_failure((v)->vk.Create##Kind((v)->native.device, about, NULL, handle), handle)
 
 /* instance.c */
 sw_status sw_create_own_device(sw_vulkan *v, int index, bool minimal, sw_error *error);

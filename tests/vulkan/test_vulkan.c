@@ -15,6 +15,7 @@ enum { SKIPPED = 77, ALIGNMENT = 256, BYTES = 1 << 20 };
 static sw_vulkan_device native = {.size = sizeof native};
 static VkResult allocation_result, submission_result;
 static size_t cache_bytes_given;
+static int creations_until_failure = -1;
 
 static void report_minimums(VkPhysicalDevice device, VkPhysicalDeviceProperties *p) {
     vkGetPhysicalDeviceProperties(device, p);
@@ -45,7 +46,25 @@ static VkResult create_cache(VkDevice device, const VkPipelineCacheCreateInfo *a
     return vkCreatePipelineCache(device, about, calls, cache);
 }
 
+#define EACH_KIND(X)                                                                               \
+    X(DescriptorSetLayout)                                                                         \
+    X(PipelineLayout)                                                                              \
+    X(ShaderModule) X(CommandPool) X(DescriptorPool) X(Fence) X(QueryPool) X(Buffer)
+
+/* A driver that fails may leave anything in the handle. */
+#define DEFINE_CREATE(Kind)                                                                        \
+    static VkResult create_##Kind(VkDevice device, const Vk##Kind##CreateInfo *about,              \
+                                  const VkAllocationCallbacks *calls, Vk##Kind *handle) {          \
+        if (creations_until_failure-- != 0) return vkCreate##Kind(device, about, calls, handle);   \
+        memset(handle, 0x55, sizeof(Vk##Kind));                                                    \
+        return VK_ERROR_OUT_OF_HOST_MEMORY;                                                        \
+    }
+EACH_KIND(DEFINE_CREATE)
+
 static PFN_vkVoidFunction load(VkInstance instance, const char *name) {
+#define LOAD_CREATE(Kind)                                                                          \
+    if (!strcmp(name, "vkCreate" #Kind)) return (PFN_vkVoidFunction)create_##Kind;
+    EACH_KIND(LOAD_CREATE)
     return !strcmp(name, "vkGetPhysicalDeviceProperties") ? (PFN_vkVoidFunction)report_minimums
            : !strcmp(name, "vkUpdateDescriptorSets")      ? (PFN_vkVoidFunction)check_writes
            : !strcmp(name, "vkAllocateMemory")            ? (PFN_vkVoidFunction)allocate
@@ -233,6 +252,29 @@ static void failures_are_statuses(void **state) {
     free_scene(&s);
 }
 
+static void each_creation_may_fail(void **state) {
+    (void)state;
+    fixture *f = make_fixture(3, 5, 1, 9, 3);
+    const sw_context_options options = {
+        .size = sizeof options, .device = "vulkan", .find_db = "", .native = &native};
+    const sw_plan_options naive = {.size = sizeof naive, .solver = "naive"};
+    int failures = 0;
+    for (;; failures++) {
+        sw_context *context = NULL;
+        sw_plan *plan = NULL;
+        creations_until_failure = failures;
+        sw_status status = sw_context_create(&options, &context, NULL);
+        if (!status) status = sw_plan_create(context, &f->problem, &naive, &plan, NULL);
+        sw_plan_destroy(plan);
+        sw_context_destroy(context);
+        assert_int_equal(status, creations_until_failure < 0 ? SW_OUT_OF_MEMORY : SW_OK);
+        if (!status) break;
+    }
+    creations_until_failure = -1;
+    assert_true(failures >= 8);
+    free_fixture(f);
+}
+
 static void the_pipeline_cache_is_read_back_unless_damaged(void **state) {
     (void)state;
     VkPhysicalDeviceProperties p;
@@ -314,6 +356,7 @@ int main(void) {
         cmocka_unit_test(it_records_into_the_callers_commands_and_buffer),
         cmocka_unit_test(the_validation_layer_is_there),
         cmocka_unit_test(failures_are_statuses),
+        cmocka_unit_test(each_creation_may_fail),
         cmocka_unit_test(the_pipeline_cache_is_read_back_unless_damaged),
         cmocka_unit_test(find_checks_and_times_on_the_device),
         cmocka_unit_test(a_bad_id_gives_a_row_of_nan),
