@@ -71,8 +71,10 @@ TEMPLATE halves gather(row_set rows, size_t size, int a, int b, int c, int d) {
 TEMPLATE bytes load_half_of_32(row_set rows, int offset, int which) {
     return load_quads(rows, offset + 16 * which);
 }
+#endif
 
-/* 16-bit fields at even offsets, where the first 64 bytes and all up to `d` + 4 may be read. */
+#ifndef OWN_GATHER
+/* 16-bit fields at even offsets, where the first 64 bytes and all up to `d` + 10 may be read. */
 TEMPLATE half_lanes gather_from_lines(row_set rows, int a, int b, int c, int d) {
     return (half_lanes)gather(rows, 2, a, b, c, d);
 }

@@ -3,6 +3,7 @@
  * products then go into one sum before it is scaled. */
 
 enum { PASSES = LANES / QUADS };
+enum { FEW_UNITS = 16 }; /* a shorter row is done before a prefetch of the next can arrive */
 
 /* GCC 12 may pass the pragma of a loop that runs once to the loop around it, and unroll that. */
 #if LANES > 4
@@ -99,10 +100,12 @@ TEMPLATE void add_columns(const unpacked *u, const sw_rounded_unit *x, float *pa
 }
 
 /* Quad q of a pass takes row PASSES * q + pass, so that it walks on through memory. */
-TEMPLATE void int8_passes(const sw_int8_dots *job, int64_t row, int64_t pass, sw_type type,
-                          unpacker *unpack) {
-    const sw_int8_dots d = *job;
-    const int64_t ahead = (pass + ROW_SETS < PASSES ? ROW_SETS : LANES - pass) * d.w_pitch;
+TEMPLATE void int8_passes(const sw_int8_dots *job, int64_t row, int64_t pass, int64_t columns,
+                          sw_type type, unpacker *unpack) {
+    sw_int8_dots d = *job;
+    d.columns = columns;
+    const int64_t next_row = pass + ROW_SETS < PASSES ? ROW_SETS : LANES - pass;
+    const int64_t ahead = (d.units < FEW_UNITS ? LANES : next_row) * d.w_pitch;
     const sw_rounded_unit *x = d.x;
     float *partials = d.partials + pass * d.columns * LANES;
     const char *rows[ROW_SETS][QUADS];
@@ -143,10 +146,13 @@ static void add_partials(const sw_int8_dots *d, int64_t row) {
 
 TEMPLATE void int8_dots(const sw_int8_dots *job, sw_type type, unpacker *unpack) {
     if (sw_format_of(type).traits & SW_ROTATED) return;
+    /* With few registers, a loop over columns spills the codes. One column needs no loop. */
+    const bool lone = TILE_COLUMNS == 1 && job->columns == 1;
     for (int64_t row = 0; row < job->rows; row += LANES) {
         memset(job->partials, 0, (size_t)job->columns * PASSES * sizeof(vec));
         for (int64_t pass = 0; pass < PASSES; pass += ROW_SETS)
-            int8_passes(job, row, pass, type, unpack);
+            if (lone) int8_passes(job, row, pass, 1, type, unpack);
+            else int8_passes(job, row, pass, job->columns, type, unpack);
         add_partials(job, row);
     }
 }

@@ -49,6 +49,20 @@ TEMPLATE half_lanes join_halves(const uint64_t words[2]) {
     return _mm_set_epi64x((long long)words[1], (long long)words[0]);
 }
 
+#define OWN_GATHER
+
+/* Each load begins where it has its field in the right lane. */
+TEMPLATE half_lanes gather_from_lines(const char *const rows[2], int a, int b, int c, int d) {
+    __m128i fields[2];
+    UNROLLED for (int q = 0; q < 2; q++) {
+        __m128i v = _mm_loadu_si128((const void *)(rows[q] + a));
+        v = _mm_blend_epi16(v, _mm_loadu_si128((const void *)(rows[q] + b - 2)), 2);
+        v = _mm_blend_epi16(v, _mm_loadu_si128((const void *)(rows[q] + c - 4)), 4);
+        fields[q] = _mm_blend_epi16(v, _mm_loadu_si128((const void *)(rows[q] + d - 6)), 8);
+    }
+    return _mm_unpacklo_epi64(fields[0], fields[1]);
+}
+
 TEMPLATE vec widen_halves(half_lanes v) { return _mm256_cvtph_ps(v); }
 
 TEMPLATE vec pick_floats(const float *table, ivec index) {

@@ -42,6 +42,8 @@ TEMPLATE bytes load_half_of_32(const char *const rows[4], int offset, int which)
     return (bytes)(which ? _mm512_shuffle_i32x4(a, b, 0xdd) : _mm512_shuffle_i32x4(a, b, 0x88));
 }
 
+#define OWN_GATHER
+
 /* A field's place among the 32 words at 0 and the 32 at `second`. */
 TEMPLATE uint64_t word_of(int offset, int second) {
     return (uint64_t)(offset < 64 ? offset : 64 + offset - second) / 2;
