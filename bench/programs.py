@@ -22,6 +22,7 @@ from timing import ROOT, markdown, write_section
 DIFFUSION = PEERS / "sd-source"
 PROSE = ("GPL-3", "Apache-2.0", "MPL-2.0")  # every Debian has these
 SIDE = 512
+STAGES = ("encode_first_stage", "sampling", "decode_first_stage")
 
 
 def build_plug_in(name: str, source: Path) -> str:
@@ -67,7 +68,7 @@ def llama(options: argparse.Namespace) -> str:
     rows = []
     for kind in options.kinds:
         model = language_model(kind)
-        rounds = [[token_rates(model, s, options.threads) for s in sides] for _ in range(5)]
+        rounds = [[token_rates(model, s, options.threads) for s in sides] for _ in range(9)]
         cells = [kind]
         for test in range(2):
             cells.append(f"{median(stock[test] for stock, _ in rounds):.0f}")
@@ -104,14 +105,18 @@ def diffusion(options: argparse.Namespace) -> str:
         "Stock, `--vae-conv-direct`": (["--vae-conv-direct"], {}),
         "Plug-in": ([], {"LD_PRELOAD": plug_in}),
     }
-    rows = []
-    for number, (name, (flags, variables)) in enumerate(routes.items()):
-        picture = MODELS / f"output-{number}.png"
-        printed, _, memory = run([*command, *flags, "-o", picture], variables, options.threads)
-        stages = ("encode_first_stage", "sampling", "decode_first_stage")
-        seconds = [re.findall(rf"{s} completed, taking ([\d.]+)s", printed)[0] for s in stages]
-        agreement = f"{psnr(MODELS / 'output-0.png', picture):.1f}" if number else ""
-        rows.append([name, *seconds, str(memory), agreement])
+    pictures = [MODELS / f"output-{number}.png" for number in range(len(routes))]
+    turns: dict[str, list[list[float]]] = {name: [] for name in routes}
+    for _turn in range(3):
+        for picture, (name, (flags, variables)) in zip(pictures, routes.items(), strict=True):
+            printed, _, memory = run([*command, *flags, "-o", picture], variables, options.threads)
+            seconds = [re.findall(rf"{s} completed, taking ([\d.]+)s", printed)[0] for s in STAGES]
+            turns[name].append([*map(float, seconds), memory])
+    rows: list[list[str]] = []
+    for picture, name in zip(pictures, routes, strict=True):
+        *times, peak = map(median, zip(*turns[name], strict=True))
+        agreement = f"{psnr(pictures[0], picture):.1f}" if rows else ""
+        rows.append([name, *(f"{time:.1f}" for time in times), f"{peak:.0f}", agreement])
     heads = ["Route", "VAE encode, s", "U-Net step, s", "VAE decode, s", "Peak memory, MiB"]
     return markdown([*heads, "PSNR to stock, dB"], rows)
 
