@@ -82,6 +82,22 @@ static uint32_t spread_threads(sw_launch *l, uint32_t columns) {
     return parts_of(spread(l, counts[0], counts[1], counts[2], 1), l->shape[THREADS]);
 }
 
+/* Only the device sees the ids, so a workgroup starts for each tile that an expert could need, or
+ * for each column that could lead a tile if those are fewer. Returns the most that have work, as a
+ * share. */
+static double spread_tiles(sw_launch *l) {
+    const uint32_t *s = l->shape, groups = l->word[SW_COUNT(SW_GROUPS)];
+    const uint32_t columns = l->word[SW_COUNT(SW_COLUMNS)], experts = l->word[SW_OWN_EXPERTS];
+    const uint32_t down = parts_of(l->word[SW_COUNT(SW_ROWS)], s[ROWS]),
+                   across = parts_of(columns, s[COLUMNS]);
+    const bool led = columns < experts * across;
+    l->word[SW_LED_BY_COLUMNS] = led;
+    l->word[SW_WORKGROUPS] =
+        led ? spread(l, down, 1, columns, groups) : spread(l, down, across, experts, groups);
+    return fmin(1, (floor((double)columns / s[COLUMNS]) + fmin(experts, columns)) /
+                       (led ? columns : experts * across));
+}
+
 /* Whether the next output reads what the tap `stride` further on does. */
 static bool slides(const uint32_t *word, uint32_t stride) {
     for (int t = 0; t < SW_AT_LAND; t = t ? t + 1 : SW_AT_READ)
@@ -118,7 +134,7 @@ static double pipelined_work(const uint32_t *s, double terms, double load) {
 double sw_shape_launch(const sw_method *method, const sw_gpu_limits *limits, sw_launch *l) {
     uint32_t *s = memcpy(l->shape, method->shape, sizeof l->shape);
     const uint32_t groups = l->word[SW_COUNT(SW_GROUPS)], rows = l->word[SW_COUNT(SW_ROWS)],
-                   columns = l->word[SW_COUNT(SW_COLUMNS)], experts = l->word[SW_OWN_EXPERTS];
+                   columns = l->word[SW_COUNT(SW_COLUMNS)];
     const uint32_t width = l->word[SW_AXIS_DIVISOR(SW_COLUMNS, 0)];
     const double terms = l->word[SW_SLICE_TERMS], load = limits->software ? 24 : 8,
                  shared_load = limits->software ? 16 : 1;
@@ -147,10 +163,7 @@ double sw_shape_launch(const sw_method *method, const sw_gpu_limits *limits, sw_
         work += 3 * load * s[ROWS] * s[ROWS] / s[THREADS];
         break;
     case SW_TILES:
-        l->word[SW_WORKGROUPS] =
-            spread(l, parts_of(rows, s[ROWS]), parts_of(columns, s[COLUMNS]), experts, groups);
-        share = fmin(1, (floor((double)columns / s[COLUMNS]) + fmin(experts, columns)) / experts /
-                            parts_of(columns, s[COLUMNS]));
+        share = spread_tiles(l);
         work += s[OWN_ROWS] * s[OWN_COLUMNS] * FINISHING +
                 ceil(terms / s[DEPTH]) * s[DEPTH] *
                     (s[OWN_ROWS] * s[OWN_COLUMNS] + shared_load * (s[OWN_ROWS] + s[OWN_COLUMNS]) +

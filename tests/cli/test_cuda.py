@@ -48,6 +48,9 @@ class CudaHost(ToolTest):
     def test_each_compiled_kernel(self):
         self.assert_each_case_passes("-f", ROOT / "tests/cuda/kernels.txt")
 
+    def test_more_experts_than_the_ids_can_name(self):
+        self.assert_each_case_passes("-f", ROOT / "tests/experts.txt")
+
     def test_only_tensor_cores_round_the_operands(self):
         for policy, least in (("f16", 1e-4), ("bf16", 1e-3), ("tf32", 1e-4)):
             case = f"matmul x=f32[64,64] w=f32[64,64] policy={policy}"

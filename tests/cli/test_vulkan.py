@@ -56,6 +56,11 @@ class Vulkan(ToolTest):
     def test_shapes_that_broke_other_kernels(self):
         self.assert_each_case_passes("-f", ROOT / "tests/field.txt", *sample(29))
 
+    def test_more_experts_than_the_ids_can_name(self):
+        cases = ("-f", ROOT / "tests/experts.txt")
+        self.assert_each_case_passes(*cases)
+        self.assert_each_case_passes(*cases, "-p", "q4_0", STRIDEWISE_GPU_SPAN="4096")
+
     def test_tiles_decline_many_tiny_groups(self):
         tall = {"32x64", "64x128", "128x128"}
         for each, tiles in ((2, tall), (1, tall | {"16x64"})):

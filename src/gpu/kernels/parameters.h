@@ -46,8 +46,9 @@
 #define SW_EXPERT_STEP 292
 #define SW_BLOCK_STEP 293
 #define SW_WORKGROUPS 294
-#define SW_SKIPPED_TERMS 295 /* of the first block */
-#define SW_CHOICE(choice) (296 + (choice))
+#define SW_SKIPPED_TERMS 295  /* of the first block */
+#define SW_LED_BY_COLUMNS 296 /* a workgroup stands for a column, not an expert */
+#define SW_CHOICE(choice) (297 + (choice))
 #define SW_PARAMETER_WORDS 312
 
 /* Choices, which a kernel may also be compiled for. The first are the operands' types. */

@@ -45,20 +45,26 @@ FUNCTION void note_terms(uint first) {
     write_note(TERM_NOTES + thread_index(), DEPTH, p, p.track[SW_AT_W]);
 }
 
-/* Notes the columns that name an expert, from the one numbered `skipped` among them, and counts
- * those. Each thread searches a range of the ids. */
-FUNCTION uint gather_columns(place group, uint expert, uint skipped) {
+/* Notes a tile's worth of the columns that name an expert, and counts those from its first on. The
+ * tile starts `skipped` such columns after column `leader`; if no tile starts there, the count is
+ * 0. Each thread searches a range of the ids, which are few enough for two counts to share a word.
+ */
+FUNCTION uint gather_columns(place group, uint expert, uint leader, uint skipped) {
     uint columns = PARAMETER(SW_COUNT(SW_COLUMNS)), share = (columns + THREADS - 1) / THREADS;
     uint first = thread_index() * share, end = min(first + share, columns), found = 0, before = 0,
          total = 0;
     for (uint column = first; column < end; column++)
-        found += uint(expert_of(id_at(moved(group, SW_COLUMNS, column))) == expert);
+        if (expert_of(id_at(moved(group, SW_COLUMNS, column))) == expert)
+            found += 1 + (uint(column < leader) << 16);
     room[thread_index()] = found;
     barrier();
-    for (uint thread = 0; thread < THREADS; thread++) {
-        if (thread == thread_index()) before = total;
+    for (uint thread = 0; thread * share < columns; thread++) {
+        if (thread == thread_index()) before = total & 0xffff;
         total += room[thread];
     }
+    skipped += total >> 16;
+    total &= 0xffff;
+    if (skipped % TILE_COLUMNS != 0) return 0;
     for (uint column = first; column < end; column++) {
         place p = moved(group, SW_COLUMNS, column);
         if (expert_of(id_at(p)) != expert) continue;
@@ -123,15 +129,22 @@ FUNCTION void run() {
          first_column = s.part[1] * TILE_COLUMNS;
     uint rows = PARAMETER(SW_COUNT(SW_ROWS)),
          columns = PARAMETER(SW_COUNT(SW_COLUMNS)) - first_column;
-    place group = with_expert(moved(origin(), SW_GROUPS, s.part[3]), s.part[2]);
+    place group = moved(origin(), SW_GROUPS, s.part[3]);
+    uint expert = s.part[2], leader = 0;
+    /* Every thread gets the same expert and the same count, so all leave or none. */
+    if (has(SW_AT_IDS) && PARAMETER(SW_LED_BY_COLUMNS) != 0) {
+        leader = s.part[2];
+        expert = expert_of(id_at(moved(group, SW_COLUMNS, leader)));
+        if (expert >= PARAMETER(SW_OWN_EXPERTS)) return;
+    }
+    group = with_expert(group, expert);
     uint first = group.track[SW_AT_FIRST_TERM], end = end_of_terms(group);
     for (uint i = thread; i < TILE_ROWS; i += THREADS)
         room[ROW_NOTES + i] = moved(group, SW_ROWS, min(first_row + i, rows - 1)).track[SW_AT_W];
     for (uint i = thread; i < TILE_COLUMNS; i += THREADS)
         write_note(COLUMN_NOTES + i, TILE_COLUMNS, moved(group, SW_COLUMNS, first_column + i),
                    first_column + i);
-    /* Every thread gets the same count, so all leave or none. */
-    if (has(SW_AT_IDS)) columns = gather_columns(group, s.part[2], first_column);
+    if (has(SW_AT_IDS)) columns = gather_columns(group, expert, leader, first_column);
     if (columns == 0) return;
     note_terms(first);
     barrier();
