@@ -7,6 +7,9 @@ README's headline figures.
 
 import argparse
 import re
+import tempfile
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from statistics import geometric_mean
 from xml.sax.saxutils import escape
@@ -111,6 +114,48 @@ def gradients(options: argparse.Namespace) -> str:
     return ratio_table(columns)
 
 
+def resnet50_in_8_bits() -> Counter[str]:
+    """The cases of ResNet-50's 53 convolutions, with their epilogues, and how often each occurs."""
+
+    def case(inputs: int, outputs: int, side: int, taps: int, stride: int, rest: str) -> str:
+        return (
+            f"conv x=u8[1,{inputs},{side},{side}]:nhwc w=i8[{outputs},{inputs},{taps},{taps}] "
+            f"stride={stride} pad={taps // 2} bias=f32 scale=f32 y-scale=0.05 {rest}"
+        )
+
+    relu = "y=u8:nhwc act=relu"
+    cases, inputs, side = Counter([case(3, 64, 224, 7, 2, relu)]), 64, 56
+    for width, blocks in ((64, 3), (128, 4), (256, 6), (512, 3)):
+        stride = 1 if width == 64 else 2
+        cases[case(inputs, 4 * width, side, 1, stride, "y=i8:nhwc")] += 1
+        for _ in range(blocks):
+            cases[case(inputs, width, side, 1, 1, relu)] += 1
+            cases[case(width, width, side, 3, stride, relu)] += 1
+            inputs, side, stride = 4 * width, side // stride, 1
+            cases[case(width, inputs, side, 1, 1, f"{relu} residual=y residual-scale=0.04")] += 1
+    return cases
+
+
+def total_ms(run: Run, library: str, counts: Iterable[int]) -> float | None:
+    """None if the library failed a check, as oneDNN does where its 8-bit products saturate."""
+    if any(library not in layer for layer in run.values()):
+        return None
+    return float(sum(layer[library]["ms"] * n for layer, n in zip(run.values(), counts)))
+
+
+def quantized(options: argparse.Namespace) -> str:
+    counts, rows = resnet50_in_8_bits(), []
+    with tempfile.NamedTemporaryFile("w") as file:
+        file.writelines(f"{case}\n" for case in counts)
+        file.flush()
+        for threads in options.threads:
+            run = measure(Path(file.name), [], ["oneDNN"], threads, options.seconds)
+            ours, theirs = (total_ms(run, name, counts.values()) for name in (OURS, "oneDNN"))
+            times = [f"{ms:.1f}" if ms else "-" for ms in (ours, theirs)]
+            rows.append([str(threads), *times, ratio_cell(ours and theirs and theirs / ours)])
+    return markdown(["Threads", f"{OURS}, ms", "oneDNN, ms", "vs oneDNN"], rows)
+
+
 def matmul(options: argparse.Namespace) -> str:
     words = ["--policy", "int8", "--solver", "auto"]
     columns: dict[str, tuple[Run, str]] = {}
@@ -123,7 +168,9 @@ def matmul(options: argparse.Namespace) -> str:
 
 
 def main() -> None:
-    sections = {section.__name__: section for section in (forward, transposed, gradients, matmul)}
+    sections = {
+        section.__name__: section for section in (forward, transposed, gradients, quantized, matmul)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=sections, nargs="+", default=[*sections])
     parser.add_argument(

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Prints the README's headline figures, which it derives from the tables in docs/.
 
-It measures nothing. With --write it replaces them in the README, as compare.py and programs.py do
+It measures nothing. With --write it replaces them in the README, as the scripts that measure do
 whenever they rewrite a table.
 """
 
@@ -10,7 +10,7 @@ import sys
 import textwrap
 from statistics import geometric_mean
 
-from timing import ROOT, TIMES, read_section, write_section
+from timing import OURS, ROOT, TIMES, markdown, read_section, write_section
 
 MEAN = "Geometric mean"
 
@@ -28,6 +28,18 @@ def table_in(page: str, section: str, heading: str = "") -> Table:
 
 def number(cell: str) -> float:
     return float(cell.removesuffix(TIMES))
+
+
+def networks() -> str:
+    one, two = (table_in("performance.md", "networks", f"on {n} thread") for n in (1, 2))
+    del one[MEAN]
+    rows = []
+    for name, row in one.items():
+        _, *libraries, lead = row
+        peer = min((p for p in libraries if p != OURS), key=lambda p: number(row[p]))
+        rows.append([name, row[OURS], f"{row[peer]} ({peer})", row[lead], two[name][lead]])
+    heads = ["Network", f"{OURS}, ms", "Fastest peer, ms", "Speed-up", "On 2 threads"]
+    return markdown(heads, rows)
 
 
 def convolution() -> str:
@@ -72,11 +84,12 @@ def programs() -> str:
 
 def headline() -> str:
     try:
+        table = networks()
         items = [convolution(), transposed(), matmul(), programs()]
     except (KeyError, ValueError) as error:
         sys.exit(f"The tables in docs/ lack a figure that the README quotes: {error}")
     wrapper = textwrap.TextWrapper(100, "- ", "  ", break_on_hyphens=False)
-    return "".join(wrapper.fill(item) + "\n" for item in items)
+    return table + "\n" + "".join(wrapper.fill(item) + "\n" for item in items)
 
 
 def write_headline() -> None:

@@ -2,7 +2,7 @@
 """Times whole networks through sw.torch.optimize, PyTorch, ONNX Runtime and OpenVINO in turn.
 
 It needs the packages of `scripts/peers.sh build/peers networks`, and PYTHONPATH=build/python. With
---write, the table in docs/performance.md is replaced.
+--write, the tables in docs/performance.md and the README are replaced.
 """
 
 import argparse
@@ -21,6 +21,7 @@ import image_models
 import numpy as np
 import stridewise.torch
 import torch
+from headline import write_headline
 from timing import OURS, ROOT, markdown, ratio_cell, write_section
 from torch import Tensor, nn
 
@@ -180,6 +181,7 @@ def main() -> None:
     print(tables)
     if options.write:
         write_section(ROOT / "docs/performance.md", "networks", tables)
+        write_headline()
 
 
 if __name__ == "__main__":

@@ -1,16 +1,21 @@
-/* What a view costs. Times each f32 layer of a file packed, with padded rows, at an offset and
- * with f16 weights, run by run in turn, and gives the median ratio of the times. Usage: views FILE
- * [THREADS] */
+/* What a view or an epilogue costs. Times each f32 layer of a file packed and then with one change
+ * at a time, run by run in turn, and gives the median ratio of the times.
+ * Usage: views FILE [THREADS [nhwc]] */
 #include <stdlib.h>
 #include <stridewise/stridewise.h>
+#include <string.h>
 
 #include "base/os.h"
 #include "forms/scan.h"
 
 #define SECONDS_A_LAYER 1.5
 
-enum { PACKED, PADDED, OFFSET, HALF_WEIGHTS, VIEWS };
+enum { PACKED, PADDED, OFFSET, HALF_WEIGHTS, RELU, CLAMP, RESIDUAL, VIEWS };
 enum { SPARE_IN_A_ROW = 3, MIN_ROUNDS = 15, MAX_ROUNDS = 2000 };
+
+static const char *const changes[VIEWS] = {"",     "padded rows", "offset",  "f16 weights",
+                                           "ReLU", "clamp",       "residual"};
+static sw_layout (*dense_layout)(sw_type, int, const int64_t *) = sw_layout_packed;
 
 typedef struct {
     sw_plan *plan;
@@ -21,7 +26,7 @@ typedef struct {
 static sw_layout layout_of(const swb_tensor *t, int64_t spare) {
     swb_tensor wide = *t;
     wide.extent[t->rank - 1] += spare;
-    sw_layout layout = sw_layout_packed(SW_F32, t->rank, wide.extent);
+    sw_layout layout = dense_layout(SW_F32, t->rank, wide.extent);
     layout.extent[t->rank - 1] -= spare;
     return layout;
 }
@@ -56,6 +61,9 @@ static view prepare(const sw_context *context, const swb_problem *p, float *cons
         problem.pad_before[a] = p->pad_before[a];
         problem.pad_after[a] = p->pad_after[a];
     }
+    if (kind == RELU) problem.activation = SW_ACTIVATION_RELU;
+    if (kind == CLAMP) problem.activation = SW_ACTIVATION_CLAMP, problem.clamp_max = 6;
+    if (kind == RESIDUAL) problem.residual = &y;
     view v;
     sw_error error = {.size = sizeof error};
     if (sw_plan_create(context, &problem,
@@ -72,6 +80,7 @@ static view prepare(const sw_context *context, const swb_problem *p, float *cons
     v.buffers = (sw_buffers){.size = sizeof v.buffers,
                              .x = data[SWB_X] + (kind == OFFSET),
                              .y = data[SWB_Y] + (kind == OFFSET),
+                             .residual = kind == RESIDUAL ? data[SWB_RESIDUAL] : NULL,
                              .packed_weights = v.packed,
                              .workspace = aligned(sw_plan_workspace_size(v.plan)),
                              .workspace_size = sw_plan_workspace_size(v.plan)};
@@ -91,7 +100,7 @@ static int ascending(const void *a, const void *b) {
 
 static void time_layer(const sw_context *context, const test_case *c) {
     static double ratios[VIEWS][MAX_ROUNDS];
-    float *data[SWB_Y + 1];
+    float *data[SWB_RESIDUAL + 1] = {[SWB_RESIDUAL] = seeded(&c->now.problem.operand[SWB_Y])};
     view views[VIEWS];
     for (int o = SWB_X; o <= SWB_Y; o++) data[o] = seeded(&c->now.problem.operand[o]);
     for (int i = 0; i < VIEWS; i++) views[i] = prepare(context, &c->now.problem, data, i);
@@ -107,10 +116,10 @@ static void time_layer(const sw_context *context, const test_case *c) {
         free(views[i].packed);
         free(views[i].buffers.workspace);
     }
-    printf("%-24s padded rows %.2f   offset %.2f   f16 weights %.2f\n", c->name ? c->name : "",
-           ratios[PADDED][rounds / 2], ratios[OFFSET][rounds / 2],
-           ratios[HALF_WEIGHTS][rounds / 2]);
-    for (int o = SWB_X; o <= SWB_Y; o++) free(data[o]);
+    printf("%-24s", c->name ? c->name : "");
+    for (int i = PADDED; i < VIEWS; i++) printf("   %s %.2f", changes[i], ratios[i][rounds / 2]);
+    putchar('\n');
+    for (int o = SWB_X; o <= SWB_RESIDUAL; o++) free(data[o]);
 }
 
 int main(int count, char **words) {
@@ -127,9 +136,10 @@ int main(int count, char **words) {
                                                 .find_db = ""},
                           &context, NULL)) {
         fprintf(stderr, "views: %s\n",
-                error.length ? text_string(&error) : "usage: views FILE [THREADS]");
+                error.length ? text_string(&error) : "usage: views FILE [THREADS [nhwc]]");
         return 2;
     }
+    if (count > 3 && !strcmp(words[3], "nhwc")) dense_layout = sw_layout_channels_last;
     for (int64_t i = 0; i < parsed.cases.count; i++)
         if (parsed.cases.items[i].now.problem.op == SWB_CONV)
             time_layer(context, &parsed.cases.items[i]);

@@ -33,7 +33,7 @@ typedef enum {
     FILE_NAME, DIRECTION, TYPES, BIAS_TYPE, SOURCE_TAG, WEIGHTS_TAG, DESTINATION_TAG, IMAGES, CONV,
     DECONV, BATCH_FILE, BACKEND, GGML, VERSUS, OPS, PATTERN, SUITE, RANDOM, SOLVER, LAYOUT, SUITE_TYPES, POLICY, THREADS,
     JOBS, SECONDS, SEED, SHARD, TIME_LIMIT, DIAGNOSIS_LIMIT, MEMORY_LIMIT, WORKSPACE_LIMIT, PATH_X, PATH_W, PATH_Y,
-    PATH_BIAS, PATH_RESIDUAL, PATH_IDS, OUTPUT, HTML, EXPECT, WRITE_EXPECT, ASSERTS, VERBOSE, HELP, OPTION_COUNT
+    PATH_BIAS, PATH_RESIDUAL, PATH_IDS, PATH_SCALE, PATH_GATE, OUTPUT, HTML, EXPECT, WRITE_EXPECT, ASSERTS, VERBOSE, HELP, OPTION_COUNT
 } option_id;
 
 static const struct { const char *letter, *name, *value; int commands; const char *help; } table[OPTION_COUNT] = {
@@ -74,6 +74,8 @@ static const struct { const char *letter, *name, *value; int commands; const cha
     {NULL, "--bias", "FILE", DATA, "the bias, or in backward-weights its gradient"},
     {NULL, "--residual", "FILE", DATA, "the residual"},
     {NULL, "--ids", "FILE", DATA, "the experts of a matmul-id"},
+    {NULL, "--scale", "FILE", DATA, "the scales of an 8-bit conv, or the slopes of prelu"},
+    {NULL, "--gate", "FILE", DATA, "the factor for each channel of each image of x"},
     {NULL, "--output", "FORMAT", REPORTS, "console (default), jsonl, json, csv, sql or junit"},
     {NULL, "--html", "FILE", REPORTS, "also write one self-contained page"},
     {NULL, "--expect", "FILE", REPORTS, "known failures: only new or mended ones change the status"},

@@ -2,7 +2,13 @@
 add_backend_module(stridewise-python verifier.c)
 target_link_libraries(stridewise-python PRIVATE verifier)
 
-set(parts stridewise stridewise_shared stridewise-python)
+file(GLOB glue CONFIGURE_DEPENDS glue/*.c)
+add_library(stridewise-glue MODULE ${glue})
+target_link_libraries(stridewise-glue PRIVATE stridewise_shared OpenMP::OpenMP_C m)
+target_compile_options(stridewise-glue PRIVATE -O3 -fno-trapping-math -fno-math-errno)
+set_target_properties(stridewise-glue PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+set(parts stridewise stridewise_shared stridewise-python stridewise-glue)
 foreach(module stridewise-vulkan stridewise-cuda)
     if(TARGET ${module})
         list(APPEND parts ${module})

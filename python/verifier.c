@@ -52,3 +52,5 @@ SWB_EXPORT size_t swp_problem_size(void) { return sizeof(swb_problem); }
 SWB_EXPORT const char *swp_op_name(const swb_problem *p) { return op_name(p->op); }
 SWB_EXPORT const char *swp_activation_name(const swb_problem *p) { return activation_of(p)->name; }
 SWB_EXPORT double swp_operation_count(const swb_problem *p) { return operation_count(p); }
+
+SWB_EXPORT int swp_has_factors(const swb_problem *p) { return swb_has_factors(p); }

@@ -1,15 +1,20 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.c solver/*.c reductions/*.c cpu/*.c plan/*.c context/*.c)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-    set_source_files_properties(cpu/isa/avx2.c cpu/isa/avx2_blocks.c
+    set_source_files_properties(cpu/isa/avx2.c cpu/isa/avx2_blocks.c cpu/isa/avx2_words.c
         PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma;-mf16c")
-    set_source_files_properties(cpu/isa/avx512.c PROPERTIES COMPILE_OPTIONS "-mavx512f;-mfma")
-    set_source_files_properties(cpu/isa/avx512_blocks.c
+    set_source_files_properties(cpu/isa/avx_vnni_words.c
+        PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma;-mf16c;-mavxvnni")
+    set_source_files_properties(cpu/isa/avx512.c cpu/isa/avx512_words.c
+        PROPERTIES COMPILE_OPTIONS "-mavx512f;-mfma")
+    set_source_files_properties(cpu/isa/avx512_bf16_words.c
+        PROPERTIES COMPILE_OPTIONS "-mavx512f;-mavx512bw;-mavx512bf16;-mfma")
+    set_source_files_properties(cpu/isa/avx512_blocks.c cpu/isa/avx512_vnni_words.c
         PROPERTIES COMPILE_OPTIONS "-mavx512f;-mavx512bw;-mavx512vnni;-mfma")
 else()
     list(FILTER sources EXCLUDE REGEX "isa/avx")
 endif()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64|ARM64")
-    set_source_files_properties(cpu/isa/neon_blocks.c
+    set_source_files_properties(cpu/isa/neon_blocks.c cpu/isa/neon_dotprod_words.c
         PROPERTIES COMPILE_OPTIONS "-march=armv8.2-a+dotprod")
 else()
     list(FILTER sources EXCLUDE REGEX "isa/neon")

@@ -9,12 +9,15 @@ find_library(CMOCKA cmocka REQUIRED)
 find_package(Threads REQUIRED)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
-add_library(emulated_avx512 OBJECT ../src/cpu/isa/avx512.c ../src/cpu/isa/avx512_blocks.c)
+file(GLOB sources CONFIGURE_DEPENDS ../src/cpu/isa/avx512*.c ../src/cpu/isa/avx_vnni*.c)
+add_library(emulated_avx512 OBJECT ${sources})
 target_include_directories(emulated_avx512 PRIVATE ../include ../src)
 target_include_directories(emulated_avx512 SYSTEM PRIVATE kernels/simde)
-target_compile_definitions(emulated_avx512
-    PRIVATE SW_SMALL_KERNELS sw_kernels_avx512=sw_kernels_avx512_emulated
-    sw_blocks_vnni=sw_blocks_vnni_emulated)
+target_compile_definitions(emulated_avx512 PRIVATE SW_SMALL_KERNELS)
+foreach(table kernels_avx512 blocks_vnni words_avx512_f32 words_avx512_bf16 words_avx512_slow_bf16
+        words_avx512_int16 words_avx512_int8 words_avx_vnni_int16 words_avx_vnni_int8)
+    target_compile_definitions(emulated_avx512 PRIVATE sw_${table}=sw_${table}_emulated)
+endforeach()
 target_compile_options(emulated_avx512 PRIVATE -Wno-psabi)
 
 file(GLOB sources CONFIGURE_DEPENDS kernels/test_*.c library/test_*.c verify/test_*.c)

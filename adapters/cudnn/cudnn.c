@@ -164,7 +164,8 @@ static swb_status make_plan(void *state, const swb_problem *p, const char *solve
         index++;
     if (!solver || !list_solver(state, p->op, index))
         return DECLINE(report, "a solver must be named");
-    if (p->activation || p->operand[SWB_BIAS].rank || p->operand[SWB_RESIDUAL].rank)
+    if (p->activation || swb_has_factors(p) || p->operand[SWB_BIAS].rank ||
+        p->operand[SWB_RESIDUAL].rank)
         return DECLINE(report, "this adapter has no epilogue");
     report->transform = strstr(solver, "fft") || strstr(solver, "winograd");
     if (report->transform && p->policy & SWB_NO_TRANSFORM)

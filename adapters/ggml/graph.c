@@ -232,6 +232,7 @@ swb_status build_graph(ggml_graph *g, const swb_problem *p, bool composite, swb_
     size_t bytes =
         MAX_TENSORS * ggml.tensor_overhead() + ggml.graph_overhead_custom(MAX_TENSORS, false);
     *g = (ggml_graph){.context = ggml.init((context_parameters){bytes, NULL, true})};
+    if (swb_has_factors(p)) return DECLINE(report, "ggml's ops have no scales or zero points");
     if (p->activation) return DECLINE(report, "ggml's ops have no activation");
     if (p->op == SWB_CONV_BACKWARD_DATA || p->op == SWB_CONV_BACKWARD_WEIGHTS)
         return DECLINE(report, "ggml does not have this op");

@@ -8,7 +8,7 @@
 
 #include "adapter.h"
 
-enum { OPERANDS = SWB_RESIDUAL + 1 };
+enum { OPERANDS = SWB_RESIDUAL + 1, MAX_FACTORS = 5 };
 typedef enum { PLAIN, BLOCKED, NHWC, ROUTES } route;
 static const char *const route_names[ROUTES] = {"plain", "blocked", "nhwc"};
 
@@ -24,6 +24,10 @@ typedef struct {
     dnnl_primitive_desc_t description;
     dnnl_primitive_t primitive;
     dnnl_memory_t scratchpad;
+    /* The scales and zero points, as further arguments. The first is w's scale, if there is one. */
+    dnnl_exec_arg_t factors[MAX_FACTORS];
+    int factor_count;
+    float y_scale;
 } prepared;
 
 static dnnl_engine_t engine;
@@ -49,9 +53,10 @@ static const char *list_route(void *state, swb_op op, int index) {
 
 /* What oneDNN calls each operand of an op. */
 static int role_of(const swb_problem *p, int o) {
+    if (o == SWB_RESIDUAL)
+        return DNNL_ARG_ATTR_MULTIPLE_POST_OP(p->residual_last && p->activation) | DNNL_ARG_SRC_1;
     static const int roles[][OPERANDS] = {
-        {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST, DNNL_ARG_BIAS,
-         DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1},
+        {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST, DNNL_ARG_BIAS},
         {DNNL_ARG_DIFF_DST, DNNL_ARG_WEIGHTS, DNNL_ARG_DIFF_SRC},
         {DNNL_ARG_SRC, DNNL_ARG_DIFF_DST, DNNL_ARG_DIFF_WEIGHTS, DNNL_ARG_DIFF_BIAS}};
     return roles[p->op == SWB_CONV_BACKWARD_DATA      ? 1
@@ -145,22 +150,69 @@ static eltwise eltwise_of(const swb_problem *p) {
     case SWB_SILU: return (eltwise){dnnl_eltwise_swish, 1, 0};
     case SWB_LEAKY_RELU: return (eltwise){dnnl_eltwise_relu, (float)p->activation_alpha, 0};
     case SWB_GELU: return (eltwise){dnnl_eltwise_gelu_erf, 0, 0};
+    case SWB_GELU_TANH: return (eltwise){dnnl_eltwise_gelu_tanh, 0, 0};
+    case SWB_SIGMOID: return (eltwise){dnnl_eltwise_logistic, 0, 0};
+    case SWB_TANH: return (eltwise){dnnl_eltwise_tanh, 0, 0};
+    case SWB_HARDSIGMOID: return (eltwise){dnnl_eltwise_hardsigmoid, 1.0F / 6, 0.5F};
+    case SWB_HARDSWISH: return (eltwise){dnnl_eltwise_hardswish, 1.0F / 6, 0.5F};
     default: return (eltwise){dnnl_alg_kind_undef, 0, 0};
     }
 }
 
-static dnnl_primitive_attr_t epilogue_of(const prepared *ready) {
+/* oneDNN reads these when it runs, so `values` must last as long as the plan. */
+static void add_factor(prepared *ready, int role, dnnl_data_type_t type, dnnl_dim_t count,
+                       const void *values) {
+    dnnl_memory_desc_t description;
+    dnnl_exec_arg_t *argument = &ready->factors[ready->factor_count++];
+    dnnl_memory_desc_create_with_tag(&description, 1, (dnnl_dims_t){count}, type, dnnl_a);
+    argument->arg = role;
+    dnnl_memory_create(&argument->memory, description, engine, (void *)values);
+    dnnl_memory_desc_destroy(description);
+}
+
+static void set_factors(prepared *ready, dnnl_primitive_attr_t attributes) {
+    const swb_problem *p = ready->problem;
+    const swb_tensor *scale = &p->operand[SWB_SCALE];
+    if (scale->rank) {
+        const int mask = !scale->stride[0] ? 0 : p->groups > 1 ? 3 : 1;
+        dnnl_primitive_attr_set_scales_mask(attributes, DNNL_ARG_WEIGHTS, mask);
+        add_factor(ready, DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS, dnnl_f32,
+                   mask ? scale->extent[0] : 1, DNNL_MEMORY_NONE);
+    }
+    if (p->y_scale != 0) {
+        ready->y_scale = (float)p->y_scale;
+        dnnl_primitive_attr_set_scales_mask(attributes, DNNL_ARG_DST, 0);
+        add_factor(ready, DNNL_ARG_ATTR_SCALES | DNNL_ARG_DST, dnnl_f32, 1, &ready->y_scale);
+    }
+    const int *const zero_points[] = {&p->x_zero_point, &p->w_zero_point, &p->y_zero_point};
+    for (int o = SWB_X; o <= SWB_Y; o++) {
+        if (!*zero_points[o]) continue;
+        dnnl_primitive_attr_set_zero_points_mask(attributes, role_of(p, o), 0);
+        add_factor(ready, DNNL_ARG_ATTR_ZERO_POINTS | role_of(p, o), dnnl_s32, 1, zero_points[o]);
+    }
+}
+
+static void add_residual(const prepared *ready, dnnl_post_ops_t steps) {
+    const swb_problem *p = ready->problem;
+    if (p->residual_is_y)
+        dnnl_post_ops_append_sum(steps, p->residual_scale != 0 ? (float)p->residual_scale : 1,
+                                 p->residual_zero_point, dnnl_data_type_undef);
+    else if (p->operand[SWB_RESIDUAL].rank)
+        dnnl_post_ops_append_binary(steps, dnnl_binary_add, ready->operands[SWB_RESIDUAL].given);
+}
+
+static dnnl_primitive_attr_t epilogue_of(prepared *ready) {
     const swb_problem *p = ready->problem;
     dnnl_post_ops_t steps;
     dnnl_primitive_attr_t attributes;
     dnnl_post_ops_create(&steps);
-    if (p->residual_is_y) dnnl_post_ops_append_sum(steps, 1, 0, dnnl_data_type_undef);
-    else if (p->operand[SWB_RESIDUAL].rank)
-        dnnl_post_ops_append_binary(steps, dnnl_binary_add, ready->operands[SWB_RESIDUAL].given);
+    if (!p->residual_last) add_residual(ready, steps);
     const eltwise activation = eltwise_of(p);
     if (p->activation)
         dnnl_post_ops_append_eltwise(steps, activation.kind, activation.alpha, activation.beta);
+    if (p->residual_last) add_residual(ready, steps);
     dnnl_primitive_attr_create(&attributes);
+    set_factors(ready, attributes);
     dnnl_primitive_attr_set_post_ops(attributes, steps);
     /* In the verifier's workspace, an overrun shows as such and not as a damaged heap. */
     dnnl_primitive_attr_set_scratchpad_mode(attributes, dnnl_scratchpad_mode_user);
@@ -246,6 +298,7 @@ static void release(void *plan) {
         dnnl_memory_desc_destroy(op->given);
         dnnl_memory_desc_destroy(op->asked);
     }
+    for (int i = 0; i < ready->factor_count; i++) dnnl_memory_destroy(ready->factors[i].memory);
     dnnl_memory_destroy(ready->scratchpad);
     dnnl_primitive_destroy(ready->primitive);
     dnnl_primitive_desc_destroy(ready->description);
@@ -284,6 +337,12 @@ static swb_status make_plan(void *state, const swb_problem *p, const char *solve
             return DECLINE(report, "oneDNN does not have this type");
     if (p->activation && eltwise_of(p).kind == dnnl_alg_kind_undef)
         return DECLINE(report, "this adapter does not know the activation");
+    const swb_tensor *scale = &p->operand[SWB_SCALE];
+    if (p->operand[SWB_GATE].rank) return DECLINE(report, "oneDNN has no gate");
+    if (scale->rank && (scale->type != SWB_F32 || (scale->stride[0] && scale->stride[0] != 4)))
+        return DECLINE(report, "oneDNN's scales are contiguous, in f32");
+    if (!p->residual_is_y && (p->residual_scale != 0 || p->residual_zero_point))
+        return DECLINE(report, "oneDNN scales only a residual that is y");
     bool backward = p->op == SWB_CONV_BACKWARD_DATA || p->op == SWB_CONV_BACKWARD_WEIGHTS;
     if (backward && (p->activation || p->operand[SWB_RESIDUAL].rank ||
                      (p->operand[SWB_BIAS].rank && p->op == SWB_CONV_BACKWARD_DATA)))
@@ -316,6 +375,9 @@ static swb_status upload(void *plan, const swb_buffers *buffers, swb_report *rep
         if (ready->operands[o].user)
             dnnl_memory_set_data_handle(ready->operands[o].user,
                                         origin_of(ready->problem, buffers, o));
+    if (ready->problem->operand[SWB_SCALE].rank)
+        dnnl_memory_set_data_handle(ready->factors[0].memory,
+                                    origin_of(ready->problem, buffers, SWB_SCALE));
     dnnl_memory_set_data_handle(ready->scratchpad, buffers->workspace);
     const operand *w = &ready->operands[SWB_W];
     return finish(is_prepared_early(ready->problem, SWB_W)
@@ -327,9 +389,11 @@ static swb_status upload(void *plan, const swb_buffers *buffers, swb_report *rep
 static swb_status run(void *plan, const swb_buffers *buffers, swb_report *report) {
     (void)buffers;
     const prepared *ready = plan;
-    dnnl_exec_arg_t arguments[OPERANDS + 1] = {{DNNL_ARG_SCRATCHPAD, ready->scratchpad}};
+    dnnl_exec_arg_t arguments[OPERANDS + MAX_FACTORS + 1] = {
+        {DNNL_ARG_SCRATCHPAD, ready->scratchpad}};
     dnnl_status_t status = dnnl_success;
     int count = 1;
+    for (int i = 0; i < ready->factor_count; i++) arguments[count++] = ready->factors[i];
     for (int o = 0; o < OPERANDS && !status; o++) {
         const operand *op = &ready->operands[o];
         if (!op->user || (o == SWB_RESIDUAL && ready->problem->residual_is_y)) continue;

@@ -6,7 +6,7 @@
 #include <stridewise/stridewise.h>
 
 /* The last is the workspace. */
-enum { MIRRORED = SWB_IDS + 2 };
+enum { MIRRORED = SWB_GATE + 2 };
 
 typedef struct {
     sw_context *context;

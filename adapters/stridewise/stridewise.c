@@ -92,15 +92,24 @@ static sw_problem translate(const swb_problem *p, sw_layout layouts[SWB_MAX_OPER
                           .activation = (sw_activation)p->activation,
                           .clamp_min = p->clamp_min,
                           .clamp_max = p->clamp_max,
-                          .activation_alpha = p->activation_alpha};
-    const sw_layout **operands[] = {
-        &problem.x,
-        &problem.w,
-        &problem.y,
-        p->op == SWB_CONV_BACKWARD_WEIGHTS ? &problem.bias_gradient : &problem.bias,
-        &problem.residual,
-        &problem.ids};
-    for (int o = SWB_X; o <= SWB_IDS; o++)
+                          .activation_alpha = p->activation_alpha,
+                          .residual_scale = p->residual_scale,
+                          .residual_last = p->residual_last,
+                          .y_scale = p->y_scale,
+                          .x_zero_point = p->x_zero_point,
+                          .w_zero_point = p->w_zero_point,
+                          .residual_zero_point = p->residual_zero_point,
+                          .y_zero_point = p->y_zero_point};
+    const sw_layout **operands[] = {&problem.x,
+                                    &problem.w,
+                                    &problem.y,
+                                    p->op == SWB_CONV_BACKWARD_WEIGHTS ? &problem.bias_gradient
+                                                                       : &problem.bias,
+                                    &problem.residual,
+                                    &problem.ids,
+                                    p->activation == SWB_PRELU ? &problem.slope : &problem.scale,
+                                    &problem.gate};
+    for (int o = SWB_X; o <= SWB_GATE; o++)
         *operands[o] = translate_layout(&p->operand[o], &layouts[o]);
     for (int a = 0; a < p->operand[SWB_X].rank - 2; a++) {
         problem.stride[a] = p->stride[a];
@@ -197,6 +206,7 @@ static swb_status run(void *plan, const swb_buffers *b, swb_report *report) {
     sw_buffers buffers = {.size = sizeof buffers,
                           .seconds = on_gpu ? &report->seconds : NULL,
                           .ids = origin_of(p, b, SWB_IDS),
+                          .gate = origin_of(p, b, SWB_GATE),
                           .x = origin_of(p, b, SWB_X),
                           .w = origin_of(p, b, SWB_W),
                           .residual = origin_of(p, b, SWB_RESIDUAL),
@@ -210,6 +220,7 @@ static swb_status run(void *plan, const swb_buffers *b, swb_report *report) {
                     p->operand[SWB_W].offset;
     if (p->op == SWB_CONV_BACKWARD_WEIGHTS) buffers.bias_gradient = origin_of(p, b, SWB_BIAS);
     else buffers.bias = origin_of(p, b, SWB_BIAS);
+    *(p->activation == SWB_PRELU ? &buffers.slope : &buffers.scale) = origin_of(p, b, SWB_SCALE);
 
     sw_error error = {.size = sizeof error};
     return pass_on(sw_plan_run(ready->plan, &buffers, &error), &error, report);

@@ -8,9 +8,9 @@
  *
  * Structs that begin with a size may gain fields at the end, and the others never change. You may
  * ignore a later field; before you use one, check that the struct's size reaches it. Whatever
- * changes the right answer comes as a new op, type, activation or operand: decline any that you do
- * not know, and set your backend's `version` so that the verifier may offer them. Compare the
- * values of those enums for equality only, since their order means nothing. */
+ * changes the right answer comes with a new SWB_VERSION, and is offered only to a backend whose
+ * `version` has reached that. Decline what you do not compute. Compare the values of enums for
+ * equality only, since their order means nothing. */
 #ifndef STRIDEWISE_BACKEND_H
 #define STRIDEWISE_BACKEND_H
 
@@ -21,7 +21,7 @@
 extern "C" {
 #endif
 
-/* It rises with each release that adds an op, a type or an activation. */
+/* It rises with each release that adds an op, a type, an activation, an operand or a parameter. */
 #define SWB_VERSION 1
 
 enum {
@@ -32,7 +32,17 @@ enum {
     SWB_TYPE_NAME = 24
 };
 
-typedef enum swb_operand { SWB_X, SWB_W, SWB_Y, SWB_BIAS, SWB_RESIDUAL, SWB_IDS } swb_operand;
+typedef enum swb_operand {
+    SWB_X,
+    SWB_W,
+    SWB_Y,
+    SWB_BIAS,
+    SWB_RESIDUAL,
+    SWB_IDS,
+    /* Floats, shaped like a bias. It multiplies 8-bit sums, or else SWB_PRELU's negative values. */
+    SWB_SCALE,
+    SWB_GATE /* [N, C]. It multiplies each channel of each image of a convolution's x. */
+} swb_operand;
 
 /* Besides ids, integers occur only in an SWB_CONV whose x and w both have 8 bits. Its sums are
  * exact modulo 2^32, and an integer y is rounded to even and saturates. */
@@ -89,7 +99,13 @@ typedef enum swb_activation {
     SWB_CLAMP,
     SWB_SILU,
     SWB_GELU,
-    SWB_LEAKY_RELU /* a negative value is multiplied by activation_alpha */
+    SWB_LEAKY_RELU, /* a negative value is multiplied by activation_alpha */
+    SWB_PRELU,      /* or by its channel's entry of SWB_SCALE */
+    SWB_GELU_TANH,
+    SWB_SIGMOID,
+    SWB_TANH,
+    SWB_HARDSIGMOID, /* x / 6 + 1 / 2, clamped to [0, 1] */
+    SWB_HARDSWISH    /* x times that */
 } swb_activation;
 
 enum {
@@ -129,6 +145,13 @@ typedef struct swb_problem {
      * upload, and take the next in each run. */
     int64_t weight_copies;
     double activation_alpha; /* the parameter of an activation that takes one; otherwise 0 */
+    /* The residual counts as r = (residual - residual_zero_point) * residual_scale. An 8-bit
+     * convolution sums (x - x_zero_point) * (w - w_zero_point), and padding adds nothing. With
+     * SWB_SCALE, y = activation(sum * scale + bias + r) / y_scale + y_zero_point, as closely as f32
+     * allows. All are 0 where they do not apply, and a scale of 0 means 1. */
+    double residual_scale, y_scale;
+    int x_zero_point, w_zero_point, residual_zero_point, y_zero_point;
+    int residual_last; /* r is added after the activation */
 } swb_problem;
 
 typedef struct swb_buffers {
@@ -192,10 +215,18 @@ typedef struct swb_backend {
     const char *(*device)(void *state, int index);
     /* `find` has found this plan fastest. On success, report->message says where that is kept. */
     swb_status (*remember)(void *plan, swb_report *report);
-    /* SWB_VERSION. A problem with an op, type or activation from a later header never reaches the
+    /* SWB_VERSION. A problem with anything from a later header never reaches the
      * backend, and counts as unsupported. 0 stands for the header of release 0.1.0. */
     int version;
 } swb_backend;
+
+/* Whether a problem has a scale, a gate, a zero point, or a residual that is scaled or comes last.
+ * A backend that computes none of those can decline by this. */
+static inline int swb_has_factors(const swb_problem *p) {
+    if (p->size <= offsetof(swb_problem, residual_last)) return 0;
+    return p->operand[SWB_SCALE].rank || p->operand[SWB_GATE].rank || p->x_zero_point ||
+           p->w_zero_point || p->residual_scale != 0 || p->residual_last;
+}
 
 #ifdef _WIN32
 #define SWB_EXPORT __declspec(dllexport)

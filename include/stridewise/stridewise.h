@@ -57,7 +57,7 @@ SW_API const char *sw_status_name(sw_status status);
 
 /* Float types mix freely. Integer types are for SW_OP_CONV with x and w both of 8 bits: its sums
  * are exact modulo 2^32, and y, bias and residual may have any type. An integer y is rounded to
- * even and saturates. Of the activations it takes only ReLU and clamp. */
+ * even and saturates. Without sw_problem's `scale`, its only activations are ReLU and clamp. */
 typedef enum sw_type {
     SW_F32 = 0,
     SW_F16,
@@ -149,8 +149,14 @@ typedef enum sw_activation {
     SW_ACTIVATION_RELU,
     SW_ACTIVATION_CLAMP,
     SW_ACTIVATION_SILU,
-    SW_ACTIVATION_GELU,      /* the erf form */
-    SW_ACTIVATION_LEAKY_RELU /* a negative value is multiplied by activation_alpha */
+    SW_ACTIVATION_GELU,       /* the erf form */
+    SW_ACTIVATION_LEAKY_RELU, /* a negative value is multiplied by activation_alpha */
+    SW_ACTIVATION_PRELU,      /* a negative value is multiplied by its channel's `slope` */
+    SW_ACTIVATION_GELU_TANH,
+    SW_ACTIVATION_SIGMOID,
+    SW_ACTIVATION_TANH,
+    SW_ACTIVATION_HARDSIGMOID, /* x / 6 + 1 / 2, clamped to [0, 1] */
+    SW_ACTIVATION_HARDSWISH    /* x times that */
 } sw_activation;
 
 /* What the arithmetic may do. By default operands are never narrowed, sums are f32, and transform
@@ -185,6 +191,22 @@ typedef struct sw_problem {
     const sw_layout *bias_gradient; /* backward-weights only, and optional: a second output, [K] */
     const sw_layout *ids;           /* matmul-id only */
     double activation_alpha;        /* read only for an activation that names it */
+    const sw_layout *slope;         /* SW_ACTIVATION_PRELU only: in floats, shaped like a bias */
+    /* Optional, for a plain or transposed convolution of floats: [N, C], by which each channel of
+     * each image of x is multiplied first, as in a squeeze-and-excitation block. */
+    const sw_layout *gate;
+    double residual_scale; /* multiplies the residual; 0 means 1 */
+    int64_t residual_last; /* non-zero: the residual is added after the activation */
+
+    /* The rest is for 8-bit convolutions. The sums are of (x - x_zero_point) * (w - w_zero_point),
+     * and padding adds nothing. A zero point must be a value of its operand's type. With `scale`,
+     * which is [K] in floats, the epilogue works in f32, and requantizes:
+     *     r = (residual - residual_zero_point) * residual_scale
+     *     y = activation(sum * scale + bias + r) / y_scale + y_zero_point
+     * Without it the epilogue is exact, and the residual and y take no scale or zero point. */
+    const sw_layout *scale;
+    double y_scale; /* 0 means 1 */
+    int32_t x_zero_point, w_zero_point, residual_zero_point, y_zero_point;
 } sw_problem;
 
 /* Writes y's extents, which are as many as x's, and checks the rest of the problem. It does not
@@ -195,7 +217,8 @@ SW_API sw_status sw_output_shape(const sw_problem *problem, const int64_t *outpu
                                  int64_t *extent, sw_error *error);
 
 /* Each operand's pointer is the address of its element [0, 0, ...]. No element of y may also be an
- * input, except that the residual may be y itself, with y's layout. */
+ * input, except that the residual may be y itself, with y's layout. Any other input with y's very
+ * address is SW_INVALID. */
 typedef struct sw_buffers {
     size_t size;
     const void *x, *w, *bias, *residual;
@@ -212,6 +235,7 @@ typedef struct sw_buffers {
     const void *stream;
     /* Optional, and not with a stream: gets the run's time, by the device's clock. */
     double *seconds;
+    const void *slope, *gate, *scale;
 } sw_buffers;
 
 /* Computes a problem in one call, on every core of the CPU. It allocates its own workspace. */
@@ -290,6 +314,7 @@ typedef struct sw_plan_options {
     uint64_t weights_format;         /* non-zero: use the sw_plan_weights_format of another plan */
     size_t workspace_limit;          /* in bytes; 0: none */
     int64_t prepacked_on_any_device; /* as `prepacked`, and a GPU keeps to it as well */
+    size_t packed_limit;             /* the most that sw_plan_packed_size may be; 0: no limit */
 } sw_plan_options;
 
 /* Immutable. Threads may run one plan at once, each with its own workspace. */

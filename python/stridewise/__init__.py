@@ -9,9 +9,11 @@ from ._checking.kernel import kernel
 from ._checking.report import Finding, Report
 from ._errors import Unsupported
 from ._functional import conv, conv_transpose, matmul
+from ._settings import Quantization
 
 __all__ = [
     "Finding",
+    "Quantization",
     "Report",
     "Unsupported",
     "check",

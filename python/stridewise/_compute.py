@@ -17,6 +17,7 @@ from ._settings import Settings
 _CACHED_PLANS = 1024
 _KEPT_WORKSPACE = 64 << 20  # bytes for each thread; a larger workspace lasts for one call
 _OVERLAP_WORK = 100_000  # candidates that the search for a shared element may try
+_FACTORS = Operands._fields[5:]
 _ABSENT: View = (0, None, "", None)
 
 _local = threading.local()
@@ -30,15 +31,16 @@ def _with_rank(layout: Layout, rank: int) -> Layout:
 
 def _with_one_rank(settings: Settings, operands: Operands) -> tuple[Operands, int]:
     """Gives a lone image or row a batch axis, and a matrix of weights x's leading axes."""
-    x, w, bias, residual, y = operands
+    x, w, _, residual, y, _, gate, _ = operands
     rank = len(x[1])
     if settings.op == _library.MATMUL:
         added = int(rank == 1)
         w = _with_rank(w, rank + added) if len(w[1]) >= 2 else w
     else:
         added = int(rank == len(w[1]) - 1)
-    residual, y = (item and _with_rank(item, len(item[1]) + added) for item in (residual, y))
-    return Operands(_with_rank(x, rank + added), w, bias, residual, y), added
+    residual, y, gate = (a and _with_rank(a, len(a[1]) + added) for a in (residual, y, gate))
+    x = _with_rank(x, rank + added)
+    return operands._replace(x=x, w=w, residual=residual, y=y, gate=gate), added
 
 
 @functools.lru_cache(_CACHED_PLANS)
@@ -47,7 +49,9 @@ def _result_layout(settings: Settings, *layouts: Any) -> Layout:
     shape = output_shape(settings, operands)
     dtype, x_shape, x_strides = operands.x
     last = settings.op != _library.MATMUL and is_channels_last(x_shape, x_strides)
-    dtype, shape, strides = dense("i32" if dtype in ("i8", "u8") else dtype, shape, last)
+    if dtype in ("i8", "u8") and not operands.scale:
+        dtype = "i32"
+    dtype, shape, strides = dense(dtype, shape, last)
     return dtype, shape[added:], strides[added:]
 
 
@@ -107,8 +111,12 @@ def compute(
     residual: Any = None,
     out: Any = None,
     threads: int = 0,
+    factors: dict[str, Any] | None = None,
 ) -> Any:
-    """Computes y into `out`, or else into a new array of x's kind, and returns it."""
+    """Computes y into `out`, or else into a new array of x's kind, and returns it.
+
+    `factors` has any of the slope, the gate and the scale.
+    """
     stream = _arrays.stream_of(x)
     inputs = {
         "x": view("x", x, stream),
@@ -116,6 +124,10 @@ def compute(
         "bias": _ABSENT if bias is None else view("bias", bias, stream),
         "residual": _ABSENT if residual is None else view("residual", residual, stream),
     }
+    if factors:
+        inputs["y"] = _ABSENT
+        for name in _FACTORS:
+            inputs[name] = view(name, factors[name], stream) if name in factors else _ABSENT
     addresses, layouts, devices, _ = zip(*inputs.values())
     device = devices[0]
     for name, other in zip(inputs, devices):
@@ -139,7 +151,7 @@ def compute(
 
     if not threads and _arrays.is_tensor(x):
         threads = sys.modules["torch"].get_num_threads()
-    plan = _plan(settings, device, usable_threads(threads), *layouts, y[1])
+    plan = _plan(settings, device, usable_threads(threads), *layouts[:4], y[1], *layouts[5:])
     size = plan.workspace_size
     if stream is None:
         workspace, _owner = _workspace(size)
@@ -147,7 +159,9 @@ def compute(
         # x's allocator reuses this memory only for later work on the same stream.
         _owner = _arrays.empty(x, ("u8", (size,), (1,)))
         workspace = view("workspace", _owner, stream)[0]
-    buffers = _library.Buffers(_library.BUFFERS_SIZE, *addresses, y[0], None, workspace, size)
+    buffers = _library.Buffers(_library.BUFFERS_SIZE, *addresses[:4], y[0], None, workspace, size)
+    if factors:
+        buffers.slope, buffers.gate, buffers.scale = addresses[5:]
     buffers.stream = stream
     _library.call(_library.load().sw_plan_run, plan.handle, buffers)
     return out

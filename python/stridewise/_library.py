@@ -14,7 +14,20 @@ MAX_RANK = 6
 MAX_SPATIAL = 3
 
 CONV, CONV_TRANSPOSE, CONV_BACKWARD_WEIGHTS, MATMUL = 0, 2, 3, 5
-ACTIVATIONS = {"none": 0, "relu": 1, "clamp": 2, "silu": 3, "gelu": 4, "leaky_relu": 5}
+ACTIVATIONS = {
+    "none": 0,
+    "relu": 1,
+    "clamp": 2,
+    "silu": 3,
+    "gelu": 4,
+    "leaky_relu": 5,
+    "prelu": 6,
+    "gelu_tanh": 7,
+    "sigmoid": 8,
+    "tanh": 9,
+    "hardsigmoid": 10,
+    "hardswish": 11,
+}
 POLICIES = {"f16": 1, "bf16": 2, "tf32": 4, "int8": 8, "no-transform": 16}
 EXCEPTIONS = {1: ValueError, 2: Unsupported, 3: MemoryError}
 
@@ -61,6 +74,13 @@ class Problem(ctypes.Structure):
         ("bias_gradient", POINTER(Layout)),
         ("ids", POINTER(Layout)),
         ("activation_alpha", c_double),
+        ("slope", POINTER(Layout)),
+        ("gate", POINTER(Layout)),
+        ("residual_scale", c_double),
+        ("residual_last", c_int64),
+        ("scale", POINTER(Layout)),
+        ("y_scale", c_double),
+        ("zero_points", ctypes.c_int32 * 4),
     ]
 
 
@@ -81,6 +101,9 @@ class Buffers(ctypes.Structure):
         ("ids", c_void_p),
         ("stream", c_void_p),
         ("seconds", c_void_p),
+        ("slope", c_void_p),
+        ("gate", c_void_p),
+        ("scale", c_void_p),
     ]
 
 
@@ -128,7 +151,6 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "sw_plan_weights_format": (ctypes.c_uint64, c_void_p),
     "sw_plan_pack": (c_int, c_void_p, c_void_p, c_void_p, c_size_t, _ERROR),
     "sw_plan_run": (c_int, c_void_p, POINTER(Buffers), _ERROR),
-    "sw_plan_run_sequence": (c_int, c_size_t, _HANDLE, POINTER(POINTER(Buffers)), _ERROR),
 }
 
 

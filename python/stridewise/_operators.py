@@ -22,6 +22,7 @@ _OPERANDS = "Tensor x, Tensor w, Tensor? bias, Tensor? residual"
 _GEOMETRY = "int[] stride, int[] pad_before, int[] pad_after, int[] dilation, int groups"
 _ACTIVATION = "str activation, float[] parameters"
 _ARITHMETIC = "int policy, int threads"
+_FUSED = ("none", "relu", "clamp", "silu", "gelu", "leaky_relu")
 _PLAIN = (Tensor, torch.nn.Parameter)
 
 ops = torch.ops.stridewise
@@ -43,10 +44,10 @@ def is_plain(value: object) -> bool:
     return type(value) in _PLAIN
 
 
-def dispatch(settings: Settings, threads: int, *arrays: Any) -> Any:
+def dispatch(settings: Settings, threads: int, factors: dict[str, Any], *arrays: Any) -> Any:
     """Runs an op whose arrays (x, w, bias, residual and out) include a tensor."""
     x, w, bias, residual, out = arrays
-    given = [array for array in arrays if array is not None]
+    given = [array for array in (*arrays, *factors.values()) if array is not None]
     tensors = [array for array in given if isinstance(array, Tensor)]
     # A custom operator would drop a tangent in silence.
     if forward_ad._current_level >= 0 and any(
@@ -54,22 +55,85 @@ def dispatch(settings: Settings, threads: int, *arrays: Any) -> Any:
     ):
         raise Unsupported("the ops have no derivatives in forward mode")
     needs_gradient = torch.is_grad_enabled() and any([t.requires_grad for t in tensors])
-    if out is None and len(tensors) == len(given):
-        # PyTorch's dispatcher takes longer than a small convolution, so it is used only at need.
-        if needs_gradient or is_observed() or not all([is_plain(t) for t in tensors]):
-            return _call_operator(settings, threads, x, w, bias, residual)
-    elif needs_gradient:
+    is_quantized = "scale" in factors or any(settings.zero_points) or settings.y_scale != 1
+    has_operator = out is None and len(tensors) == len(given)
+    if needs_gradient and (is_quantized or not has_operator):
         raise ValueError(
-            "a tensor requires a gradient, which rules out `out`, quantized weights and arrays "
+            "a tensor requires a gradient, which rules out `out`, quantization and arrays "
             "that are not tensors; detach it, or use torch.no_grad()"
         )
-    elif torch.compiler.is_compiling():
+    if has_operator:
+        # PyTorch's dispatcher takes longer than a small convolution, so it is used only at need.
+        if needs_gradient or is_observed() or not all([is_plain(t) for t in tensors]):
+            return _observably(settings, threads, factors, x, w, bias, residual)
+    elif torch.compiler.is_dynamo_compiling():
         untraced = torch.compiler.disable(dispatch)  # type: ignore[no-untyped-call]
-        return untraced(settings, threads, *arrays)
-    y = compute(settings, x, w, bias, residual, out, threads)
+        return untraced(settings, threads, factors, *arrays)
+    elif is_observed():
+        raise Unsupported("a tracer cannot follow `out`, or arrays that are not tensors")
+    y = compute(settings, x, w, bias, residual, out, threads, factors)
     if isinstance(out, Tensor) and not out.is_inference():
         torch.autograd.graph.increment_version(out)
     return y
+
+
+def _observably(settings: Settings, threads: int, factors: dict[str, Any], *operands: Any) -> Any:
+    """Runs an op through the registered operators, which take only whole batches."""
+    x, w, bias, residual = operands
+    if settings.op != MATMUL and x.dim() == w.dim() - 1:
+        factors = {name: f[None] if name == "gate" else f for name, f in factors.items()}
+        residual = None if residual is None else residual[None]
+        return _observably(settings, threads, factors, x[None], w, bias, residual)[0]
+    s, g = settings, settings.geometry
+    if s.op == CONV and not x.is_floating_point() and factors.keys() <= {"scale"}:
+        geometry = g.stride, g.pad_before, g.pad_after, g.dilation, g.groups
+        rescaling = factors.get("scale"), s.residual_scale, s.residual_last, s.y_scale
+        rest = s.activation, s.parameters, *rescaling, s.zero_points, s.policy, threads
+        return ops.quantized_conv(*operands, *geometry, *rest)
+    if "scale" in factors or any(s.zero_points) or s.y_scale != 1:
+        raise ValueError("quantization is for an 8-bit convolution with no gate or PReLU")
+    if factors or s.activation not in _FUSED or s.residual_scale != 1 or s.residual_last:
+        return _compose(settings, threads, factors, *operands)
+    return _call_operator(settings, threads, *operands)
+
+
+def _expect_shape(name: str, tensor: Tensor, shape: Sequence[int]) -> None:
+    """PyTorch would broadcast what the library refuses."""
+    if tuple(tensor.shape) != tuple(shape):
+        raise ValueError(f"{name} has the shape {tuple(tensor.shape)}, but needs {tuple(shape)}")
+
+
+def _compose(settings: Settings, threads: int, factors: dict[str, Any], *operands: Any) -> Any:
+    """Has PyTorch compute what the operators do not fuse. As in the library, that is in f32."""
+    x, w, bias, residual = operands
+    if not x.is_floating_point():
+        raise ValueError("an 8-bit convolution takes no gate or PReLU")
+    if residual is None and (settings.residual_scale != 1 or settings.residual_last):
+        raise ValueError("residual_scale and residual_last need a residual")
+    dtype, x = x.dtype, x.to(torch.promote_types(x.dtype, torch.float32))
+    spatial = [None] * (0 if settings.op == MATMUL else w.dim() - 2)
+    if "gate" in factors:
+        _expect_shape("gate", factors["gate"], x.shape[:2])
+        x = x * factors["gate"][(..., *spatial)]
+    if settings.residual_scale != 1:
+        residual = residual.float() * settings.residual_scale
+    first = None if settings.residual_last else residual
+    if settings.activation in _FUSED:
+        y = _call_operator(settings, threads, x, w, bias, first)
+    else:
+        plain = Settings(settings.op, settings.geometry, policy=settings.policy)
+        y = _call_operator(plain, threads, x, w, bias, first)
+        if settings.activation == "prelu":
+            _expect_shape("slope", factors["slope"], [y.shape[-1 - len(spatial)]])
+            y = torch.where(y < 0, factors["slope"][(..., *spatial)] * y, y)
+        elif settings.activation == "gelu_tanh":
+            y = functional.gelu(y, approximate="tanh")
+        else:
+            y = getattr(functional, settings.activation)(y)
+    if settings.residual_last:
+        _expect_shape("residual", residual, y.shape)
+        y = y + residual
+    return y.to(dtype)
 
 
 def _call_operator(settings: Settings, threads: int, *operands: Tensor | None) -> Any:
@@ -77,11 +141,6 @@ def _call_operator(settings: Settings, threads: int, *operands: Tensor | None) -
     rest = settings.activation, settings.parameters, settings.policy, threads
     if settings.op == MATMUL:
         return ops.matmul(*operands, *rest)
-    x, w, bias, residual = operands
-    assert x is not None and w is not None
-    if x.dim() == w.dim() - 1:
-        residual = None if residual is None else residual[None]
-        return _call_operator(settings, threads, x[None], w, bias, residual)[0]
     geometry = g.stride, g.pad_before, g.pad_after, g.dilation, g.groups
     if settings.op == CONV:
         return ops.conv(*operands, *geometry, *rest)
@@ -109,6 +168,14 @@ def _forward(op: int, geometry: Geometry, operands: Sequence[Any], rest: Sequenc
 
 def _conv(*arguments: Any) -> Any:
     return _forward(CONV, _geometry(arguments[4:9]), arguments[:4], arguments[9:])
+
+
+def _quantized_conv(x: Tensor, w: Tensor, bias: Any, residual: Any, *rest: Any) -> Any:
+    activation, parameters, scale, *rescaling, zero_points, policy, threads = rest[5:]
+    fields = activation, tuple(parameters), policy, *rescaling, tuple(zero_points)
+    factors = {} if scale is None else {"scale": scale}
+    settings = Settings(CONV, _geometry(rest), *fields)
+    return compute(settings, x, w, bias, residual, None, threads, factors)
 
 
 def _conv_transpose(*arguments: Any) -> Any:
@@ -158,6 +225,11 @@ def _fake_images(x: Tensor, w: Tensor, geometry: Geometry, transposed: bool) -> 
 
 def _fake_conv(x: Tensor, w: Tensor, *rest: Any) -> Tensor:
     return _fake_images(x, w, _geometry(rest[2:7]), False)
+
+
+def _fake_quantized_conv(x: Tensor, w: Tensor, *rest: Any) -> Tensor:
+    sums, scale = _fake_conv(x, w, *rest), rest[9]
+    return sums if scale is None else _empty_images(x, sums.shape, x.dtype)
 
 
 def _fake_conv_transpose(x: Tensor, w: Tensor, *rest: Any) -> Tensor:
@@ -281,13 +353,16 @@ def _differentiate_backward_weights(ctx: Any, gradient: Tensor) -> Any:
     return dx, dg, *[None] * (len(needed) - 2)
 
 
-def _define(name: str, parameters: str, kernel: Any, fake: Any, save: Any, backward: Any) -> None:
+def _define(
+    name: str, parameters: str, kernel: Any, fake: Any, save: Any = None, backward: Any = None
+) -> None:
     schema = f"({parameters}, {_ARITHMETIC}) -> Tensor"
     operator = torch.library.custom_op(
         f"stridewise::{name}", kernel, mutates_args=(), schema=schema
     )
     operator.register_fake(fake)
-    operator.register_autograd(backward, setup_context=save)
+    if backward:
+        operator.register_autograd(backward, setup_context=save)
 
 
 _define(
@@ -297,6 +372,13 @@ _define(
     _fake_conv,
     _save_layer,
     _differentiate_conv,
+)
+_define(
+    "quantized_conv",
+    f"{_OPERANDS}, {_GEOMETRY}, {_ACTIVATION}, Tensor? scale, float residual_scale, "
+    "bool residual_last, float y_scale, int[] zero_points",
+    _quantized_conv,
+    _fake_quantized_conv,
 )
 _define(
     "conv_transpose",

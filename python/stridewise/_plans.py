@@ -24,6 +24,9 @@ class Operands(NamedTuple):
     bias: Layout | None = None
     residual: Layout | None = None
     y: Layout | None = None
+    slope: Layout | None = None
+    gate: Layout | None = None
+    scale: Layout | None = None
 
 
 def dense(dtype: str, shape: Sequence[int], channels_last: bool = False) -> Layout:
@@ -55,6 +58,8 @@ def _problem(settings: Settings, operands: Operands) -> _library.Problem:
         problem.clamp_min, problem.clamp_max = settings.parameters
     elif settings.parameters:
         (problem.activation_alpha,) = settings.parameters
+    problem.residual_scale, problem.residual_last = settings.residual_scale, settings.residual_last
+    problem.y_scale, problem.zero_points = settings.y_scale, settings.zero_points
     return problem
 
 

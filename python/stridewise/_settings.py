@@ -12,10 +12,11 @@ from ._library import ACTIVATIONS, MAX_SPATIAL, POLICIES
 
 PerAxis = int | Sequence[int]
 Padding = str | int | Sequence[int | Sequence[int]]
-Activation = str | tuple[str, float] | tuple[str, float | None, float | None] | None
+Activation = str | tuple[str, Any] | tuple[str, float | None, float | None] | None
 Policy = str | Sequence[str] | None
 
 _LARGEST = 2**63 - 1
+_LARGEST_F32 = 2.0**128 - 2.0**104
 _MOST_THREADS = 1024
 
 
@@ -38,6 +39,26 @@ class Settings(NamedTuple):
     activation: str = "none"
     parameters: tuple[float, ...] = ()  # the limits of a clamp, or the slope of a leaky ReLU
     policy: int = 0
+    residual_scale: float = 1.0
+    residual_last: bool = False
+    y_scale: float = 1.0
+    zero_points: tuple[int, ...] = (0, 0, 0, 0)  # of x, w, the residual and y
+
+
+class Quantization(NamedTuple):
+    """The scales and zero points of an 8-bit convolution.
+
+    Its sums are of (x - x_zero_point) * (w - w_zero_point). With a `scale`, the result is
+    activation(sum * scale + bias + r) / y_scale + y_zero_point, where
+    r = (residual - residual_zero_point) * residual_scale.
+    """
+
+    scale: Any = None  # x's scale times w's: one number, or [K] with one for each filter
+    y_scale: float = 1.0
+    x_zero_point: int = 0
+    w_zero_point: int = 0
+    residual_zero_point: int = 0
+    y_zero_point: int = 0
 
 
 def _integer(name: str, value: Any, least: int, most: int = _LARGEST) -> int:
@@ -118,21 +139,51 @@ def read_activation(activation: Any) -> tuple[str, tuple[float, ...]]:
         return "clamp", (0.0, 6.0)
     if activation == "leaky_relu":
         return "leaky_relu", (0.01,)
-    if isinstance(activation, str) and activation in ACTIVATIONS and activation != "clamp":
+    if (
+        isinstance(activation, str)
+        and activation in ACTIVATIONS
+        and activation not in ("clamp", "prelu")
+    ):
         return activation, ()
     if isinstance(activation, tuple | list) and not any(
         isinstance(item, str) for item in activation[1:]
     ):
         if len(activation) == 2 and activation[0] == "leaky_relu" and activation[1] is not None:
             return "leaky_relu", (float(activation[1]),)
+        if len(activation) == 2 and activation[0] == "prelu" and activation[1] is not None:
+            if isinstance(activation[1], int | float):
+                return "leaky_relu", (float(activation[1]),)
+            return "prelu", ()
         if len(activation) == 3 and activation[0] == "clamp":
             low = -math.inf if activation[1] is None else float(activation[1])
             high = math.inf if activation[2] is None else float(activation[2])
             return "clamp", (low, high)
     raise ValueError(
-        f"activation is {activation!r}, not 'relu', 'relu6', 'silu', 'gelu', 'leaky_relu', "
-        "('leaky_relu', slope) or ('clamp', min, max)"
+        f"activation is {activation!r}, not 'relu', 'relu6', 'silu', 'gelu', 'gelu_tanh', "
+        "'sigmoid', 'tanh', 'hardsigmoid', 'hardswish', 'leaky_relu', ('leaky_relu', slope), "
+        "('prelu', slopes) or ('clamp', min, max)"
     )
+
+
+def read_scale(name: str, scale: Any) -> float:
+    """The library would take 0 for 1."""
+    if not isinstance(scale, int | float):
+        if not hasattr(scale, "__float__"):
+            raise TypeError(f"{name} takes a number, not {scale!r}")
+        scale = float(scale)
+    if not 0 < abs(scale) <= _LARGEST_F32:
+        raise ValueError(f"{name} must not be 0, and must be finite in f32")
+    return float(scale)
+
+
+def with_quantization(settings: Settings, quantization: Quantization) -> Settings:
+    """The settings, with all of a quantization but its array of scales."""
+    if not isinstance(quantization, Quantization):
+        raise TypeError(f"quantization takes a Quantization, not {type(quantization).__name__}")
+    names = Quantization._fields[2:]
+    points = [_integer(name, point, -128, 255) for name, point in zip(names, quantization[2:])]
+    y_scale = read_scale("y_scale", quantization.y_scale)
+    return settings._replace(y_scale=y_scale, zero_points=tuple(points))
 
 
 def read_policy(policy: Policy) -> int:

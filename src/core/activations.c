@@ -41,6 +41,7 @@ double sw_activate(const sw_activation_desc *activation, double x) {
     const double alpha = activation->alpha, beta = activation->beta;
 #define DEFINITION(id, number, flags, definition)                                                  \
     case SW_ACTIVATION_##id: return definition;
+    /* NOLINTNEXTLINE(bugprone-branch-clone): PReLU is leaky ReLU with an alpha for each channel. */
     switch (activation->kind) { SW_ACTIVATION_TABLE(DEFINITION) }
     return x;
 }

@@ -17,6 +17,11 @@ typedef struct {
 
 int sw_activation_flags(sw_activation kind);
 
+/* Whether it does no more than clamp, which costs a kernel two instructions at most. */
+static inline bool sw_at_most_clamps(sw_activation kind) {
+    return !kind || sw_activation_flags(kind) & SW_CLAMPS;
+}
+
 /* Checks a problem's activation and its parameters. */
 sw_status sw_read_activation(sw_activation_desc *activation, const sw_problem *given,
                              sw_error *error);

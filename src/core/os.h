@@ -4,8 +4,12 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 double sw_seconds(void);
+
+/* In bytes, or 0 if the system does not say. */
+size_t sw_l2_cache_size(void);
 
 /* Aligned to a cache line; NULL if there is no memory. */
 void *sw_allocate_lines(size_t bytes);
@@ -16,6 +20,13 @@ void sw_cache_path(char *path, size_t size, const char *name);
 
 /* Makes the folders that lead to a file, as far as it may. */
 void sw_make_folders(char *path);
+
+typedef struct {
+    int64_t size, changed; /* in bytes, and in seconds as `time` gives them */
+} sw_file_state;
+
+/* False if there is no such file. */
+bool sw_read_file_state(const char *path, sw_file_state *state);
 
 /* Adds to the end of a file in one write. On failure errno says why. */
 bool sw_append(const char *path, const char *bytes, size_t count);

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "core/arithmetic.h"
 
@@ -14,6 +15,14 @@ double sw_seconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+size_t sw_l2_cache_size(void) {
+#ifdef _SC_LEVEL2_CACHE_SIZE
+    return (size_t)sw_max(sysconf(_SC_LEVEL2_CACHE_SIZE), 0);
+#else
+    return 0;
+#endif
 }
 
 void *sw_allocate_lines(size_t bytes) {
@@ -36,6 +45,13 @@ void sw_make_folders(char *path) {
         mkdir(path, 0777);
         *slash = '/';
     }
+}
+
+bool sw_read_file_state(const char *path, sw_file_state *state) {
+    struct stat found;
+    if (stat(path, &found)) return false;
+    *state = (sw_file_state){found.st_size, found.st_mtime};
+    return true;
 }
 
 bool sw_append(const char *path, const char *bytes, size_t count) {

@@ -4,6 +4,7 @@
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <windows.h>
 
 #include "core/arithmetic.h"
@@ -13,6 +14,19 @@ double sw_seconds(void) {
     QueryPerformanceCounter(&now);
     QueryPerformanceFrequency(&rate);
     return (double)now.QuadPart / (double)rate.QuadPart;
+}
+
+size_t sw_l2_cache_size(void) {
+    DWORD bytes = 0;
+    GetLogicalProcessorInformation(NULL, &bytes);
+    SYSTEM_LOGICAL_PROCESSOR_INFORMATION *list = malloc(bytes + 1);
+    size_t size = 0;
+    if (list && GetLogicalProcessorInformation(list, &bytes))
+        for (size_t i = 0; i < bytes / sizeof *list && !size; i++)
+            if (list[i].Relationship == RelationCache && list[i].Cache.Level == 2)
+                size = list[i].Cache.Size;
+    free(list);
+    return size;
 }
 
 void *sw_allocate_lines(size_t bytes) { return _aligned_malloc(bytes + 1, SW_LINE_BYTES); }
@@ -35,6 +49,13 @@ void sw_make_folders(char *path) {
 }
 
 /* The C runtime's append mode seeks and then writes, which two writers can interleave. */
+bool sw_read_file_state(const char *path, sw_file_state *state) {
+    struct _stat64 found;
+    if (_stat64(path, &found)) return false;
+    *state = (sw_file_state){found.st_size, found.st_mtime};
+    return true;
+}
+
 bool sw_append(const char *path, const char *bytes, size_t count) {
     HANDLE file = CreateFileA(path, FILE_APPEND_DATA, FILE_SHARE_READ | FILE_SHARE_WRITE, NULL,
                               OPEN_ALWAYS, FILE_ATTRIBUTE_NORMAL, NULL);

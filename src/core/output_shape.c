@@ -92,6 +92,7 @@ sw_status sw_output_shape(const sw_problem *problem, const int64_t *output_paddi
     const sw_layout y = sw_layout_packed(SW_F32, x.rank, derived);
     given.size = sizeof given;
     given.y = &y;
+    given.y_zero_point = 0; /* it can be checked only against y's real type */
     sw_problem_desc whole;
     status = sw_read_problem(&whole, &given, error);
     if (!status) memcpy(extent, derived, (size_t)x.rank * sizeof *extent);

@@ -4,6 +4,7 @@
 
 #include "core/arithmetic.h"
 #include "core/element.h"
+#include "core/factors.h"
 #include "core/geometry.h"
 #include "core/layout.h"
 #include "core/matmul.h"
@@ -77,9 +78,6 @@ static sw_status check_types(sw_problem_desc *problem, sw_error *error) {
                                     &problem->residual};
     problem->integer =
         problem->op == SW_OP_CONV && has_8_bits(&problem->x) && has_8_bits(&problem->w);
-    if (problem->integer && problem->activation.kind &&
-        !(sw_activation_flags(problem->activation.kind) & SW_CLAMPS))
-        return INVALID("activation: an 8-bit convolution takes only ReLU and clamp");
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         if (sw_is_integer(operands[i]->type) && !problem->integer)
             return INVALID("%s: integers need a forward convolution with x and w both of 8 bits",
@@ -126,7 +124,8 @@ sw_status sw_read_problem(sw_problem_desc *problem, const sw_problem *callers, s
     if (sw_is_matmul(given.op)) status = sw_read_matmul(problem, &given, &y, error);
     else if (sw_moves_patches(given.op)) status = read_patches(problem, &given, x.rank, error);
     else status = read_convolution(problem, &given, &y, error);
-    return status ? status : check_types(problem, error);
+    if (!status) status = check_types(problem, error);
+    return status ? status : sw_read_factors(problem, &given, error);
 }
 
 bool sw_is_channels_last(const sw_strides *strides) {

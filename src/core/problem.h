@@ -7,6 +7,7 @@
 
 #include "core/activations.h"
 #include "core/ops.h"
+#include "core/rescaling.h"
 
 enum { SW_N, SW_D, SW_H, SW_W, SW_C, SW_AXES = SW_C, SW_BOX_AXES = SW_C + 1 };
 
@@ -41,14 +42,20 @@ typedef struct {
     sw_op op;
     uint32_t policy;
     sw_activation_desc activation;
+    sw_rescaling rescaling;
     bool integer; /* x and w have 8 bits, and the sums are int32 */
+    int32_t x_zero_point, w_zero_point;
 
     /* Axis 1 of images and filters is SW_C, so SW_N of w is its first axis of channels. Patches and
      * matrices have their last axis as SW_C, and the axes before it end at SW_W. */
     sw_strides x, w, y, residual, ids;
     sw_strides bias; /* in backward-weights, the bias's gradient */
+    /* One for each output channel: the scale of integer sums, or else PReLU's slope. */
+    sw_strides factor;
+    sw_strides gate; /* it has x's extents, and strides of 0 along the spatial axes */
     int64_t x_extent[SW_BOX_AXES], w_extent[SW_BOX_AXES], y_extent[SW_BOX_AXES];
     bool has_x, has_w, has_y, has_residual, has_bias, has_bias_gradient; /* and is not empty */
+    bool has_factor, has_gate;
 
     sw_gemm_shape matmul; /* zeros in any other op */
 
@@ -73,6 +80,11 @@ sw_status sw_read_op_and_x(sw_problem *given, sw_layout *x, const sw_problem *ca
 static inline bool sw_has_empty_operand(const sw_problem_desc *problem) {
     return !problem->has_x || !problem->has_y ||
            (sw_op_has(problem->op, SW_HAS_WEIGHTS) && !problem->has_w);
+}
+
+/* Whether integer sums are scaled, and so finished in f32. */
+static inline bool sw_requantizes(const sw_problem_desc *problem) {
+    return problem->integer && problem->has_factor;
 }
 
 /* The length of the bias, or of its gradient. */

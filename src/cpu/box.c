@@ -99,6 +99,9 @@ static void copy_elements(const sw_rows *block, loop inner, sw_type to_type, sw_
         if (to_type == SW_F32 && from_type == SW_F32)
             for (int64_t i = 0; i < inner.extent; i++)
                 memcpy(to + i * inner.to, from + i * inner.from, sizeof(float));
+        else if (sw_is_integer(to_type))
+            for (int64_t i = 0; i < inner.extent; i++)
+                sw_store_wide(to_type, to + i * inner.to, sw_load(SW_F32, from + i * inner.from));
         else
             for (int64_t i = 0; i < inner.extent; i++)
                 sw_store(to_type, to + i * inner.to, sw_load(from_type, from + i * inner.from));

@@ -1,7 +1,7 @@
 /* Copying a five-axis box between any two layouts and types. This is where most strides disappear:
  * the fast solvers fill their scratch and store their sums through it. Kernels touch a caller's
- * memory themselves only where it is contiguous: a matmul's weights, and a y that needs no
- * epilogue. col2im reads x directly too. */
+ * memory themselves only where it is contiguous along their lanes or their sums. col2im reads x
+ * directly too. */
 #ifndef SW_CPU_BOX_H
 #define SW_CPU_BOX_H
 

@@ -4,20 +4,23 @@
 
 #include "cpu/blocks/interface.h"
 #include "cpu/kernels/interface.h"
+#include "cpu/words/interface.h"
 #include "solver/device.h"
 
 typedef struct {
     sw_device device;
     const sw_kernels *kernels;
     const sw_block_kernels *block_kernels;
-    sw_parallel_for *parallel_for; /* NULL for OpenMP */
+    const sw_word_kernels *word_kernels[SW_WORD_FORMATS]; /* NULL for a format that it lacks */
+    int64_t l2_bytes;                                     /* of one core */
+    sw_parallel_for *parallel_for;                        /* NULL for OpenMP */
     void *user;
 } sw_cpu;
 
 /* One run of a plan that has no children. */
 typedef struct {
     const sw_plan *plan;
-    const char *x, *w, *bias, *residual, *ids;
+    const char *x, *w, *bias, *residual, *ids, *factor, *gate;
     char *y, *bias_gradient;
     const float *packed;
 } sw_job;
@@ -41,6 +44,11 @@ static inline const sw_f32_tuning *sw_tuning_of(const sw_plan *plan) {
     return sw_kernels_of(plan)->tuning;
 }
 
+/* It may size blocks, but must change neither a cost nor the order of a sum. */
+static inline int64_t sw_l2_bytes_of(const sw_plan *plan) {
+    return ((const sw_cpu *)plan->device)->l2_bytes;
+}
+
 /* Sets aside part of each worker's scratch, on a cache line and with one to spare after it, since
  * kernels read and write whole vectors. Returns where it begins, in floats. */
 static inline int64_t sw_reserve_floats(sw_plan *plan, int64_t floats) {
@@ -50,7 +58,7 @@ static inline int64_t sw_reserve_floats(sw_plan *plan, int64_t floats) {
     return offset / (int64_t)sizeof(float);
 }
 
-/* Every CPU solver packs its weights as f32. */
+/* Every CPU solver packs its weights in words of 32 bits, which are nearly always f32. */
 static inline void sw_set_packed_floats(sw_plan *plan, int64_t floats) {
     plan->packed_bytes = sw_times(floats, sizeof(float));
 }

@@ -84,7 +84,8 @@ void sw_window_output_offsets(const sw_window *window, const int64_t count[SW_AX
     } while (sw_next_index(at, count, SW_W));
 }
 
-/* The entries of one strip, and which of them lie inside the input. */
+/* The entries of one strip, and which of them lie inside the input. Along SW_C, `length` counts
+ * words and `inside` channels. */
 typedef struct {
     int64_t length[SW_BOX_AXES], skipped[SW_AXES], inside[SW_BOX_AXES];
     int64_t source[SW_AXES]; /* the input of the first entry inside */
@@ -93,7 +94,9 @@ typedef struct {
 
 static strip locate_strip(const sw_window *window, const sw_problem_desc *problem,
                           const int64_t *first, const int64_t *count, const int64_t *which) {
-    strip s = {.length[SW_C] = count[SW_C], .inside[SW_C] = count[SW_C]};
+    strip s = {.length[SW_C] =
+                   sw_ceil_div(count[SW_C], sw_channels_in_word(window->encoding.format)),
+               .inside[SW_C] = count[SW_C]};
     for (int a = 0; a < SW_AXES; a++) {
         s.length[a] = strip_length(&window->axis[a], count[a]);
         sw_overlap overlap =
@@ -107,23 +110,45 @@ static strip locate_strip(const sw_window *window, const sw_problem_desc *proble
     return s;
 }
 
-static void zero_borders(const sw_kernels *kernels, const strip *s, char *to,
-                         const sw_strides *strides) {
+static void fill_words(const sw_kernels *kernels, const int64_t *extent, char *to,
+                       const sw_strides *strides, uint32_t word) {
+    sw_copy_box(kernels, extent, to, strides, word ? &word : NULL, &(sw_strides){.type = SW_F32});
+}
+
+static void pad_borders(const sw_kernels *kernels, const strip *s, char *to,
+                        const sw_strides *strides, uint32_t word) {
     int64_t extent[SW_BOX_AXES];
     memcpy(extent, s->length, sizeof extent);
     for (int a = 0; a < SW_AXES; a++) {
         int64_t end = s->skipped[a] + s->inside[a];
         extent[a] = s->skipped[a];
-        sw_copy_box(kernels, extent, to, strides, NULL, NULL);
+        fill_words(kernels, extent, to, strides, word);
         extent[a] = s->length[a] - end;
-        sw_copy_box(kernels, extent, to + end * strides->stride[a], strides, NULL, NULL);
+        fill_words(kernels, extent, to + end * strides->stride[a], strides, word);
         extent[a] = s->inside[a];
         to += s->skipped[a] * strides->stride[a];
     }
 }
 
-void sw_window_fill(const sw_window *window, const sw_kernels *kernels,
-                    const sw_problem_desc *problem, const char *x, const int64_t first[SW_BOX_AXES],
+static void read_strip(const sw_window *window, const sw_job *job, const strip *s, int64_t channel,
+                       char *to, const sw_strides *strides) {
+    const sw_strides *x = &job->plan->problem.x;
+    sw_input_box box = {job->x + (channel * x->stride[SW_C] + sw_position_offset(x, s->source)), *x,
+                        .image = s->source[SW_N], .channel = channel};
+    memcpy(box.extent, s->inside, sizeof box.extent);
+    for (int a = 0; a < SW_AXES; a++)
+        if (s->inside[a] > 1) box.strides.stride[a] *= window->axis[a].step;
+    to += sw_position_offset(strides, s->skipped);
+    /* The spare half of a last word meets a weight of zero, and so must not be a NaN. */
+    if (window->encoding.format == SW_WORDS_BF16 && s->inside[SW_C] % 2)
+        fill_words(
+            sw_kernels_of(job->plan),
+            (int64_t[]){s->inside[SW_N], s->inside[SW_D], s->inside[SW_H], s->inside[SW_W], 1},
+            to + s->inside[SW_C] / 2 * 4, strides, 0);
+    sw_read_input(job, &box, &window->encoding, to, strides);
+}
+
+void sw_window_fill(const sw_window *window, const sw_job *job, const int64_t first[SW_BOX_AXES],
                     const int64_t count[SW_BOX_AXES], bool again, float *to) {
     sw_strides strides = {.type = SW_F32, .stride[SW_C] = window->channel_pitch * 4};
     int64_t strips[SW_AXES], which[SW_AXES] = {0};
@@ -132,17 +157,11 @@ void sw_window_fill(const sw_window *window, const sw_kernels *kernels,
         strips[a] = window->axis[a].strips;
     }
     do {
-        strip s = locate_strip(window, problem, first, count, which);
+        strip s = locate_strip(window, &job->plan->problem, first, count, which);
         char *corner = (char *)to;
         for (int a = 0; a < SW_AXES; a++) corner += which[a] * window->axis[a].strip_pitch * 4;
-        if (s.padded && !again) zero_borders(kernels, &s, corner, &strides);
-        if (s.empty) continue;
-        sw_strides from = problem->x;
-        for (int a = 0; a < SW_AXES; a++)
-            if (s.inside[a] > 1) from.stride[a] *= window->axis[a].step;
-        const char *source =
-            x + (first[SW_C] * problem->x.stride[SW_C] + sw_position_offset(&problem->x, s.source));
-        sw_copy_box(kernels, s.inside, corner + sw_position_offset(&strides, s.skipped), &strides,
-                    source, &from);
+        if (s.padded && !again)
+            pad_borders(sw_kernels_of(job->plan), &s, corner, &strides, window->encoding.padding);
+        if (!s.empty) read_strip(window, job, &s, first[SW_C], corner, &strides);
     } while (sw_next_index(which, strips, SW_AXES));
 }

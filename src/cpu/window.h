@@ -1,10 +1,10 @@
-/* The window: a copy, in f32 and with its padding filled in, of the input that one block of outputs
- * reads. In it, what an output and a tap read lies at the sum of an offset for each. */
+/* The window: a copy, with its padding filled in, of the input that one block of outputs reads. It
+ * holds f32, or with the channels last any words. In it, what an output and a tap read lies at the
+ * sum of an offset for each. */
 #ifndef SW_CPU_WINDOW_H
 #define SW_CPU_WINDOW_H
 
-#include "core/problem.h"
-#include "cpu/kernels/interface.h"
+#include "cpu/input.h"
 
 /* How an axis is laid out in the window. */
 typedef enum {
@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
     sw_window_axis axis[SW_AXES];
     bool channels_last;
+    sw_encoding encoding;
     int64_t channel_pitch;
     int64_t floats; /* with room after the end for one vector to be read */
 } sw_window;
@@ -47,8 +48,7 @@ void sw_window_output_offsets(const sw_window *window, const int64_t count[SW_AX
 
 /* Fills the window for `count` outputs from `first` on. Axis SW_C of both gives input channels.
  * With `again`, the window last held other channels of the same outputs, and keeps its padding. */
-void sw_window_fill(const sw_window *window, const sw_kernels *kernels,
-                    const sw_problem_desc *problem, const char *x, const int64_t first[SW_BOX_AXES],
+void sw_window_fill(const sw_window *window, const sw_job *job, const int64_t first[SW_BOX_AXES],
                     const int64_t count[SW_BOX_AXES], bool again, float *to);
 
 #endif

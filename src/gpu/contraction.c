@@ -126,6 +126,7 @@ void sw_clear_k(sw_contraction *c) {
     c->axis[SW_BATCH][SW_EXPERT_AXIS] = (sw_gpu_axis){.extent = 1};
     c->experts = 1;
     c->first_expert = 0;
+    c->x_zero_point = c->w_zero_point = 0;
     sw_clear_bounds(c, SW_AT_INPUT);
     sw_drop_operand(c, SW_AT_X);
     sw_drop_operand(c, SW_AT_W);

@@ -50,7 +50,11 @@ typedef struct {
     int64_t skipped_k;  /* of its block, where a piece is less than one */
     int64_t experts, first_expert;
     bool integer, adds_to_y;
+    int32_t x_zero_point, w_zero_point;
     sw_activation_desc activation;
+    sw_rescaling rescaling;
+    uint32_t residual_role;
+    bool requantizes;
 } sw_contraction;
 
 typedef struct {

@@ -167,6 +167,14 @@ void sw_encode(const sw_contraction *c, sw_launch *launch) {
         (uint32_t)sw_ceil_div(sw_size_along(c, SW_GEMM_K), c->axis[SW_BATCH][SW_SPLIT_AXIS].extent);
     p->alpha = c->activation.alpha;
     p->beta = c->activation.beta;
+    p->residual_role = c->residual_role;
+    p->requantizes = c->requantizes;
+    p->x_zero_point = (uint32_t)c->x_zero_point;
+    p->w_zero_point = (uint32_t)c->w_zero_point;
+    p->residual_scale = c->rescaling.residual_scale;
+    p->residual_zero_point = c->rescaling.residual_zero_point;
+    p->y_factor = c->rescaling.y_factor;
+    p->y_zero_point = c->rescaling.y_zero_point;
     p->spec[SW_SPEC_ACTIVATION] =
         (uint32_t)((int)c->activation.kind | sw_activation_flags(c->activation.kind) << 8);
     p->spec[SW_SPEC_ADDS_TO_Y] = c->adds_to_y;

@@ -18,7 +18,15 @@ static sw_contraction operands_of(const sw_problem_desc *problem) {
     if (problem->has_bias) sw_add_operand(&c, SW_AT_BIAS, problem->bias.type);
     if (problem->has_residual) sw_add_operand(&c, SW_AT_RESIDUAL, problem->residual.type);
     c.integer = problem->integer;
+    c.x_zero_point = problem->x_zero_point;
+    c.w_zero_point = problem->w_zero_point;
     c.activation = problem->activation;
+    c.rescaling = problem->rescaling;
+    c.requantizes = sw_requantizes(problem);
+    c.residual_role = c.requantizes                      ? SW_AS_SCALE
+                      : problem->has_factor              ? SW_AS_SLOPE
+                      : problem->rescaling.residual_last ? SW_ADDED_LAST
+                                                         : SW_ADDED_FIRST;
     return c;
 }
 
@@ -164,6 +172,16 @@ static sw_contraction matmul(const sw_problem_desc *problem) {
         c.experts = problem->w_extent[SW_H];
         c.axis[SW_BATCH][SW_EXPERT_AXIS] = AXIS(c.experts, [SW_AT_W] = w[SW_H]);
     }
+    return c;
+}
+
+sw_contraction sw_elementwise_contraction(const sw_problem_desc *problem) {
+    sw_contraction c = operands_of(problem);
+    if (!problem->has_w) sw_drop_operand(&c, SW_AT_W);
+    for (int a = 0; a < SW_BOX_AXES; a++)
+        *(a == SW_C ? &c.axis[SW_GEMM_M][0] : &c.axis[SW_GEMM_N][a]) =
+            AXIS(problem->y_extent[a], problem->x.stride[a], problem->w.stride[a],
+                 OUTPUT(problem, a, 1));
     return c;
 }
 

@@ -1,6 +1,7 @@
 /* Planning any problem with one general kernel. */
 #include "gpu/cut.h"
 #include "gpu/ops.h"
+#include "gpu/passes.h"
 #include "reductions/by_phase.h"
 #include "reductions/convert.h"
 
@@ -28,6 +29,16 @@ static sw_status add_part(sw_plan *plan, sw_child_request *part, bool first, sw_
     return sw_add_contraction(plan, &c, &part->views, part->argument, error);
 }
 
+static sw_status add_sums(sw_plan *plan, const sw_problem_desc *problem, const sw_views *views,
+                          const sw_gpu_method *method, sw_error *error) {
+    if (sw_scatters(problem->op) && !sw_has_empty_operand(problem)) {
+        const sw_phase_options options = {.add_part = add_part, .argument = method};
+        return sw_plan_by_phase(plan, problem, views, &options, error);
+    }
+    const sw_contraction c = sw_contraction_of(problem);
+    return sw_add_contraction(plan, &c, views, method, error);
+}
+
 sw_status sw_plan_contractions(sw_plan *plan, sw_error *error) {
     sw_gpu_method method = *(const sw_gpu_method *)plan->solver->variant;
     const char *reason = reason_to_decline(plan, &method);
@@ -41,10 +52,11 @@ sw_status sw_plan_contractions(sw_plan *plan, sw_error *error) {
     if (!status && problem.has_bias_gradient) status = add_bias_gradient(plan, &method, error);
     if (status || !problem.has_y) return status;
 
-    if (sw_scatters(problem.op) && !sw_has_empty_operand(&problem)) {
-        const sw_phase_options options = {.add_part = add_part, .argument = &method};
-        return sw_plan_by_phase(plan, &problem, &views, &options, error);
-    }
-    const sw_contraction c = sw_contraction_of(&problem);
-    return sw_add_contraction(plan, &c, &views, &method, error);
+    if (problem.has_gate) status = sw_apply_gate(plan, &problem, &views, error);
+    sw_later_pass later;
+    sw_split_epilogue(plan, &problem, &views, &later);
+    if (!status) status = add_sums(plan, &problem, &views, &method, error);
+    return status || !later.needed ? status
+                                   : sw_add_contraction(plan, &later.contraction, &later.views,
+                                                        &sw_plain_method, error);
 }

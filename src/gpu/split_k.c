@@ -53,6 +53,8 @@ static sw_status plan_split_k(sw_plan *plan, sw_error *error) {
     sw_drop_operand(&partial, SW_AT_BIAS);
     sw_drop_operand(&partial, SW_AT_RESIDUAL);
     partial.activation.kind = SW_ACTIVATION_NONE;
+    partial.residual_role = SW_ADDED_FIRST;
+    partial.requantizes = false;
     sw_add_operand(&partial, SW_AT_Y, sum_type);
     /* The reduction is a contraction with no w, whose K runs over the splits. */
     sw_clear_k(&reduction);

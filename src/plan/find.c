@@ -154,7 +154,7 @@ static sw_status find_in(const sw_context *context, const sw_problem *problem,
     *plan = status ? NULL : plans[winner];
     for (int i = 0; i < count; i++)
         if (plans[i] != *plan) sw_plan_destroy(plans[i]);
-    if (!status && !options.solver && !options.weights_format)
+    if (!status && !options.solver && !options.weights_format && !options.packed_limit)
         sw_plan_remember(context, *plan, NULL);
     return status;
 }

@@ -7,12 +7,21 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 #include "core/os.h"
 
 #define FORMAT_VERSION 1
 
 enum { LONGEST_RECORD = 2048 }; /* room for every number at its longest */
+
+/* A file's time has steps of up to two seconds, so one that is newer may change again unseen. */
+enum { SETTLING_SECONDS = 2, KEPT_ANSWERS = 128 };
+
+typedef struct {
+    uint64_t question;
+    const sw_solver *solver;
+} answer;
 
 typedef struct {
     char text[LONGEST_RECORD];
@@ -55,11 +64,14 @@ static void add_shape(record *r, const sw_problem_desc *problem) {
 /* Everything up to the solver's name. */
 static record key_of(const sw_context *context, const sw_problem_desc *problem, bool prepacked,
                      size_t limit) {
-    static const char *const names[] = {"x", "w", "y", "bias", "residual"};
-    const sw_strides *operands[] = {&problem->x, &problem->w, &problem->y, &problem->bias,
-                                    &problem->residual};
-    const bool present[] = {problem->has_x, problem->has_w, problem->has_y,
-                            problem->has_bias || problem->has_bias_gradient, problem->has_residual};
+    static const char *const names[] = {"x", "w", "y", "bias", "residual", "factor", "gate"};
+    const sw_strides *operands[] = {&problem->x,    &problem->w,        &problem->y,
+                                    &problem->bias, &problem->residual, &problem->factor,
+                                    &problem->gate};
+    const bool present[] = {problem->has_x,        problem->has_w,
+                            problem->has_y,        problem->has_bias || problem->has_bias_gradient,
+                            problem->has_residual, problem->has_factor,
+                            problem->has_gate};
     record r = {.length = 0};
     char device[128];
     context->device->write_key(context->device, device, sizeof device);
@@ -89,25 +101,39 @@ static const sw_solver *solver_in(const char *line, const record *key, const sw_
 }
 
 /* Bytes outside ASCII are dropped, which reads through byte-order marks and UTF-16. */
-const sw_solver *sw_recall(const sw_context *context, const sw_problem_desc *problem,
-                           bool prepacked, size_t workspace_limit) {
-    FILE *file = *context->find_db ? fopen(context->find_db, "rb") : NULL;
+static const sw_solver *read_latest(const sw_context *context, const record *key, sw_op op) {
+    FILE *file = fopen(context->find_db, "rb");
     if (!file) return NULL;
-    const record key = key_of(context, problem, prepacked, workspace_limit);
     const sw_solver *latest = NULL;
     char bytes[4096], line[LONGEST_RECORD];
     size_t length = 0;
     for (size_t count; (count = fread(bytes, 1, sizeof bytes, file));)
         for (const char *c = bytes; c < bytes + count; c++) {
             line[length] = 0;
-            const sw_solver *solver =
-                *c == ';' ? solver_in(line, &key, context->device, problem->op) : NULL;
+            const sw_solver *solver = *c == ';' ? solver_in(line, key, context->device, op) : NULL;
             if (solver) latest = solver;
             if (*c == ';' || *c == '\n' || *c == '\r') length = 0;
             else if (*c >= ' ' && *c <= '~' && length + 1 < sizeof line) line[length++] = *c;
         }
     fclose(file);
     return latest;
+}
+
+/* sw_compute plans on every call, so each thread keeps its last answers until the file changes. */
+const sw_solver *sw_recall(const sw_context *context, const sw_problem_desc *problem,
+                           bool prepacked, size_t workspace_limit) {
+    static _Thread_local answer kept[KEPT_ANSWERS];
+    sw_file_state state;
+    if (!*context->find_db || !sw_read_file_state(context->find_db, &state)) return NULL;
+    const record key = key_of(context, problem, prepacked, workspace_limit);
+    const int64_t facts[] = {state.size, state.changed, (intptr_t)context->device->solvers};
+    const uint64_t question = sw_hash_numbers(
+        sw_hash_text(sw_hash_text(SW_HASH_START, context->find_db), key.text), facts, 3);
+    answer *slot = &kept[(question >> 32) % KEPT_ANSWERS];
+    if (slot->question == question) return slot->solver;
+    const sw_solver *solver = read_latest(context, &key, problem->op);
+    if (time(NULL) - state.changed > SETTLING_SECONDS) *slot = (answer){question, solver};
+    return solver;
 }
 
 sw_status sw_plan_remember(const sw_context *context, const sw_plan *plan, sw_error *error) {

@@ -37,6 +37,9 @@ static sw_status check_against_options(const sw_plan *plan, const sw_plan_option
     if (options->workspace_limit && sw_plan_workspace_size(plan) > options->workspace_limit)
         return SW_FAIL(error, SW_UNSUPPORTED, "needs %zu bytes of workspace, over workspace_limit",
                        sw_plan_workspace_size(plan));
+    if (options->packed_limit && sw_plan_packed_size(plan) > options->packed_limit)
+        return SW_FAIL(error, SW_UNSUPPORTED, "packs the weights into %zu bytes, over packed_limit",
+                       sw_plan_packed_size(plan));
     return SW_OK;
 }
 
@@ -94,7 +97,8 @@ static sw_status try_solver(sw_device *device, const sw_problem_desc *problem,
                        .device = device,
                        .threads = device->threads,
                        .workspace_limit = options->workspace_limit,
-                       .prepacked = is_prepacked(device, problem, options)};
+                       .prepacked = is_prepacked(device, problem, options),
+                       .has_given_format = options->weights_format != 0};
     const int count =
         solver->alternatives && !sw_has_empty_operand(problem) ? solver->alternatives(problem) : 1;
     sw_status result = SW_UNSUPPORTED;
@@ -119,6 +123,34 @@ sw_status sw_plan_with(sw_device *device, const sw_problem_desc *problem, const 
     return status || !*plan ? drop_plan(plan, status) : load(plan, error);
 }
 
+/* Whether a solver would apply but for the caller's limits. The error then says what they must be.
+ */
+static bool blame_limits(sw_device *device, const sw_problem_desc *problem,
+                         const sw_plan_options *options, sw_error *error) {
+    sw_plan_options unlimited = *options;
+    unlimited.workspace_limit = unlimited.packed_limit = 0;
+    size_t least_packed = SIZE_MAX, least_workspace = SIZE_MAX;
+    const sw_solver *solver;
+    for (int i = 0; (solver = sw_solver_at(device->solvers, problem->op, i)); i++) {
+        sw_plan *plan = NULL;
+        if (sw_solver_is_named(solver, options->solver))
+            try_solver(device, problem, solver, &unlimited, &plan, NULL);
+        if (!plan) continue;
+        const size_t packed = sw_plan_packed_size(plan), workspace = sw_plan_workspace_size(plan);
+        const bool fits = !options->packed_limit || packed <= options->packed_limit;
+        if (packed < least_packed) least_packed = packed;
+        if (fits && workspace < least_workspace) least_workspace = workspace;
+        sw_plan_destroy(plan);
+    }
+    if (least_workspace < SIZE_MAX)
+        sw_set_message(error, "needs %zu bytes of workspace or more, over workspace_limit",
+                       least_workspace);
+    else if (least_packed < SIZE_MAX)
+        sw_set_message(error, "packs the weights into %zu bytes or more, over packed_limit",
+                       least_packed);
+    return least_packed < SIZE_MAX;
+}
+
 /* `excluded` has a bit for each solver, by its index. */
 static sw_status plan_cheapest(sw_device *device, const sw_problem_desc *problem,
                                const sw_plan_options *options, uint64_t excluded, sw_plan **best,
@@ -136,6 +168,9 @@ static sw_status plan_cheapest(sw_device *device, const sw_problem_desc *problem
     if (excluded)
         return SW_FAIL(error, SW_DEVICE_FAILED,
                        "every solver that applies gave a wrong result on this device");
+    if ((options->workspace_limit || options->packed_limit) &&
+        blame_limits(device, problem, options, error))
+        return SW_UNSUPPORTED;
     if (declined && options->weights_format)
         return SW_FAIL(error, SW_UNSUPPORTED,
                        "weights_format is not one that fits this problem and these options");

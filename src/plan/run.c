@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "core/matmul.h"
+#include "core/types.h"
 
 static bool in_host_memory(const sw_plan *plan) { return plan->device->features & SW_HOST_MEMORY; }
 
@@ -81,6 +82,9 @@ static const char *missing_buffer(const sw_plan *plan, const sw_buffers *b) {
     if (problem->has_bias && !b->bias) return "bias";
     if (problem->has_residual && !b->residual) return "residual";
     if (problem->has_bias_gradient && !b->bias_gradient) return "bias_gradient";
+    if (problem->has_factor && !(problem->integer ? b->scale : b->slope))
+        return problem->integer ? "scale" : "slope";
+    if (problem->has_gate && !b->gate) return "gate";
     return sw_op_has(problem->op, SW_TAKES_IDS) && !b->ids ? "ids" : NULL;
 }
 
@@ -88,7 +92,33 @@ static const char *missing_buffer(const sw_plan *plan, const sw_buffers *b) {
 static const char *extra_buffer(const sw_problem_desc *problem, const sw_buffers *b) {
     if (b->bias && !problem->has_bias) return "bias";
     if (b->residual && !problem->has_residual && problem->has_y) return "residual";
+    if (b->scale && !sw_requantizes(problem)) return "scale";
+    if (b->slope && (!problem->has_factor || problem->integer)) return "slope";
+    if (b->gate && !problem->has_gate && problem->has_x) return "gate";
     return b->bias_gradient && !problem->has_bias_gradient ? "bias_gradient" : NULL;
+}
+
+static bool lie_alike(const sw_strides *a, const sw_strides *b, const int64_t *extent) {
+    for (int axis = 0; axis < SW_BOX_AXES; axis++)
+        if (extent[axis] > 1 && a->stride[axis] != b->stride[axis]) return false;
+    return sw_type_size(a->type) == sw_type_size(b->type);
+}
+
+/* The name of an input whose first element is y's, or NULL. That is how a caller would try to work
+ * in place. Other overlaps are too costly to find, since slices of one buffer may interleave. */
+static const char *input_under_y(const sw_plan *plan, const sw_buffers *b) {
+    const sw_problem_desc *problem = &plan->problem;
+    if (!problem->has_y) return NULL;
+    if (problem->has_x && b->x == b->y) return "x";
+    if (problem->has_w && b->w == b->y && !(takes_packed_weights(plan) && b->packed_weights))
+        return "w";
+    if (b->residual == b->y && !lie_alike(&problem->residual, &problem->y, problem->y_extent))
+        return "a residual in another layout";
+    if (problem->has_gate && b->gate == b->y) return "gate";
+    return b->bias == b->y    ? "bias"
+           : b->slope == b->y ? "slope"
+           : b->scale == b->y ? "scale"
+                              : NULL;
 }
 
 static sw_status check_buffers(const sw_plan *plan, const sw_buffers *b, sw_error *error) {
@@ -97,6 +127,10 @@ static sw_status check_buffers(const sw_plan *plan, const sw_buffers *b, sw_erro
     if (extra)
         return SW_FAIL(error, SW_INVALID,
                        "buffers: %s is set, but the problem has no layout for it", extra);
+    const char *overwritten = input_under_y(plan, b);
+    if (overwritten)
+        return SW_FAIL(error, SW_INVALID,
+                       "buffers: y has the address of %s, and would overwrite it", overwritten);
     size_t needed = sw_plan_workspace_size(plan), given = b->workspace ? b->workspace_size : 0;
     if (given < needed)
         return SW_FAIL(error, SW_INVALID,
@@ -121,6 +155,8 @@ sw_run sw_run_of(const sw_plan *plan, const sw_buffers *b) {
                              [SW_BUFFER_BIAS] = (char *)b->bias,
                              [SW_BUFFER_RESIDUAL] = (char *)b->residual,
                              [SW_BUFFER_IDS] = (char *)b->ids,
+                             [SW_BUFFER_FACTOR] = (char *)(b->scale ? b->scale : b->slope),
+                             [SW_BUFFER_GATE] = (char *)b->gate,
                              [SW_BUFFER_BIAS_GRADIENT] = b->bias_gradient},
                   .computes = true,
                   .stream = b->stream,

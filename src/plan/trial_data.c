@@ -97,7 +97,19 @@ static void make_ids(const sw_problem_desc *problem, sw_trial_operand *made) {
                       (double)(next_random(&state) % (uint64_t)sw_max(problem->w_extent[SW_H], 1)));
 }
 
-static sw_buffers buffers_of(const sw_trial_data *data, bool on_device) {
+/* Powers of two, which leave x as easy to round as it was. */
+static void make_gate(const sw_problem_desc *problem, sw_trial_operand *made) {
+    const int64_t extent[] = {problem->x_extent[SW_N], 1, 1, 1, problem->x_extent[SW_C]};
+    int64_t at[SW_BOX_AXES] = {0};
+    char *gate = make_operand(&problem->gate, extent, 0, made);
+    uint64_t state = 1;
+    for (bool more = gate; more; more = sw_next_index(at, extent, SW_BOX_AXES))
+        sw_store_wide(problem->gate.type, gate + sw_box_offset(&problem->gate, at),
+                      ldexp(1, -(int)(next_random(&state) % 3)));
+}
+
+static sw_buffers buffers_of(const sw_trial_data *data, const sw_problem_desc *problem,
+                             bool on_device) {
     char *at[SW_BUFFERS];
     for (int i = 0; i < SW_BUFFERS; i++) {
         const sw_trial_operand *o = &data->operand[i];
@@ -110,7 +122,10 @@ static sw_buffers buffers_of(const sw_trial_data *data, bool on_device) {
                         .bias = at[SW_BUFFER_BIAS],
                         .residual = at[SW_BUFFER_RESIDUAL],
                         .ids = at[SW_BUFFER_IDS],
-                        .bias_gradient = at[SW_BUFFER_BIAS_GRADIENT]};
+                        .bias_gradient = at[SW_BUFFER_BIAS_GRADIENT],
+                        .slope = problem->integer ? NULL : at[SW_BUFFER_FACTOR],
+                        .gate = at[SW_BUFFER_GATE],
+                        .scale = problem->integer ? at[SW_BUFFER_FACTOR] : NULL};
 }
 
 static sw_status send(const sw_trial_data *data, int source, sw_error *error) {
@@ -145,6 +160,12 @@ sw_status sw_make_trial_data(sw_trial_data *data, const sw_context *context,
         make_operand(&problem->bias, channels, 1, &o[SW_BUFFER_BIAS_GRADIENT]);
     if (problem->has_residual)
         make_operand(&problem->residual, problem->y_extent, 1, &o[SW_BUFFER_RESIDUAL]);
+    /* A scale brings sums of 8-bit products back to about the range of 8 bits. */
+    if (problem->has_factor)
+        make_operand(&problem->factor, channels,
+                     problem->integer ? scale_of_weights(problem) / INTEGER_SCALE : 1,
+                     &o[SW_BUFFER_FACTOR]);
+    if (problem->has_gate) make_gate(problem, &o[SW_BUFFER_GATE]);
     for (int i = 0; i < SW_BUFFERS; i++) {
         if (!o[i].bytes) continue;
         if (!o[i].host)
@@ -153,8 +174,8 @@ sw_status sw_make_trial_data(sw_trial_data *data, const sw_context *context,
         if (!status) status = send(data, i, error);
         if (status) return status;
     }
-    data->host = buffers_of(data, false);
-    data->buffers = buffers_of(data, copied);
+    data->host = buffers_of(data, problem, false);
+    data->buffers = buffers_of(data, problem, copied);
     return SW_OK;
 }
 
@@ -238,5 +259,7 @@ bool sw_output_agrees(const sw_plan *naive, const sw_run *run, uint32_t rounding
             add_error(&bias, got_bias + at[SW_N] * problem->bias.stride[SW_C],
                       naive->device->reference(naive, run, SW_BUFFER_BIAS_GRADIENT, at));
     }
+    /* Requantizing in f32 may round a value near a tie the other way. */
+    if (sw_requantizes(problem) && sw_is_integer(y.type)) return y.worst <= 1 + 1e-6 * y.largest;
     return is_small(&y, tolerance_for_weights(problem->w.type, roundings)) && is_small(&bias, 0);
 }

@@ -119,13 +119,23 @@ static bool choose(const sw_problem_desc *whole, const family_list *lists, const
     return true;
 }
 
+/* With one input the stride means nothing. One as long as the filter gives each tap a phase of its
+ * own, where a shorter one would multiply all the other taps by padding. */
+static sw_axis with_best_stride(sw_axis axis) {
+    const int64_t stride = sw_times(axis.taps, axis.dilation);
+    if (axis.in == 1 && axis.taps > 1 && sw_times(stride, axis.dilation) < SW_TOO_LARGE)
+        axis.stride = stride;
+    return axis;
+}
+
 int sw_split_by_phase(const sw_problem_desc *whole, bool separate, sw_part *parts) {
     assert(whole->op == SW_OP_CONV_TRANSPOSE && !sw_has_empty_operand(whole));
     family_list lists[SW_AXES];
     int64_t counts[SW_AXES], which[SW_AXES] = {0};
     for (int a = 0; a < SW_AXES; a++) {
         if (sw_times(whole->axis[a].stride, whole->axis[a].dilation) >= SW_TOO_LARGE) return -1;
-        lists[a] = list_families(&whole->axis[a], separate);
+        const sw_axis axis = with_best_stride(whole->axis[a]);
+        lists[a] = list_families(&axis, separate);
         counts[a] = lists[a].count;
     }
     int count = 0;

@@ -91,7 +91,8 @@ sw_status sw_add_child(sw_plan *parent, const sw_child_request *request, sw_erro
                       .device = parent->device,
                       .threads = parent->threads,
                       .workspace_limit = parent->workspace_limit,
-                      .argument = request->argument};
+                      .argument = request->argument,
+                      .alternative = request->alternative};
     sw_plan *child;
     const sw_status status = request->solver
                                  ? plan_child(&wanted, request->packs, &child, error)

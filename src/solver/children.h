@@ -9,6 +9,7 @@ typedef struct {
     const sw_problem_desc *problem;
     const sw_solver *solver; /* NULL for the cheapest of the device's */
     const void *argument;    /* for that solver */
+    int alternative;         /* of that solver */
     sw_views views;          /* sw_add_child sets those of the workspace and the packed weights */
     bool concurrent;         /* as in sw_step; only a leaf may be */
     bool packs;

@@ -34,6 +34,8 @@ static uint64_t weights_format(const sw_plan *plan) {
                              p->axis[SW_W].taps,
                              p->matmul.m,
                              p->matmul.k,
+                             p->op == SW_OP_CONV_TRANSPOSE,
+                             p->w_zero_point,
                              plan->packed_bytes,
                              (int64_t)plan->device->packing_key,
                              (int64_t)plan->format};

@@ -16,6 +16,8 @@ typedef enum {
     SW_BUFFER_BIAS,
     SW_BUFFER_RESIDUAL,
     SW_BUFFER_IDS,
+    SW_BUFFER_FACTOR,
+    SW_BUFFER_GATE,
     SW_BUFFER_BIAS_GRADIENT,
     SW_BUFFER_WORKSPACE,
     SW_BUFFER_PACKED,
@@ -48,6 +50,7 @@ struct sw_plan {
     int threads;
     size_t workspace_limit; /* 0: none */
     bool prepacked;         /* every run will bring packed weights; false in a child */
+    bool has_given_format;  /* so an alternative is wanted even if it is slow */
     const void *argument;   /* from the parent, and valid only while planning */
     int alternative;        /* which of the solver's alternatives is wanted */
 

@@ -20,8 +20,17 @@ static int binding_of(const sw_vulkan *v, const sw_launch *launch, int operand) 
 
 static sw_status bind(sw_vulkan *v, const sw_gpu_run *run, const sw_launch *launch, bound *b,
                       sw_error *error) {
-    static const char *const names[SW_BUFFERS] = {
-        "x", "w", "y", "bias", "residual", "ids", "bias_gradient", "workspace", "packed_weights"};
+    static const char *const names[SW_BUFFERS] = {"x",
+                                                  "w",
+                                                  "y",
+                                                  "bias",
+                                                  "residual",
+                                                  "ids",
+                                                  "scale or slope",
+                                                  "gate",
+                                                  "bias_gradient",
+                                                  "workspace",
+                                                  "packed_weights"};
     *b = (bound){.aligned = true};
     for (int o = 0; o < SW_GPU_OPERANDS; o++) {
         const sw_binding *operand = &launch->operand[o];

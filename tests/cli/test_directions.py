@@ -68,7 +68,7 @@ class Directions(ToolTest):
                 self.assert_refused(["test", *words], cause)
         for case, cause in [
             (f"--attr-scales=src:common:2 {LAYER}", "--attr-scales"),
-            (f"--attr-post-ops=tanh --attr-scales=a --attr-scales= {LAYER}", "post-op tanh"),
+            (f"--attr-post-ops=mish --attr-scales=a --attr-scales= {LAYER}", "post-op mish"),
             (f"--dt=f64 {LAYER}", "f64"),
             (f"--stag=aBx16b {LAYER}", "aBx16b"),
             ("MIOpenDriver conv -Z 1 -L 4", "tensor_vect"),

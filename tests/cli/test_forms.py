@@ -278,15 +278,29 @@ class OneDnn(FormTest):
                 (" residual=f16:nhwc", " act=gelu"),
             ),
             ("attr-post-ops:eltwise_relu:0.1", ("", " act=leaky-relu:0.1")),
+            ("attr-post-ops:sum:0.5", (" residual=y", " residual-scale=0.5")),
+            ("attr-post-ops:eltwise_relu+sum", (" residual=y", " act=relu residual-last=1")),
+            ("attr-post-ops:eltwise_hardswish:0.166667:0.5", ("", " act=hardswish")),
             ("attr-scratchpad:user attr-fpmath:bf16:true", ("", " policy=bf16")),
         ):
             self.assert_reads(verbose(PLAIN, attributes), CONV.format("", *terms))
 
+    def test_scales_and_zero_points(self):
+        layer = "conv x=u8[1,4,6,6] w=i8[8,4,3,3] y=u8"
+        for options, terms in (
+            ("--attr-scales=src:common:0.25+wei:per_oc+dst:common:2", "scale=f32 y-scale=2"),
+            ("--attr-oscale=per_oc:0.5", "scale=f32"),
+            ("--attr-zero-points=src:common:7+wei:common:-2", "x-zero-point=7 w-zero-point=-2"),
+        ):
+            found, _ = self.read(f"--dt=u8:s8:u8 {options} mb1ic4ih6oc8kh3ph0")
+            self.assertEqual(found, self.read(f"{layer} {terms}")[0])
+        per_channel = "--dt=u8:s8:u8 --attr-zero-points=src:per_dim_1 mb1ic4ih6oc8kh3ph0"
+        self.assert_left_out(per_channel, "per_dim_1")
+
     def test_what_changes_the_result_and_cannot_be_said(self):
         for attributes, name in (
             ("attr-post-ops:eltwise_elu:0.1", "eltwise_elu:0.1"),
-            ("attr-post-ops:sum:0.5", "sum:0.5"),
-            ("attr-post-ops:eltwise_relu+sum", "after the activation"),
+            ("attr-post-ops:eltwise_relu+eltwise_tanh", "after the activation"),
             ("oscale:0:0.5;", "attr-scales"),
             ("attr-novel:1", "attr-novel"),
         ):
@@ -332,7 +346,7 @@ class OneDnn(FormTest):
     @needs_corpus
     def test_benchdnns_own_list_loads(self):
         done = self.tool("support", "--solver", "naive", "-f", CORPUS / "benchdnn/test_conv_ci")
-        self.assertIn("Found 9,072 cases", done.stderr)
+        self.assertIn("Found 18,306 cases", done.stderr)
 
 
 class Frameworks(FormTest):

@@ -140,7 +140,8 @@ static swb_status plan(void *state, const swb_problem *p, const char *solver, vo
         return DECLINE(report, "not these types");
     if (!scalar_format_of(p->operand[SWB_W].type) && !block_format_of(p->operand[SWB_W].type))
         return DECLINE(report, "not this type");
-    if (p->activation || p->operand[SWB_RESIDUAL].rank) return DECLINE(report, "no epilogue");
+    if (p->activation || p->operand[SWB_RESIDUAL].rank || swb_has_factors(p))
+        return DECLINE(report, "no epilogue");
     if (makes("declines-channels-last") && is_channels_last(&p->operand[SWB_X]))
         return DECLINE(report, "no channels-last input");
     asked = p;

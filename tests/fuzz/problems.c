@@ -6,7 +6,7 @@
 
 #include "fuzz.h"
 
-enum { X, W, Y, BIAS, RESIDUAL, IDS, OPERANDS, LARGEST_RUN = 1 << 13 };
+enum { X, W, Y, BIAS, RESIDUAL, IDS, FACTOR, GATE, OPERANDS, LARGEST_RUN = 1 << 13 };
 
 static const uint8_t *input, *input_end;
 static sw_layout layouts[OPERANDS];
@@ -75,6 +75,22 @@ static void draw_convolution(sw_problem *p) {
     p->y = shape(Y, rank, by_op[p->op][Y]);
 }
 
+static void draw_factors(sw_problem *p, int channels) {
+    const int which = byte();
+    if (which & 1) {
+        const sw_layout *factor = shape(FACTOR, 1, &p->y->extent[channels]);
+        *(which & 2 ? &p->slope : &p->scale) = factor;
+        if (p->slope) p->activation = SW_ACTIVATION_PRELU;
+    }
+    if (which & 4) p->gate = shape(GATE, 2, p->x->extent);
+    if (which & 8) p->residual_scale = (double)number();
+    if (which & 16) p->y_scale = (double)number();
+    p->residual_last = which & 32;
+    int32_t *const points[] = {&p->x_zero_point, &p->w_zero_point, &p->residual_zero_point,
+                               &p->y_zero_point};
+    for (int i = 0; i < 4 && which & 64; i++) *points[i] = (int32_t)((uint32_t)number() - 1);
+}
+
 static void damage(sw_problem *p) {
     sw_layout *l = &layouts[byte() % OPERANDS];
     const int what = byte(), axis = what / 8 % SW_MAX_RANK;
@@ -108,8 +124,14 @@ static void *allocate_operand(const sw_layout *l, void **memory) {
 }
 
 static void run_if_small(const sw_problem *p, const sw_plan *plan) {
-    const sw_layout *given[] = {p->x,        p->w,  p->y, p->bias ? p->bias : p->bias_gradient,
-                                p->residual, p->ids};
+    const sw_layout *given[] = {p->x,
+                                p->w,
+                                p->y,
+                                p->bias ? p->bias : p->bias_gradient,
+                                p->residual,
+                                p->ids,
+                                p->slope ? p->slope : p->scale,
+                                p->gate};
     void *memory[OPERANDS] = {0}, *first[OPERANDS] = {0};
     bool small = sw_plan_workspace_size(plan) < 1 << 24;
     for (int o = 0; o < OPERANDS && small; o++)
@@ -122,7 +144,10 @@ static void run_if_small(const sw_problem *p, const sw_plan *plan) {
                         .bias = p->bias ? first[BIAS] : NULL,
                         .bias_gradient = p->bias ? NULL : first[BIAS],
                         .residual = first[RESIDUAL],
-                        .ids = first[IDS]};
+                        .ids = first[IDS],
+                        .slope = p->slope ? first[FACTOR] : NULL,
+                        .scale = p->slope ? NULL : first[FACTOR],
+                        .gate = first[GATE]};
         b.workspace = malloc(b.workspace_size = sw_plan_workspace_size(plan));
         const bool no_experts = p->ids && !p->w->extent[0];
         REQUIRE(!sw_plan_run(plan, &b, NULL) || no_experts);
@@ -140,7 +165,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     memset(layouts, 0, sizeof layouts);
     sw_problem p = {.size = sizeof p, .op = (sw_op)(byte() % (SW_OP_MATMUL_ID + 1))};
     const sw_plan_options wanted = {.size = sizeof wanted,
-                                    .solver = sw_solver_name(context, p.op, byte() % 20)};
+                                    .solver = sw_solver_name(context, p.op, byte() % 28)};
     const int extras = byte();
     p.policy = (uint32_t)extras >> 3;
     const bool matmul = p.op == SW_OP_MATMUL || p.op == SW_OP_MATMUL_ID;
@@ -149,6 +174,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (extras & 1)
         *(channels ? &p.bias : &p.bias_gradient) = shape(BIAS, 1, &p.y->extent[channels]);
     if (extras & 2) p.residual = shape(RESIDUAL, p.y->rank, p.y->extent);
+    if (extras & 4) draw_factors(&p, channels);
     while (input < input_end) damage(&p);
 
     sw_error error = {.size = sizeof error};

@@ -6,6 +6,9 @@
 
 extern const sw_kernels sw_kernels_avx512_emulated;
 extern const sw_block_kernels sw_blocks_vnni_emulated;
+extern const sw_word_kernels sw_words_avx512_f32_emulated, sw_words_avx512_bf16_emulated,
+    sw_words_avx512_int16_emulated, sw_words_avx512_int8_emulated, sw_words_avx_vnni_int16_emulated,
+    sw_words_avx_vnni_int8_emulated;
 
 enum { RUNS = 300, MAX_BUFFERS = 16, MAX_TABLES = 4, MAX_TESTS = 16 };
 
@@ -22,6 +25,16 @@ static int buffer_count;
 const sw_block_kernels *block_kernels_of(const sw_kernels *table) {
     return table == &sw_kernels_avx512_emulated ? &sw_blocks_vnni_emulated
                                                 : sw_block_kernels_for(table);
+}
+
+const sw_word_kernels *draw_word_kernels(const sw_kernels *table, sw_word_format format) {
+    static const sw_word_kernels *const emulated[SW_WORD_FORMATS][2] = {
+        {&sw_words_avx512_f32_emulated, &sw_words_avx512_f32_emulated},
+        {&sw_words_avx512_bf16_emulated, &sw_words_avx512_bf16_emulated},
+        {&sw_words_avx512_int16_emulated, &sw_words_avx_vnni_int16_emulated},
+        {&sw_words_avx512_int8_emulated, &sw_words_avx_vnni_int8_emulated}};
+    return table == &sw_kernels_avx512_emulated ? emulated[format][draw(0, 1)]
+                                                : sw_word_kernels_for(table, format);
 }
 
 int64_t draw(int64_t low, int64_t high) {

@@ -21,6 +21,9 @@ int run_kernel_tests(const kernel_test *tests, int count);
 
 const sw_block_kernels *block_kernels_of(const sw_kernels *table);
 
+/* One of the table's kernels for words, or NULL. The emulated table has AVX-VNNI's too. */
+const sw_word_kernels *draw_word_kernels(const sw_kernels *table, sw_word_format format);
+
 int64_t draw(int64_t low, int64_t high);
 
 /* Whole numbers from -8 to 8, so that sums are exact in any order. Freed after each run. */

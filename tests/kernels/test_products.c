@@ -123,6 +123,57 @@ static void depthwise(const sw_kernels *k) {
     assert_memory_equal(y, expected, (size_t)(4 * d.steps * pitch));
 }
 
+static void depthwise_row(const sw_kernels *k) {
+    sw_filter_row rows[MAX_RUNS];
+    sw_depthwise_row d = {.rows = rows, .taps = 2 * draw(0, 3) + 1};
+    d.row_count = draw(1, MAX_RUNS);
+    d.stride = d.taps > 1 ? draw(1, 2) : 1;
+    d.pad = draw(0, d.taps / 2);
+    const int64_t width = d.group_channels = d.taps == 3 ? sw_min(1 << draw(0, 4), k->lanes) : 1;
+    const int64_t outputs = draw(1, 30),
+                  channels = draw(k->lanes, (int64_t)3 * k->lanes) / width * width;
+    const int64_t reach = (outputs - 1) * d.stride + d.taps - d.pad, pitch = channels + draw(0, 3);
+    d.inputs = reach - draw(0, d.taps / 2);
+    d.x_pitch = 4 * pitch;
+    d.filter_floats = d.row_count * width * d.taps * k->lanes;
+    for (int64_t r = 0; r < d.row_count; r++)
+        rows[r] = (sw_filter_row){4 * r * d.inputs * pitch, r * width * d.taps * k->lanes};
+    const int64_t vectors = sw_ceil_div(channels, k->lanes), taps = d.row_count * width * d.taps;
+    const float *x = draw_floats(d.row_count * d.inputs * pitch), *w = draw_floats(channels * taps);
+    float *packed = draw_floats(vectors * d.filter_floats);
+    for (int64_t i = 0; i < vectors * d.filter_floats; i++) {
+        const int64_t first = sw_min(i / d.filter_floats * k->lanes, channels - k->lanes);
+        packed[i] = w[(first + i % k->lanes) * taps + i / k->lanes % taps];
+    }
+    d.bias = draw(0, 1) ? draw_floats(channels) : NULL;
+    float *y = draw_floats(outputs * pitch), *expected = copy_floats(y, outputs * pitch);
+    const bool adds_to_y = draw(0, 1), is_leaky = draw(0, 1);
+    for (int64_t o = 0; o < outputs; o++)
+        for (int64_t c = 0; c < channels; c++) {
+            float sum = (d.bias ? d.bias[c] : 0) + (adds_to_y ? y[o * pitch + c] : 0);
+            for (int64_t tap = 0; tap < taps; tap++) {
+                const int64_t at = o * d.stride + tap % d.taps - d.pad;
+                const int64_t row = tap / d.taps / width, input = c ^ (tap / d.taps % width);
+                if (at >= 0 && at < d.inputs)
+                    sum += w[c * taps + tap] * x[(row * d.inputs + at) * pitch + input];
+            }
+            expected[o * pitch + c] = is_leaky && sum < 0 ? sum / 2 : sum;
+        }
+    d.x = (const char *)x;
+    d.w = packed;
+    d.out = (sw_finish){.epilogue.rescaling.residual_scale = 1,
+                        .rows = outputs,
+                        .columns = channels,
+                        .residual = adds_to_y ? (char *)y : NULL,
+                        .y = (char *)y,
+                        .residual_pitch = 4 * pitch,
+                        .y_pitch = 4 * pitch};
+    if (is_leaky)
+        d.out.epilogue.activation = (sw_activation_desc){SW_ACTIVATION_LEAKY_RELU, 0.5F, 0};
+    k->depthwise_row(&d);
+    for (int64_t i = 0; i < outputs * pitch; i++) assert_true(y[i] == expected[i]);
+}
+
 static void dots(const sw_kernels *k) {
     const sw_type type = (sw_type)draw(SW_F32, SW_BF16);
     sw_dots d = {.m = draw(1, MAX_ROWS)};
@@ -151,10 +202,8 @@ static void dots(const sw_kernels *k) {
 }
 
 int main(void) {
-    const kernel_test tests[] = {{"gemm_gather_a", gather_a},
-                                 {"gemm_gather_b", gather_b},
-                                 {"gemm_slabs", slabs},
-                                 {"depthwise", depthwise},
-                                 {"dots", dots}};
+    const kernel_test tests[] = {
+        {"gemm_gather_a", gather_a}, {"gemm_gather_b", gather_b},      {"gemm_slabs", slabs},
+        {"depthwise", depthwise},    {"depthwise_row", depthwise_row}, {"dots", dots}};
     return run_kernel_tests(tests, sizeof tests / sizeof *tests);
 }

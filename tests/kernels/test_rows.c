@@ -1,4 +1,4 @@
-/* The kernels that move and finish rows, against plain C. Sources end with their last element and
+/* The kernels that move rows, against plain C. Sources end with their last element and
  * begin off alignment, so a sanitizer sees any stray read. */
 #include <math.h>
 #include <stdlib.h>
@@ -86,19 +86,44 @@ static void add_integers(const sw_kernels *k) {
     assert_memory_equal(totals, expected, sizeof totals);
 }
 
-static void finish(const sw_kernels *k) {
-    const int64_t count = k->lanes * draw(1, 4);
-    const sw_activation_desc activation = {(sw_activation)draw(0, SW_ACTIVATIONS - 1), -0.5F, 2};
-    float *before = draw_floats(count), *addend = draw(0, 1) ? draw_floats(count) : NULL;
-    for (int64_t i = 0; i < count; i++) before[i] *= (float)draw(0, 4096) / 256;
-    before[0] = NAN;
-    float *values = copy_floats(before, count);
-    k->finish(values, addend, count, activation);
-    assert_true(isnan(values[0]));
-    for (int64_t i = 1; i < count; i++) {
-        double x = before[i] + (addend ? addend[i] : 0);
-        assert_true(fabs(values[i] - sw_activate(&activation, x)) <= 5e-7 * fabs(x));
-    }
+static void shift_bytes(const sw_kernels *k) {
+    const sw_type type = draw(0, 1) ? SW_I8 : SW_U8;
+    const bool widens = draw(0, 1);
+    const int offset = (int)draw(-255, 255);
+    sw_rows b = {.rows = draw(1, 3)};
+    b.columns = draw(1, 70);
+    b.from_pitch = b.columns + draw(0, 3);
+    b.to_pitch = 2 * (b.columns + draw(0, 3));
+    const int64_t floats = b.rows * b.to_pitch;
+    char *from = (char *)draw_floats(b.rows * b.from_pitch);
+    float *got = draw_floats(floats), *expected = copy_floats(got, floats);
+    for (int64_t row = 0; row < b.rows; row++)
+        for (int64_t i = 0; i < b.columns; i++) {
+            char *byte = from + row * b.from_pitch + i, *line = (char *)expected + row * b.to_pitch;
+            draw_element(type, byte);
+            const int16_t value = (int16_t)((int)sw_load(type, byte) + offset);
+            memcpy(line + (widens ? 2 * i : i), &value, widens ? 2 : 1);
+        }
+    b.from = from;
+    b.to = (char *)got;
+    k->shift_bytes(&b, type, offset, widens);
+    assert_memory_equal(got, expected, (size_t)(4 * floats));
+}
+
+static void scale(const sw_kernels *k) {
+    const sw_channel_direction direction = (sw_channel_direction)draw(0, SW_ONE_CHANNEL);
+    const int64_t rows = draw(1, 5), columns = draw(1, 37), pitch = columns + draw(0, 3);
+    const float *factors = draw_floats(sw_round_up(columns, k->lanes) + rows);
+    float *got = draw_floats(rows * pitch), *expected = copy_floats(got, rows * pitch);
+    for (int64_t row = 0; row < rows; row++)
+        for (int64_t i = 0; i < columns; i++) {
+            const int64_t channel = direction == SW_ALONG_ROWS ? row : direction ? 0 : i;
+            expected[row * pitch + i] = got[row * pitch + i] * factors[channel] + 3;
+        }
+    const sw_rows b = {(char *)got, (char *)got,           rows,
+                       columns,     .to_pitch = 4 * pitch, .from_pitch = 4 * pitch};
+    k->scale(&b, factors, direction, 3);
+    assert_memory_equal(got, expected, (size_t)(4 * rows * pitch));
 }
 
 int main(void) {
@@ -109,6 +134,7 @@ int main(void) {
                                  {"widen", widen},
                                  {"narrow", narrow},
                                  {"add_integers", add_integers},
-                                 {"finish", finish}};
+                                 {"shift_bytes", shift_bytes},
+                                 {"scale", scale}};
     return run_kernel_tests(tests, sizeof tests / sizeof *tests);
 }

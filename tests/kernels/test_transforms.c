@@ -40,12 +40,14 @@ static void transforms(const sw_kernels *k) {
     job.constants = t.inverse;
     job.outputs = (int)t.outputs;
     job.bias = bias;
+    if (draw(0, 1)) job.clamp = (sw_activation_desc){SW_ACTIVATION_CLAMP, -5, 9};
     k->transform[kind].inverse(&job);
 
     /* The exact results are whole numbers. */
     for (int64_t i = 0; i < t.outputs * step; i++) {
         double expected = bias[i % line];
         for (int64_t tap = 0; tap < t.taps; tap++) expected += x[i + tap * step] * w[tap];
+        if (job.clamp.kind) expected = fmin(fmax(expected, -5), 9);
         assert_true(fabs(y[i] - expected) < 1e-3);
     }
     assert_memory_equal(y + t.outputs * step, after, (size_t)(4 * step));

@@ -40,6 +40,59 @@ static void bad_problems_are_named(void **state) {
     ASSERT_INVALID(f->w.type = (sw_type)-1, "w: type");
 }
 
+static void bad_factors_are_named(void **state) {
+    (void)state;
+    const sw_layout five = sw_layout_packed(SW_F32, 1, (int64_t[]){5}),
+                    six = sw_layout_packed(SW_F32, 1, (int64_t[]){6});
+    ASSERT_INVALID(f->problem.activation = SW_ACTIVATION_PRELU, "slope");
+    ASSERT_INVALID(f->problem.slope = &six, "slope");
+    ASSERT_INVALID((f->problem.activation = SW_ACTIVATION_PRELU, f->problem.slope = &five),
+                   "slope");
+    ASSERT_INVALID(f->problem.gate = &six, "gate");
+    ASSERT_INVALID(f->problem.scale = &six, "8-bit");
+    ASSERT_INVALID(f->problem.residual_last = 1, "need a residual");
+    ASSERT_INVALID((f->problem.residual = &f->y, f->problem.residual_scale = 1e39),
+                   "residual_scale");
+    ASSERT_INVALID(f->problem.y_scale = 2, "need a scale");
+    ASSERT_INVALID(f->problem.x_zero_point = 1, "x_zero_point");
+    ASSERT_INVALID((f->x.type = f->w.type = SW_I8, f->problem.w_zero_point = 128), "w_zero_point");
+    ASSERT_INVALID((f->x.type = f->w.type = SW_I8, f->problem.activation = SW_ACTIVATION_TANH),
+                   "without a scale");
+}
+
+static void a_limit_that_is_too_small_is_named(void **state) {
+    (void)state;
+    fixture *f = make_fixture(4, 6, 1, 5, 3);
+    sw_error error = {.size = sizeof error};
+    sw_plan *plan;
+    sw_plan_options options = {.size = sizeof options, .solver = "winograd", .workspace_limit = 1};
+    assert_refused(sw_plan_create(NULL, &f->problem, &options, &plan, &error), SW_UNSUPPORTED,
+                   &error, "over workspace_limit");
+    options = (sw_plan_options){.size = sizeof options, .prepacked = 1, .packed_limit = 1};
+    assert_refused(sw_plan_create(NULL, &f->problem, &options, &plan, &error), SW_UNSUPPORTED,
+                   &error, "over packed_limit");
+    free_fixture(f);
+}
+
+static void y_may_not_be_an_input(void **state) {
+    (void)state;
+    fixture *f = make_fixture(4, 4, 1, 5, 1);
+    sw_error error = {.size = sizeof error};
+    sw_buffers buffers = {.size = sizeof buffers, .x = f->x_data, .w = f->w_data, .y = f->x_data};
+    const float first = f->x_data[0];
+    assert_refused(sw_compute(&f->problem, &buffers, &error), SW_INVALID, &error, "address of x");
+    assert_true(f->x_data[0] == first);
+
+    const sw_layout other = sw_layout_channels_last(SW_F32, 4, f->y.extent);
+    buffers.residual = buffers.y = calloc(1, f->y_bytes);
+    f->problem.residual = &other;
+    assert_refused(sw_compute(&f->problem, &buffers, &error), SW_INVALID, &error, "another layout");
+    f->problem.residual = &f->y;
+    assert_int_equal(sw_compute(&f->problem, &buffers, &error), SW_OK);
+    free(buffers.y);
+    free_fixture(f);
+}
+
 static void unsupported_differs_from_invalid(void **state) {
     (void)state;
     fixture *f = make_fixture(4, 6, 1, 5, 3);
@@ -92,6 +145,9 @@ static void what_a_later_header_adds_is_unsupported(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(bad_problems_are_named),
+                                       cmocka_unit_test(bad_factors_are_named),
+                                       cmocka_unit_test(a_limit_that_is_too_small_is_named),
+                                       cmocka_unit_test(y_may_not_be_an_input),
                                        cmocka_unit_test(unsupported_differs_from_invalid),
                                        cmocka_unit_test(bad_buffers_are_named),
                                        cmocka_unit_test(what_a_later_header_adds_is_unsupported)};

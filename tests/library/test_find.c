@@ -90,6 +90,21 @@ static void the_key_is_the_whole_problem(void **state) {
     free_fixture(f);
 }
 
+/* A thread remembers its last lookups, so as not to read the file for each plan. */
+static void a_change_to_the_file_is_seen_at_once(void **state) {
+    (void)state;
+    remove(RECORD);
+    fixture *f = make_fixture(16, 16, 1, 24, 3);
+    assert_string_not_equal(choice(f, 1), "naive");
+    remember(f, "naive");
+    assert_string_equal(choice(f, 1), "naive");
+    remember(f, "fft-8");
+    assert_string_equal(choice(f, 1), "fft-8");
+    remove(RECORD);
+    assert_string_not_equal(choice(f, 1), "fft-8");
+    free_fixture(f);
+}
+
 static void prepacked_is_no_part_of_a_matmul_key(void **state) {
     (void)state;
     remove(RECORD);
@@ -221,6 +236,7 @@ static void a_plan_that_rounds_gets_no_looser_check(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(find_keeps_to_the_policy_and_is_remembered),
                                        cmocka_unit_test(the_key_is_the_whole_problem),
+                                       cmocka_unit_test(a_change_to_the_file_is_seen_at_once),
                                        cmocka_unit_test(prepacked_is_no_part_of_a_matmul_key),
                                        cmocka_unit_test(find_needs_no_context),
                                        cmocka_unit_test(a_plan_that_rounds_gets_no_looser_check),

@@ -38,6 +38,14 @@ static void convolution(void **state) {
     assert_no_shape(p, NULL, "w: the layout is missing");
 }
 
+static void quantized_convolution(void **state) {
+    (void)state;
+    const sw_layout x = sw_layout_packed(SW_U8, 3, LIST(1, 4, 9)),
+                    w = sw_layout_packed(SW_I8, 3, LIST(6, 4, 3)), scale = F32(6);
+    assert_shape((sw_problem){.x = &x, .w = &w, .scale = &scale, .y_zero_point = 128}, NULL,
+                 LIST(1, 6, 7));
+}
+
 static void transposed_convolution(void **state) {
     (void)state;
     const sw_layout x = F32(1, 6, 5), w = F32(6, 4, 3);
@@ -99,9 +107,12 @@ static void null_arguments(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(convolution),      cmocka_unit_test(transposed_convolution),
-        cmocka_unit_test(backward_weights), cmocka_unit_test(patches),
-        cmocka_unit_test(matmuls),          cmocka_unit_test(null_arguments)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(convolution),
+                                       cmocka_unit_test(quantized_convolution),
+                                       cmocka_unit_test(transposed_convolution),
+                                       cmocka_unit_test(backward_weights),
+                                       cmocka_unit_test(patches),
+                                       cmocka_unit_test(matmuls),
+                                       cmocka_unit_test(null_arguments)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

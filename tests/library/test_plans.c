@@ -44,6 +44,9 @@ static void threads_and_packing_change_no_bit(void **state) {
                            make_fixture(24, 24, 24, 41, 5),
                            make_fixture(20, 36, 2, 37, 5),
                            make_doubling(40, 11),
+                           make_fixture(48, 72, 24, 19, 3),
+                           as_op(make_fixture(3, 3, 1, 150, 3), SW_OP_CONV_BACKWARD_WEIGHTS),
+                           as_op(make_fixture(32, 32, 8, 70, 3), SW_OP_CONV_BACKWARD_WEIGHTS),
                            as_op(make_fixture(70, 70, 1, 23, 3), SW_OP_CONV_BACKWARD_WEIGHTS),
                            as_op(make_fixture(40, 40, 40, 41, 3), SW_OP_CONV_BACKWARD_WEIGHTS)};
     for (size_t i = 0; i < sizeof fixtures / sizeof(fixture *); i++) {
@@ -96,10 +99,52 @@ static void assert_weights_carry_over(fixture *small, fixture *large) {
     free_fixture(large);
 }
 
+/* Its kernels run down the image, and not along its short rows. */
+static fixture *make_column(int64_t channels, int64_t side) {
+    fixture *f = make_fixture(channels, channels, channels, side, 3);
+    f->x = f->y = sw_layout_packed(SW_F32, 4, (int64_t[]){1, channels, side * side, 1});
+    return f;
+}
+
 static void packed_weights_serve_another_image_size(void **state) {
     (void)state;
+    assert_weights_carry_over(make_column(3, 30), make_fixture(3, 3, 3, 30, 3));
+    assert_weights_carry_over(make_fixture(3, 3, 3, 30, 3), make_column(3, 30));
     assert_weights_carry_over(make_fixture(32, 48, 1, 14, 3), make_fixture(32, 48, 1, 50, 3));
     assert_weights_carry_over(make_doubling(40, 3), make_doubling(40, 30));
+}
+
+static void packed_weights_keep_within_their_limit(void **state) {
+    (void)state;
+    fixture *f = make_fixture(256, 256, 1, 64, 3);
+    const size_t plain = (size_t)f->w.extent[0] * (size_t)f->w.stride[0];
+    sw_plan *unlimited = plan_on(f, 1, (sw_plan_options){.prepacked = 1});
+    assert_true(sw_plan_packed_size(unlimited) > 3 * plain);
+    sw_plan_destroy(unlimited);
+    for (size_t limit = plain + 4096; limit < 4 * plain; limit += plain) {
+        sw_plan *plan = plan_on(f, 1, (sw_plan_options){.prepacked = 1, .packed_limit = limit});
+        assert_in_range(sw_plan_packed_size(plan), plain, limit);
+        assert_string_not_equal(sw_plan_solver(plan), "naive");
+        sw_plan_destroy(plan);
+    }
+    free_fixture(f);
+}
+
+static void another_ops_packed_weights_are_refused(void **state) {
+    (void)state;
+    fixture *forward = make_fixture(4, 4, 1, 5, 3),
+            *transposed = as_op(make_fixture(4, 4, 1, 5, 3), SW_OP_CONV_TRANSPOSE);
+    const char *solver;
+    for (int s = 0; (solver = sw_solver_name(NULL, SW_OP_CONV_TRANSPOSE, s)); s++) {
+        const sw_plan_options options = {.solver = solver, .prepacked = 1};
+        sw_plan *first = plan_on(forward, 1, options), *second = plan_on(transposed, 1, options);
+        if (first && second)
+            assert_int_not_equal(sw_plan_weights_format(first), sw_plan_weights_format(second));
+        sw_plan_destroy(first);
+        sw_plan_destroy(second);
+    }
+    free_fixture(forward);
+    free_fixture(transposed);
 }
 
 static void run_backwards(void *user, int workers, void (*body)(void *, int), void *argument) {
@@ -176,6 +221,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(one_call_convolves_a_reversed_view),
                                        cmocka_unit_test(threads_and_packing_change_no_bit),
                                        cmocka_unit_test(packed_weights_serve_another_image_size),
+                                       cmocka_unit_test(packed_weights_keep_within_their_limit),
+                                       cmocka_unit_test(another_ops_packed_weights_are_refused),
                                        cmocka_unit_test(the_caller_may_supply_the_threads),
                                        cmocka_unit_test(workspace_does_not_grow_with_the_image),
                                        cmocka_unit_test(only_naive_plans_a_huge_kernel)};

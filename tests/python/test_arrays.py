@@ -162,7 +162,7 @@ READ_ONLY = np.broadcast_to(np.zeros(Y.shape, np.float32), Y.shape)
         ({"padding": "same", "stride": 2}, ValueError, "needs a stride of 1"),
         ({"padding": [(1, 2, 3), 1]}, ValueError, "padding takes"),
         ({"groups": 3}, ValueError, "groups"),
-        ({"activation": "tanh"}, ValueError, "activation is 'tanh'"),
+        ({"activation": "mish"}, ValueError, "activation is 'mish'"),
         ({"activation": ("clamp", 2, 1)}, ValueError, "clamp_min"),
         ({"policy": "fast"}, ValueError, "policy has 'fast'"),
         ({"threads": 0}, ValueError, "threads must be at least 1"),

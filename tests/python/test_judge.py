@@ -74,3 +74,23 @@ def test_bad_arguments_are_named():
         sw.judge("conv", **arrays, y=y[:, :, 1:], **WINDOW)
     with pytest.raises(TypeError, match="y is complex64"):
         sw.judge("conv", **arrays, y=y.astype(np.complex64), **WINDOW)
+
+
+def test_every_part_of_an_epilogue():
+    arrays, normal = operands(), np.random.default_rng(2).standard_normal
+    residual = normal(sw.conv(**arrays, **WINDOW).shape, np.float32)
+    options = {**WINDOW, "residual": residual, "residual_scale": 0.5, "residual_last": True}
+    options |= {"gate": normal((2, 4), np.float32), "activation": ("prelu", normal(6, np.float32))}
+    sw.judge("conv", **arrays, y=sw.conv(**arrays, **options), **options).assert_ok()
+    for change in ({"gate": None}, {"residual_last": False}, {"activation": "hardswish"}):
+        assert not sw.judge("conv", **arrays, y=sw.conv(**arrays, **options | change), **options).ok
+
+
+def test_a_quantized_convolution():
+    rng = np.random.default_rng(3)
+    x, w = rng.integers(0, 256, (1, 8, 9, 9), np.uint8), rng.integers(-9, 9, (4, 8, 3, 3), np.int8)
+    quantization = sw.Quantization(np.full(4, 0.01, np.float32), 0.5, 128, y_zero_point=100)
+    y = sw.conv(x, w, padding=1, quantization=quantization, out=np.empty((1, 4, 9, 9), np.uint8))
+    sw.judge("conv", x=x, w=w, y=y, padding=1, quantization=quantization).assert_ok()
+    other = quantization._replace(x_zero_point=127)
+    assert not sw.judge("conv", x=x, w=w, y=y, padding=1, quantization=other).ok

@@ -24,7 +24,10 @@ def check_with_gradients(rng, ours, theirs, shapes):
 
     operands = [t.detach().requires_grad_() for t in operands]
     y = ours(*operands[:3], residual=operands[3], activation=activation)
-    assert torch.equal(y, untracked)
+    assert_near(y, expected)
+    # Under autograd, PyTorch computes these activations, with roundings of its own.
+    if activation not in ("gelu_tanh", "sigmoid", "tanh", "hardsigmoid", "hardswish"):
+        assert torch.equal(y, untracked)
     seed = random_view(rng, y.shape)
     gradients = torch.autograd.grad(y, operands, seed)
     for got, wanted in zip(gradients, torch.autograd.grad(expected, exact, seed.double())):

@@ -9,42 +9,15 @@ import random
 import pytest
 import stridewise as sw
 import torch
+from models import assert_same_function, trained
 from references import assert_near
 from torch import nn
 from torch.nn import functional
-from torch.utils import _pytree as pytree
 
 
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
-
-
-def trained(model):
-    """Gives each batch norm statistics that would show if it were folded wrongly."""
-    for module in model.modules():
-        if isinstance(module, nn.modules.batchnorm._BatchNorm):
-            for tensor in (module.weight, module.running_var):
-                nn.init.uniform_(tensor, 0.5, 1.5)
-            for tensor in (module.bias, module.running_mean):
-                nn.init.normal_(tensor, std=0.2)
-    return model.eval()
-
-
-def assert_same_function(fast, model, *args, tolerance=None, **kwargs):
-    exact = pytree.tree_map_only(torch.Tensor, torch.Tensor.double, (args, kwargs))
-    with torch.no_grad():
-        expected, structure = pytree.tree_flatten(
-            copy.deepcopy(model).double()(*exact[0], **exact[1])
-        )
-        got, got_structure = pytree.tree_flatten(fast(*args, **kwargs))
-    assert got_structure == structure
-    for one, wanted in zip(got, expected):
-        if isinstance(wanted, torch.Tensor):
-            assert_near(one, wanted, tolerance)
-            assert one.is_contiguous() or not wanted.is_contiguous()
-        else:
-            assert one == wanted
 
 
 class Parts(nn.Module):
@@ -396,9 +369,9 @@ def test_the_backend_of_torch_compile(monkeypatch):
         return m.norm(m.a(y)) if y.sum() > 0 else m.c(y)
 
     assert sw.torch
-    library, counts = sw._library.load(), []
-    run = library.sw_plan_run_sequence
-    monkeypatch.setattr(library, "sw_plan_run_sequence", lambda *a: counts.append(a[0]) or run(*a))
+    library, counts = sw.torch._glue.library(), []
+    run = library.swg_run
+    monkeypatch.setattr(library, "swg_run", lambda *a: counts.append(a[0]) or run(*a))
     torch.compiler.reset()
     for model in (Parts(function), Parts(function)):
         fast = torch.compile(model, backend="stridewise", options={"policy": "no-transform"})
@@ -417,7 +390,10 @@ def test_the_backend_of_torch_compile(monkeypatch):
     assert model.a.weight.grad.abs().sum() > 0
 
 
-@pytest.mark.parametrize("name", ["tf_efficientnet_b0", "convnext_atto", "regnetx_002"])
+@pytest.mark.parametrize(
+    "name",
+    ["tf_efficientnet_b0", "convnext_atto", "regnetx_002", "mobilenetv3_small_050", "densenet121"],
+)
 def test_families_of_timm(name):
     model = trained(pytest.importorskip("timm").create_model(name))
     x = torch.randn(1, 3, 64, 64)

@@ -70,7 +70,7 @@ static void each_activation_is_drawn_and_reads_back(void **state) {
     uint64_t drawn = 1 << SWB_LINEAR;
     for (int i = 0; i < 40 * activation_count; i++) {
         call c = {.problem = draw_problem(op_kinds[0], SHAPE_PLAIN, (type_set){0}, &g)};
-        draw_activation(&c.problem, &g);
+        draw_activation(&c.problem, true, &g);
         drawn |= UINT64_C(1) << c.problem.activation;
         char *form = call_string(&c);
         test_case read;

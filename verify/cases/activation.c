@@ -27,7 +27,8 @@ static bool parse_parameters(const char *rest, swb_problem *p) {
     switch (activation_of(p)->parameters) {
     case TAKES_BOUNDS: return *rest == ':' && parse_bounds(rest + 1, p);
     case TAKES_ALPHA: return *rest == ':' && parse_alpha(rest + 1, p);
-    case TAKES_NOTHING: break;
+    case TAKES_NOTHING:
+    case TAKES_SLOPES: break;
     }
     return !*rest;
 }
@@ -38,8 +39,10 @@ static const char *separator_before(int item, int count, const char *last) {
 
 /* "relu, silu, gelu or clamp:LOW:HIGH" */
 static void list_spellings(text *t) {
-    static const char *const suffixes[] = {
-        [TAKES_NOTHING] = "", [TAKES_BOUNDS] = ":LOW:HIGH", [TAKES_ALPHA] = ":ALPHA"};
+    static const char *const suffixes[] = {[TAKES_NOTHING] = "",
+                                           [TAKES_BOUNDS] = ":LOW:HIGH",
+                                           [TAKES_ALPHA] = ":ALPHA",
+                                           [TAKES_SLOPES] = ""};
     int listed = 0;
     for (int kind = 0; kind < COUNT_OF(suffixes); kind++)
         for (int i = 0; i < activation_count; i++) {
@@ -63,10 +66,10 @@ bool parse_activation(const char *value, swb_problem *p, text *error) {
 }
 
 /* Fifteen digits print 0.1 as it was typed, and seventeen always read back as the same double. */
-static void print_alpha(text *line, double alpha) {
+void print_exactly(text *line, double number) {
     char digits[32];
-    snprintf(digits, sizeof digits, "%.15g", alpha);
-    text_add(line, ":%.*g", strtod(digits, NULL) == alpha ? 15 : 17, alpha);
+    snprintf(digits, sizeof digits, "%.15g", number);
+    text_add(line, "%.*g", strtod(digits, NULL) == number ? 15 : 17, number);
 }
 
 void print_activation(text *line, const swb_problem *p) {
@@ -74,38 +77,43 @@ void print_activation(text *line, const swb_problem *p) {
     text_add(line, "%s", activation->name);
     if (activation->parameters == TAKES_BOUNDS)
         text_add(line, ":%.9g:%.9g", p->clamp_min, p->clamp_max);
-    if (activation->parameters == TAKES_ALPHA) print_alpha(line, p->activation_alpha);
+    if (activation->parameters != TAKES_ALPHA) return;
+    text_add(line, ":");
+    print_exactly(line, p->activation_alpha);
 }
 
-static bool is_candidate(int index, bool for_8_bits) {
-    return index != SWB_LINEAR && (!for_8_bits || activation_at(index)->on_8_bits);
+static bool is_candidate(int index, const swb_problem *p, bool rare_ones_too) {
+    const activation_traits *a = activation_at(index);
+    if (index == SWB_LINEAR || (a->rare && !rare_ones_too)) return false;
+    return !is_integer(p->operand[SWB_X].type) ||
+           (p->operand[SWB_SCALE].rank ? a->parameters != TAKES_SLOPES : a->on_8_bits);
 }
 
-static int count_candidates(bool for_8_bits) {
+static int count_candidates(const swb_problem *p, bool rare_ones_too) {
     int count = 0;
-    for (int i = 0; i < activation_count; i++) count += is_candidate(i, for_8_bits);
+    for (int i = 0; i < activation_count; i++) count += is_candidate(i, p, rare_ones_too);
     return count;
 }
 
 bool check_8_bit_activation(const swb_problem *p, text *error) {
-    if (activation_of(p)->on_8_bits) return true;
-    (void)FAIL(error, "an 8-bit conv takes only ");
+    if (activation_of(p)->on_8_bits || p->operand[SWB_SCALE].rank) return true;
+    (void)FAIL(error, "without a scale, an 8-bit conv takes only ");
     for (int i = 0, listed = 0; i < activation_count; i++)
-        if (is_candidate(i, true))
-            text_add(error, "%s%s", separator_before(listed++, count_candidates(true), " and "),
+        if (is_candidate(i, p, true))
+            text_add(error, "%s%s", separator_before(listed++, count_candidates(p, true), " and "),
                      activation_at(i)->name);
     return false;
 }
 
-void draw_activation(swb_problem *p, generator *g) {
+void draw_activation(swb_problem *p, bool rare_ones_too, generator *g) {
     /* The powers of two get the exact check, and the others are what models use. */
     static const double alphas[] = {0.125, 0.25, 0.5, 0.01, 0.1, 0.2};
-    const bool for_8_bits = is_integer(p->operand[SWB_X].type);
-    const int count = count_candidates(for_8_bits);
+    const int count = count_candidates(p, rare_ones_too);
     if (count < 1) return;
     const int64_t chosen = draw(g, 0, count - 1);
     for (int i = 0, seen = 0; i < activation_count; i++)
-        if (is_candidate(i, for_8_bits) && seen++ == chosen) p->activation = (swb_activation)i;
+        if (is_candidate(i, p, rare_ones_too) && seen++ == chosen)
+            p->activation = (swb_activation)i;
     if (activation_of(p)->parameters == TAKES_BOUNDS) {
         p->clamp_min = (float)draw(g, -3, 0);
         p->clamp_max = (float)draw(g, 1, 6);
@@ -115,7 +123,9 @@ void draw_activation(swb_problem *p, generator *g) {
 }
 
 void remove_activation(swb_problem *p) {
+    if (takes_slopes(p)) p->operand[SWB_SCALE] = (swb_tensor){0};
     p->activation = SWB_LINEAR;
+    p->residual_last = 0;
     p->clamp_min = p->clamp_max = 0;
     p->activation_alpha = 0;
 }

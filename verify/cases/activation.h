@@ -14,8 +14,12 @@ void print_activation(text *line, const swb_problem *p);
 /* Whether a convolution of 8-bit integers may have the problem's activation. */
 bool check_8_bit_activation(const swb_problem *p, text *error);
 
-/* Draws any activation but SWB_LINEAR that suits x's type, and its parameters. */
-void draw_activation(swb_problem *p, generator *g);
+/* Draws any activation but SWB_LINEAR that suits the problem, and its parameters. PReLU's slopes
+ * are left for the caller to add. */
+void draw_activation(swb_problem *p, bool rare_ones_too, generator *g);
+
+/* With as few digits as read back the same. */
+void print_exactly(text *line, double number);
 
 void remove_activation(swb_problem *p);
 

@@ -3,9 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cases/factors.h"
+
 const char *const data_names[DATA_KINDS] = {"plain",    "zeros",   "positive",
                                             "negative", "extreme", "same-ids"};
-const char *const operand_names[OPERAND_COUNT] = {"x", "w", "y", "bias", "residual", "ids"};
+const char *const operand_names[OPERAND_COUNT] = {"x",        "w",   "y",     "bias",
+                                                  "residual", "ids", "scale", "gate"};
 
 swb_problem blank_problem(swb_op op) {
     return (swb_problem){.size = sizeof(swb_problem),
@@ -112,6 +115,9 @@ bool refit(swb_problem *p, text *error) {
     tensor_resize(&p->operand[SWB_RESIDUAL], extent);
     if (p->residual_is_y) p->operand[SWB_RESIDUAL] = p->operand[SWB_Y];
     tensor_resize(&p->operand[SWB_BIAS], &extent[channel_axis(p)]);
+    tensor_resize(&p->operand[SWB_SCALE], &extent[channel_axis(p)]);
+    tensor_resize(&p->operand[SWB_GATE], (int64_t[SWB_MAX_RANK]){p->operand[SWB_X].extent[0],
+                                                                 p->operand[SWB_X].extent[1]});
     return check_problem(p, error);
 }
 
@@ -147,7 +153,7 @@ bool check_problem(const swb_problem *p, text *error) {
     for (int o = 0; o < OPERAND_COUNT; o++)
         if (is_output(p, o) && !tensor_nests(&p->operand[o]))
             return FAIL(error, "the strides of %s make its elements overlap", operand_names[o]);
-    return check_types(p, error);
+    return check_types(p, error) && check_factors(p, error);
 }
 
 void absorb_output_padding(swb_problem *p) {
@@ -173,7 +179,9 @@ void pad_to_one_output(swb_problem *p, int axis) {
 }
 
 const char *axis_name(const swb_problem *p, swb_operand operand, int axis) {
-    return operand == SWB_BIAS ? "elements" : op_of(p)->axis_name(p, operand, axis);
+    if (operand == SWB_GATE) return axis ? "channels" : "images";
+    return operand == SWB_BIAS || operand == SWB_SCALE ? "elements"
+                                                       : op_of(p)->axis_name(p, operand, axis);
 }
 
 test_case copy_case(const test_case *c) {

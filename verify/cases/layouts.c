@@ -106,6 +106,11 @@ void set_layout(swb_problem *p, swb_operand operand, layout_class layout, genera
     if (p->residual_is_y) p->operand[SWB_RESIDUAL] = p->operand[SWB_Y];
 }
 
+void end_operands_on_lines(swb_problem *p) {
+    for (swb_tensor *t = p->operand; t < p->operand + OPERAND_COUNT; t++)
+        t->offset = rounded_up(tensor_span(t), 64) - tensor_span(t);
+}
+
 static void add_variant(case_list *list, const test_case *c, layout_class layout,
                         unsigned operands) {
     char *form = call_string(&c->now);

@@ -32,4 +32,7 @@ void set_layout(swb_problem *p, swb_operand operand, layout_class layout, genera
  */
 bool add_layout_variants(case_list *list, const test_case *c, const char *name);
 
+/* Gives each operand the offset that ends it on a multiple of 64 bytes, where a fence can begin. */
+void end_operands_on_lines(swb_problem *p);
+
 #endif

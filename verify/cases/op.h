@@ -7,7 +7,7 @@
 #include "cases/tensor.h"
 #include "oracle/oracle.h"
 
-enum { OP_COUNT = SWB_MATMUL_ID + 1, OPERAND_COUNT = SWB_IDS + 1, NO_OPERAND = -1 };
+enum { OP_COUNT = SWB_MATMUL_ID + 1, OPERAND_COUNT = SWB_GATE + 1, NO_OPERAND = -1 };
 
 /* Masks of operands. */
 enum {

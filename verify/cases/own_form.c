@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cases/factors.h"
+
 static const char *const policy_names[] = {"f16", "bf16", "tf32", "int8", "no-transform"};
 static const char *const fence_names[] = {"none", "start", "end"};
 
@@ -13,6 +15,7 @@ bool is_own_key(const char *word, size_t length) {
                                            "act",     "policy",   "threads", "repeats", "x-scale",
                                            "w-scale", "seed",     "fence",   "data"};
     return index_of_prefix(word, length, operand_names, OPERAND_COUNT) >= 0 ||
+           find_factor_key(word, length) >= 0 ||
            index_of_prefix(word, length, settings, COUNT_OF(settings)) >= 0;
 }
 
@@ -142,6 +145,8 @@ static bool parse_setting(call *c, const char *key, const char *value, text *err
     if (!strcmp(key, "groups"))
         return parse_integer(value, &p->groups) || FAIL(error, "groups=%s: not an integer", value);
     if (!strcmp(key, "act")) return parse_activation(value, p, error);
+    const int number_of_factor = find_factor_key(key, strlen(key));
+    if (number_of_factor >= 0) return parse_factor(p, (factor_kind)number_of_factor, value, error);
     if (!strcmp(key, "policy")) return parse_policy(value, &p->policy, error);
     if (!strcmp(key, "threads"))
         return parse_bounded(key, value, 1, MAX_THREADS, &p->threads, error);
@@ -193,7 +198,10 @@ static bool parse_outputs(swb_problem *p, const char *const given[OPERAND_COUNT]
     if (given[SWB_RESIDUAL])
         p->operand[SWB_RESIDUAL] =
             packed_tensor(SWB_F32, p->operand[SWB_Y].rank, p->operand[SWB_Y].extent);
-    for (int o = SWB_BIAS; o <= SWB_RESIDUAL; o++) {
+    if (given[SWB_SCALE] || takes_slopes(p)) add_scale(p, SWB_F32);
+    if (given[SWB_GATE]) add_gate(p, SWB_F32);
+    for (int o = SWB_BIAS; o < OPERAND_COUNT; o++) {
+        if (sets_the_shape(o)) continue;
         if (o == SWB_RESIDUAL && p->residual_is_y) p->operand[o] = p->operand[SWB_Y];
         else if (given[o] && !parse_tensor(operand_names[o], given[o], &p->operand[o], error))
             return false;
@@ -314,6 +322,7 @@ static void print_call(text *line, const call *c) {
         text_add(line, " act=");
         print_activation(line, p);
     }
+    print_factors(line, p);
     for (int bit = 0, listed = 0; bit < COUNT_OF(policy_names); bit++)
         if (p->policy >> bit & 1)
             text_add(line, "%s%s", listed++ ? "," : " policy=", policy_names[bit]);

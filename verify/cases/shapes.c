@@ -105,7 +105,7 @@ static void draw_epilogue(swb_problem *p, generator *g) {
         p->operand[SWB_RESIDUAL] = p->operand[SWB_Y];
         p->residual_is_y = chance(g, 50);
     }
-    if (op_of(p)->takes_activation && chance(g, 50)) draw_activation(p, g);
+    if (op_of(p)->takes_activation && chance(g, 50)) draw_activation(p, false, g);
 }
 
 swb_problem draw_problem(op_kind kind, shape_trait trait, type_set types, generator *g) {

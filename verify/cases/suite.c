@@ -1,5 +1,6 @@
 #include "cases/suite.h"
 
+#include "cases/layers.h"
 #include "cases/layouts.h"
 #include "cases/shapes.h"
 #include "cases/tiles.h"
@@ -35,7 +36,7 @@ static void add_call(builder *b, call c) { add_case(b->list, (test_case){.now = 
 
 static void add_with_layout(builder *b, shape_trait trait, type_set types, swb_operand operand,
                             layout_class layout) {
-    if (operand == SWB_IDS && !takes_operand(op_built(b), SWB_IDS)) return;
+    if (operand >= SWB_IDS && !takes_operand(op_built(b), (int)operand)) return;
     call c = draw_call(b, layout == LAYOUT_ODD_UNITS && !trait ? SHAPE_UNIT_AXES : trait, types);
     swb_problem *p = &c.problem;
     if (!takes_operand(op_built(b), (int)operand)) return;
@@ -154,10 +155,7 @@ static void add_conditions(builder *b) {
         call c = draw_call(b, (shape_trait)trait, common_types(b));
         c.fence = trait % 4 == 2 ? FENCE_START : FENCE_END;
         if (trait % 3 == 0) set_layout(&c.problem, SWB_X, LAYOUT_CHANNELS_LAST, &b->g);
-        for (int o = 0; o < OPERAND_COUNT && c.fence == FENCE_END; o++) {
-            swb_tensor *t = &c.problem.operand[o];
-            t->offset = rounded_up(tensor_span(t), 64) - tensor_span(t);
-        }
+        if (c.fence == FENCE_END) end_operands_on_lines(&c.problem);
         add_call(b, c);
     }
 }
@@ -200,7 +198,7 @@ static void add_huge_spans(builder *b) {
 void add_spans_in_place(case_list *list, uint64_t seed) {
     for (int k = 0; k < OP_KINDS; k++) {
         builder b = {list, {.seed = random_at(seed + 1, (uint64_t)k)}, op_kinds[k]};
-        for (int operand = 0; operand < OPERAND_COUNT; operand++) {
+        for (int operand = 0; operand <= SWB_IDS; operand++) {
             call c = draw_call(&b, SHAPE_BATCHED, type_sets[0]);
             c.only_in_place = true;
             add_huge_span(&b, c, operand, 32);
@@ -226,8 +224,15 @@ void add_random_cases(case_list *list, int64_t count, uint64_t seed) {
             chance(g, 70) ? common_types(&b) : type_sets[draw(g, 0, COUNT_OF(type_sets) - 1)];
         call c = draw_call(&b, trait, types);
         if (has_weights(&c.problem) && chance(g, 20)) add_bias(&c.problem, SWB_F32);
+        /* What most backends decline comes from a generator of its own, and is seldom drawn. */
+        generator rare = {.seed = random_at(g->seed, UINT64_MAX)};
+        if (chance(&rare, 10)) draw_any_epilogue(&c.problem, &rare);
+        if (chance(&rare, 5)) {
+            add_call(&b, (call){.problem = draw_layer(&rare)});
+            continue;
+        }
         for (int o = 0; o < OPERAND_COUNT; o++)
-            if (chance(g, 45))
+            if (chance(o < SWB_SCALE ? g : &rare, 45))
                 set_layout(&c.problem, (swb_operand)o, (layout_class)draw(g, 0, LAYOUT_CLASSES - 1),
                            g);
         if (chance(g, 10)) c.problem.threads = (int)draw(g, 1, 5);
@@ -253,5 +258,6 @@ void add_suite(case_list *list, bool full, uint64_t seed) {
         }
     add_weight_type_cases(list);
     add_tile_cases(list, seed);
+    add_layer_cases(list, seed);
     if (full) add_random_cases(list, 20000, seed);
 }

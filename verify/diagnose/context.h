@@ -4,6 +4,7 @@
 #ifndef VERIFY_DIAGNOSE_CONTEXT_H
 #define VERIFY_DIAGNOSE_CONTEXT_H
 
+#include "cases/factors.h"
 #include "diagnose/diagnose.h"
 
 typedef struct {

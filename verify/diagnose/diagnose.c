@@ -66,8 +66,8 @@ static bool adopt_if_it_fails(const diagnosis_context *ctx, call *isolated, call
     return alike;
 }
 
-/* Drops the hard data, fences, activation, layouts and rounding that the failure does not need.
- * False if it needs all. */
+/* Drops the hard data, fences, activation, factors, layouts and rounding that the failure does not
+ * need. False if it needs all. */
 static bool isolate(const diagnosis_context *ctx, call *isolated) {
     call bare = *isolated = ctx->call;
     bare.x_scale = bare.w_scale = 0;
@@ -80,13 +80,21 @@ static bool isolate(const diagnosis_context *ctx, call *isolated) {
     bare = *isolated;
     remove_activation(&bare.problem);
     if (isolated->problem.activation) changed |= adopt_if_it_fails(ctx, isolated, bare);
+    for (int f = FACTORS - 1; f >= 0; f--) {
+        bare = *isolated;
+        remove_factor(&bare.problem, (factor_kind)f);
+        if (has_factor(&isolated->problem, (factor_kind)f))
+            changed |= adopt_if_it_fails(ctx, isolated, bare);
+    }
     for (int o = OPERAND_COUNT - 1; o >= 0 && !isolated->fence; o--)
         if (has_allocation(&isolated->problem, o) && !is_plain(&isolated->problem.operand[o]))
             changed |= adopt_if_it_fails(ctx, isolated, with_plain(isolated, o));
     /* An 8-bit y saturates and so hides what the sums were. A wider one is tried in its stead. */
     call wider = *isolated;
     swb_tensor *y = &wider.problem.operand[SWB_Y];
-    if (type_bytes(y->type) > 1 || wider.problem.residual_is_y || wider.fence) return changed;
+    if (type_bytes(y->type) > 1 || wider.problem.residual_is_y || wider.fence ||
+        wider.problem.y_zero_point)
+        return changed;
     *y = packed_tensor(SWB_I32, y->rank, y->extent);
     return adopt_if_it_fails(ctx, isolated, wider) || changed;
 }

@@ -2,7 +2,7 @@
 #include "cases/dimensions.h"
 #include "diagnose/context.h"
 
-enum { MAX_FEATURES = 10 + OPERAND_COUNT };
+enum { MAX_FEATURES = 10 + FACTORS + OPERAND_COUNT };
 
 typedef struct {
     const char *name;
@@ -21,7 +21,9 @@ static void list_features(const call *c, feature list[MAX_FEATURES]) {
                                                        "the layout of y",
                                                        "the layout of the bias",
                                                        "the layout of the residual",
-                                                       "the layout of ids"};
+                                                       "the layout of ids",
+                                                       "the layout of the scale",
+                                                       "the layout of the gate"};
     const swb_problem *p = &c->problem;
     const int rank = spatial_rank(p);
     const feature features[] = {
@@ -36,9 +38,11 @@ static void list_features(const call *c, feature list[MAX_FEATURES]) {
         {"this kind of data", c->data},
         {"scaled data", c->x_scale || c->w_scale}};
     memcpy(list, features, sizeof features);
+    list += COUNT_OF(features);
+    for (factor_kind f = 0; (int)f < FACTORS; f++)
+        *list++ = (feature){factor_words(f), has_factor(p, f)};
     for (int o = 0; o < OPERAND_COUNT; o++)
-        list[COUNT_OF(features) + o] =
-            (feature){layouts[o], has_allocation(p, o) && !is_plain(&p->operand[o])};
+        *list++ = (feature){layouts[o], has_allocation(p, o) && !is_plain(&p->operand[o])};
 }
 
 static void add_names(text *t, const char *const *names, int count, const char *last_joint) {

@@ -9,8 +9,10 @@ static bool can_be_probed(const diagnosis_context *ctx) {
     const swb_problem *p = &ctx->call.problem;
     for (int o = 0; o < OPERAND_COUNT; o++)
         if (p->operand[o].rank && !tensor_nests(&p->operand[o])) return false;
-    return ctx->worker && ctx->seen.got && ctx->seen.comparison.verdict != PASS &&
-           operation_count(p) < MAX_OPERATIONS && type_bytes(p->operand[SWB_Y].type) > 1;
+    /* A reading takes a zero for no input, and an output for the bare sum of its terms. */
+    return ctx->worker && first_factor(p) < 0 && ctx->seen.got &&
+           ctx->seen.comparison.verdict != PASS && operation_count(p) < MAX_OPERATIONS &&
+           type_bytes(p->operand[SWB_Y].type) > 1;
 }
 
 static void store_inputs(trial *t) {

@@ -27,6 +27,7 @@ static void test_epilogue_orders(hypotheses *h) {
     static const char *const names[] = {"", "the bias", "the residual",
                                         "the bias and the residual"};
     const double *bias = h->truth.values[SWB_BIAS], *residual = h->truth.values[SWB_RESIDUAL];
+    if (swb_has_factors(h->problem) && !takes_slopes(h->problem)) return;
     for (unsigned late = 1; late <= 3 && h->problem->activation; late++) {
         if ((late & 1 && !bias) || (late & 2 && !residual)) continue;
         oracle_inputs rival = h->truth;

@@ -139,6 +139,24 @@ static void test_activation(hypotheses *h) {
         record_match(h, PARAMETER_IGNORED, NO_OPERAND, "activation", "The activation is left out.");
 }
 
+static void test_factors(hypotheses *h) {
+    for (factor_kind f = 0; f < THE_SCALE; f++) {
+        swb_problem p = *h->problem;
+        oracle_inputs rival = h->truth;
+        rival.problem = &p;
+        remove_factor(&p, f);
+        if (f == THE_GATE) rival.values[SWB_GATE] = NULL;
+        if (!has_factor(h->problem, f) || !rival_fits(h, &rival)) continue;
+        if (f == RESIDUAL_LAST)
+            record_match(h, EPILOGUE_ORDER, NO_OPERAND, "",
+                         "The residual is added before the activation, and not after.");
+        else
+            record_match(h, PARAMETER_IGNORED, f == THE_GATE ? SWB_GATE : NO_OPERAND,
+                         factor_words(f), "The output is what the case would give without %s.",
+                         factor_words(f));
+    }
+}
+
 void test_parameter_rivals(hypotheses *h) {
     for (int which = 0; which < PARAMETERS; which++) test_defaults(h, which);
     test_swaps(h);
@@ -149,6 +167,7 @@ void test_parameter_rivals(hypotheses *h) {
             record_match(h, PARAMETER_IGNORED, (int)o, operand_names[o], "The %s is left out.",
                          operand_names[o]);
     test_activation(h);
+    test_factors(h);
 }
 
 typedef enum { BY_CHANNEL, CHANNELS_OUTSIDE, TAPS_OUTSIDE, BY_COLUMN, SUM_ORDERS } sum_order;

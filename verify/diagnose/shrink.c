@@ -70,11 +70,15 @@ static void drop_extras(shrinker *s) {
     c = s->best;
     remove_activation(&c.problem);
     if (s->best.problem.activation) offer(s, c);
+    for (int f = FACTORS - 1; f >= 0; f--) {
+        c = s->best;
+        remove_factor(&c.problem, (factor_kind)f);
+        if (has_factor(&s->best.problem, (factor_kind)f)) offer(s, c);
+    }
     for (int o = OPERAND_COUNT - 1; o >= 0; o--) {
         if (!s->best.problem.operand[o].rank) continue;
         c = s->best;
-        c.problem.operand[o] = (swb_tensor){0};
-        c.problem.residual_is_y &= o != SWB_RESIDUAL;
+        remove_operand(&c.problem, (swb_operand)o);
         if (o >= SWB_BIAS && offer(s, c)) continue;
         if (!has_allocation(&s->best.problem, o)) continue;
         if (!is_plain(&s->best.problem.operand[o])) offer(s, with_plain(&s->best, o));

@@ -142,7 +142,8 @@ static bool same_computation(const swb_problem *a, const swb_problem *b) {
         if (a->stride[i] != b->stride[i] || a->dilation[i] != b->dilation[i] ||
             a->pad_before[i] != b->pad_before[i] || a->kernel[i] != b->kernel[i])
             return false;
-    return a->groups == b->groups && a->activation == b->activation;
+    return a->groups == b->groups && a->activation == b->activation &&
+           swb_has_factors(a) == swb_has_factors(b);
 }
 
 /* test-backend-ops has several ways to write some ops, and `variant` picks one. */

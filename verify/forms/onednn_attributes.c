@@ -1,7 +1,8 @@
-/* oneDNN's post-ops and math modes, as far as y = activation(op + bias + residual) can say them. */
+/* oneDNN's post-ops and math modes, as far as a case can say them. */
 #include <math.h>
 #include <stdlib.h>
 
+#include "cases/factors.h"
 #include "forms/onednn_problem.h"
 
 enum { MAX_ARGUMENTS = 4 };
@@ -29,7 +30,7 @@ void add_term(onednn_draft *d, swb_type type, int64_t mask, const char *tag) {
         if (!(mask >> a & 1)) term.extent[a] = 1;
         per_channel &= term.extent[a] == (a == channel_axis(p) ? y->extent[a] : 1);
     }
-    if (per_channel && !p->operand[SWB_BIAS].rank) {
+    if (per_channel && !p->operand[SWB_BIAS].rank && !p->activation) {
         add_bias(p, type);
         return;
     }
@@ -40,6 +41,7 @@ void add_term(onednn_draft *d, swb_type type, int64_t mask, const char *tag) {
         term.extent[a] = y->extent[a];
     }
     p->operand[SWB_RESIDUAL] = term;
+    p->residual_last = p->activation != SWB_LINEAR;
 }
 
 /* The axes that a policy names, as bits; -1 if it is unknown. */
@@ -58,12 +60,16 @@ static int64_t mask_of(const char *policy, const swb_problem *p) {
 static bool take_sum(const post_op *op, swb_problem *p) {
     const bool as_y = op->count < 3 || same_string(op->arguments[2], "undef") ||
                       find_onednn_type(op->arguments[2]) == (int)p->operand[SWB_Y].type;
-    if (number_or(op, 0, 1) != 1 || number_or(op, 1, 0) != 0 || !as_y ||
-        p->operand[SWB_RESIDUAL].rank)
-        return false;
+    if (!as_y || p->operand[SWB_RESIDUAL].rank) return false;
     p->operand[SWB_RESIDUAL] = p->operand[SWB_Y];
     p->residual_is_y = true;
-    return true;
+    p->residual_last = p->activation != SWB_LINEAR;
+    text cause = {0};
+    const bool valid =
+        (op->count < 1 || parse_factor(p, RESIDUAL_SCALE, op->arguments[0], &cause)) &&
+        (op->count < 2 || parse_factor(p, RESIDUAL_ZERO_POINT, op->arguments[1], &cause));
+    text_free(&cause);
+    return valid;
 }
 
 /* add:TYPE[:MASK[:TAG]] */
@@ -72,6 +78,16 @@ static bool take_addition(const post_op *op, onednn_draft *d) {
     const int64_t mask = op->count > 1 ? mask_of(op->arguments[1], &d->problem) : 0;
     if (type < 0 || mask < 0 || op->count > 3) return false;
     add_term(d, (swb_type)type, mask, op->count > 2 ? op->arguments[2] : "");
+    return true;
+}
+
+/* prelu[:POLICY] */
+static bool take_prelu(const post_op *op, swb_problem *p) {
+    const int64_t mask = op->count ? mask_of(op->arguments[0], p) : 0;
+    if (p->operand[SWB_SCALE].rank || (mask && mask != 1 << channel_axis(p))) return false;
+    p->activation = SWB_PRELU;
+    add_scale(p, SWB_F32);
+    if (!mask) p->operand[SWB_SCALE].stride[0] = 0;
     return true;
 }
 
@@ -86,6 +102,14 @@ static bool take_activation(const post_op *op, swb_problem *p) {
     }
     if (same_string(op->name, "swish") && alpha == 1) p->activation = SWB_SILU;
     if (same_string(op->name, "gelu_erf")) p->activation = SWB_GELU;
+    if (same_string(op->name, "gelu_tanh")) p->activation = SWB_GELU_TANH;
+    if (same_string(op->name, "logistic")) p->activation = SWB_SIGMOID;
+    if (same_string(op->name, "tanh")) p->activation = SWB_TANH;
+    /* A log prints a sixth with six digits. */
+    if (fabs(alpha - 1.0 / 6) < 1e-6 && beta == 0.5) {
+        if (same_string(op->name, "hardsigmoid")) p->activation = SWB_HARDSIGMOID;
+        if (same_string(op->name, "hardswish")) p->activation = SWB_HARDSWISH;
+    }
     if ((clip && alpha <= beta) || (bounded && alpha >= 0)) {
         p->activation = SWB_CLAMP;
         p->clamp_min = clip ? (float)alpha : 0;
@@ -103,10 +127,12 @@ static void apply_post_op(const char *written, onednn_draft *d) {
         op.count++;
     swb_problem *p = &d->problem;
     text cause = {0};
-    if (p->activation) leave_out(d, "with a post-op after the activation");
-    else if (!(same_string(op.name, "sum")   ? take_sum(&op, p)
-               : same_string(op.name, "add") ? take_addition(&op, d)
-                                             : take_activation(&op, p)) ||
+    const bool adds = same_string(op.name, "sum") || same_string(op.name, "add");
+    if (p->activation && !adds) leave_out(d, "with a post-op after the activation");
+    else if (!(same_string(op.name, "sum")     ? take_sum(&op, p)
+               : adds                          ? take_addition(&op, d)
+               : same_string(op.name, "prelu") ? take_prelu(&op, p)
+                                               : take_activation(&op, p)) ||
              !check_problem(p, &cause))
         leave_out(d, "with the post-op %.40s", written);
     text_free(&cause);

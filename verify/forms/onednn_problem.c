@@ -51,7 +51,7 @@ static void read_types(onednn_draft *d) {
 static void refuse_options(onednn_draft *d) {
     const onednn_variant *v = d->variant;
     if (*v->unknown_attribute) leave_out(d, "--%s", v->unknown_attribute);
-    for (int i = DNN_SCALES; i < DNN_OPTION_COUNT; i++)
+    for (int i = DNN_DROPOUT; i < DNN_OPTION_COUNT; i++)
         if (*v->value[i]) leave_out(d, "--%s", onednn_option_names[i]);
 }
 
@@ -85,6 +85,7 @@ bool collect_onednn_problem(const char *word, const onednn_variant *v, parsed_ca
     bool ok = d.foreign.length || ((matmul ? draft_matmul : draft_convolution)(word, &d, &cause) &&
                                    take_name(d.name, &name, &cause));
     if (ok && !d.foreign.length) ok = check_problem(&d.problem, &cause);
+    if (ok && !d.foreign.length) apply_quantization(&d);
     if (ok && !d.foreign.length) apply_attributes(&d);
     if (!ok) (void)FAIL(error, "%s: %s", word, text_string(&cause));
     else if (d.foreign.length) record_left_out(parsed, "%s %s", program, d.foreign.data);

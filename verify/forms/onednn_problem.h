@@ -60,4 +60,8 @@ bool apply_layout(onednn_draft *d, swb_operand operand, swb_tensor *t, onednn_ax
 void add_term(onednn_draft *d, swb_type type, int64_t mask, const char *tag);
 void apply_attributes(onednn_draft *d);
 
+/* onednn_quantization.c */
+
+void apply_quantization(onednn_draft *d);
+
 #endif

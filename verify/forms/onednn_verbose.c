@@ -49,8 +49,8 @@ static void read_format(const char *tag, swb_operand operand, verbose_line *v) {
 
 /* Releases before 2.3 print all attributes as one word, each ended by a semicolon. */
 static void read_old_attributes(char *word, verbose_line *v) {
-    if (strstr(word, "scale")) v->variant.value[DNN_SCALES] = word;
-    if (strstr(word, "zero_points:")) v->variant.value[DNN_ZERO_POINTS] = word;
+    if (strstr(word, "scale")) v->variant.unknown_attribute = "attr-scales";
+    if (strstr(word, "zero_points:")) v->variant.unknown_attribute = "attr-zero-points";
     char *post_ops = strstr(word, "post_ops:'");
     if (!post_ops) return;
     post_ops += strlen("post_ops:'");

@@ -80,10 +80,11 @@ static excerpt take_case(const char *start) {
 /* A layout, a type or a policy that a wrap has cut short is no value of its key. */
 static bool is_whole_value(const char *word) {
     static const char *const names[] = {
-        "nchw",          "nhwc",     "ncw",     "nwc",          "ncdhw", "ndhwc", "packed",
-        "channels-last", "tf32",     "int8",    "no-transform", "none",  "relu",  "silu",
-        "gelu",          "clamp",    "start",   "end",          "y",     "plain", "zeros",
-        "positive",      "negative", "extreme", "same-ids"};
+        "nchw",          "nhwc",        "ncw",      "nwc",          "ncdhw", "ndhwc",     "packed",
+        "channels-last", "tf32",        "int8",     "no-transform", "none",  "relu",      "silu",
+        "gelu",          "clamp",       "start",    "end",          "y",     "plain",     "zeros",
+        "positive",      "negative",    "extreme",  "same-ids",     "prelu", "gelu-tanh", "sigmoid",
+        "tanh",          "hardsigmoid", "hardswish"};
     const char *end = word_end(word), *name = end;
     while (name > word && is_one_of(name[-1], WORD_CHARACTERS "-")) name--;
     char *last = copy_prefix(name, (size_t)(end - name));

@@ -83,14 +83,53 @@ static void allow_for_operands(bounds *b, const trial *t, swb_precision operands
     b->each.floor += 2 * terms * quantum(format) * partner;
 }
 
-/* The activation turns whole numbers into exact multiples of this. 0 if it may round them. */
-static double exact_step_after_activation(const swb_problem *p) {
-    const activation_traits *activation = activation_of(p);
-    const double alpha = fabs(p->activation_alpha);
+static bool is_power_of_two(double number) {
     int exponent;
-    if (!activation->exact) return 0;
-    if (activation->parameters != TAKES_ALPHA || alpha == 0) return 1;
-    return alpha <= 1 && frexp(alpha, &exponent) == 0.5 ? alpha : 0;
+    return fabs(frexp(number, &exponent)) == 0.5;
+}
+
+static double smallest_scale(const trial *t) {
+    double smallest = INFINITY;
+    for (int64_t i = 0; i < tensor_elements(&t->call.problem.operand[SWB_SCALE]); i++)
+        if (t->values[SWB_SCALE][i] != 0) smallest = fmin(smallest, fabs(t->values[SWB_SCALE][i]));
+    return smallest;
+}
+
+/* The residual's scale and the activation turn the exact data's whole numbers into exact multiples
+ * of this. 0 if they may round them. */
+static double exact_step_after_activation(const trial *t) {
+    const swb_problem *p = &t->call.problem;
+    const activation_traits *activation = activation_of(p);
+    const double alpha = takes_slopes(p) ? fmin(smallest_scale(t), 1) : fabs(p->activation_alpha);
+    if (!activation->exact || !is_power_of_two(residual_scale_of(p))) return 0;
+    const double step = fmin(fabs(residual_scale_of(p)), 1);
+    if (activation->parameters == TAKES_NOTHING || alpha == 0) return step;
+    return alpha <= 1 && is_power_of_two(alpha) ? step * alpha : 0;
+}
+
+/* The sums are exact, and then each step of the epilogue rounds once in f32: the conversion, the
+ * scale, the bias, two for the residual, the activation, two for y's scale, and its zero point. On
+ * the exact data, where all are powers of two, none of them need round at all. */
+static bounds requantized_bounds(const trial *t) {
+    const swb_problem *p = &t->call.problem;
+    const activation_traits *activation = activation_of(p);
+    const number_format f32 = format_of(SWB_F32), output = format_of(p->operand[SWB_Y].type);
+    const bool whole = is_integer(p->operand[SWB_Y].type);
+    const double y_scale = fabs(y_scale_of(p));
+    bounds b = {
+        .largest_output = output.largest, .largest_sum = INFINITY, .rounds_to_whole = whole};
+    b.each = (limit){.per_magnitude =
+                         (9 * roundoff(f32) * activation->slope + activation->library_error) *
+                         fmax(fabs(p->activation_alpha), 1),
+                     .per_value = 3 * roundoff(f32) + (whole ? 0 : roundoff(output)),
+                     .floor = (whole ? 0.5 : quantum(output)) +
+                              activation->is_half_at_zero * activation->library_error / y_scale};
+    b.typical = b.each;
+    if (!t->recipe.exact_limit || t->given || !is_power_of_two(y_scale)) return b;
+    const double step = fmin(fmin(smallest_scale(t), y_scale), 1) * exact_step_after_activation(t);
+    if (whole || step / y_scale >= 2 * quantum(output))
+        b.exact_below = ldexp(step / y_scale, whole ? f32.bits : output.bits);
+    return b;
 }
 
 /* The sums are exact, whatever a backend declares. Only a float y, or an activation that is not
@@ -100,7 +139,7 @@ static bounds integer_bounds(const trial *t) {
     const number_format output = format_of(p->operand[SWB_Y].type);
     bounds b = {.largest_output = output.largest, .largest_sum = INFINITY};
     if (is_integer(p->operand[SWB_Y].type)) b.exact_below = INFINITY;
-    else if (!t->given && exact_step_after_activation(p) >= 2 * quantum(output))
+    else if (!t->given && exact_step_after_activation(t) >= 2 * quantum(output))
         b.exact_below = ldexp(1, output.bits);
     b.each = b.typical =
         (limit){.per_value = roundoff(output), .per_magnitude = 3 * roundoff(format_of(SWB_F32))};
@@ -109,7 +148,7 @@ static bounds integer_bounds(const trial *t) {
 
 static void allow_for_sums(bounds *b, const trial *t, arithmetic declared, double terms) {
     const number_format sums = format_of_precision(declared.sums);
-    const double u = roundoff(sums), roundings = terms + 3;
+    const double u = roundoff(sums), roundings = terms + 3 + (t->values[SWB_GATE] != NULL);
     const bool independent = errors_average_out(t) && !declared.sums_truncate &&
                              roundings * u < MAX_ROUNDINGS_INDEPENDENT;
     b->each.per_magnitude =
@@ -130,7 +169,7 @@ static void allow_for_epilogue(bounds *b, const trial *t) {
     const swb_problem *p = &t->call.problem;
     const swb_tensor *y = &p->operand[SWB_Y];
     const double stores = (t->values[SWB_BIAS] != NULL) + (t->values[SWB_RESIDUAL] != NULL) +
-                          (p->activation != SWB_LINEAR);
+                          (p->activation != SWB_LINEAR) + (p->residual_scale != 0);
     const activation_traits *activation = activation_of(p);
     const double u = roundoff(format_of(y->type)), slope = activation->slope;
     limit *const limits[] = {&b->each, &b->typical};
@@ -147,11 +186,13 @@ static void allow_for_epilogue(bounds *b, const trial *t) {
             if (activation->library_error > 0 && !is_rms) b->each.floor += error;
         }
         limits[i]->per_magnitude += activation->library_error;
+        if (activation->is_half_at_zero) limits[i]->floor += activation->library_error / 2;
     }
     b->each.per_magnitude *= slope;
     if (y->type == SWB_F32) return;
     b->bias = t->values[SWB_BIAS];
     b->residual = t->values[SWB_RESIDUAL];
+    b->residual_scale = residual_scale_of(p);
     b->bias_run = tensor_elements_inside(y, channel_axis(p));
     b->channels = y->extent[channel_axis(p)];
 }
@@ -175,12 +216,17 @@ static double usual_magnitude(const trial *t) {
     return sizes[count / 2];
 }
 
+static double gain_of(const trial *t, swb_operand o) {
+    return fmax(largest_of(t->values[o], tensor_elements(&t->call.problem.operand[o])), 1);
+}
+
 static void allow_for_transform(bounds *b, const trial *t, arithmetic declared, double terms) {
     const double u = roundoff(format_of_precision(declared.sums));
     const double narrowest = fmax(u, roundoff(format_of_precision(declared.operands)));
     const double f32 = roundoff(format_of(SWB_F32));
     b->typical.per_neighbourhood = TRANSFORM_TYPICAL * f32 + 4 * sqrt(terms) * u +
                                    (narrowest > f32 ? NARROW_TRANSFORM_TYPICAL * narrowest : 0);
+    if (t->values[SWB_GATE]) b->typical.per_neighbourhood *= gain_of(t, SWB_GATE);
     /* Errors line up, rather than average out, where the data repeats itself. */
     b->each.per_neighbourhood = b->typical.per_neighbourhood * TRANSFORM_WORST_OVER_TYPICAL *
                                 (errors_average_out(t) ? 1 : sqrt(terms));
@@ -212,13 +258,15 @@ static bool are_held_exactly(const swb_problem *p, swb_precision operands) {
             !(type == SWB_BF16 && operands != SWB_AS_F16))
             return false;
     }
-    return true;
+    return !p->operand[SWB_GATE].rank;
 }
 
-/* An alpha above 1 in size magnifies every error that the sum has. The share that is relative to
- * the output's value has grown with that value already. */
-static void allow_for_alpha(bounds *b, const swb_problem *p) {
-    const double gain = fmax(fabs(p->activation_alpha), 1);
+/* An alpha or a slope above 1 in size magnifies every error that the sum has. The share that is
+ * relative to the output's value has grown with that value already. */
+static void allow_for_alpha(bounds *b, const trial *t) {
+    const swb_problem *p = &t->call.problem;
+    const double gain =
+        takes_slopes(p) ? gain_of(t, SWB_SCALE) : fmax(fabs(p->activation_alpha), 1);
     limit *const limits[] = {&b->each, &b->typical};
     for (int i = 0; i < COUNT_OF(limits); i++) {
         limits[i]->per_magnitude *= gain;
@@ -238,7 +286,7 @@ static void require_exactness(bounds *b, const trial *t, arithmetic declared, bo
     const number_format sums = format_of_precision(declared.sums),
                         output = format_of(p->operand[SWB_Y].type);
     const bool all_f32 = declared.operands == SWB_AS_F32 && declared.sums == SWB_AS_F32;
-    const double unit = output_unit(&t->call), step = unit * exact_step_after_activation(p);
+    const double unit = output_unit(&t->call), step = unit * exact_step_after_activation(t);
     if (!t->recipe.exact_limit || !survives(t, declared)) return;
     if (transform && !(all_f32 && t->varied)) return;
     if (step < 2 * fmax(quantum(output), quantum(sums))) return;
@@ -248,6 +296,7 @@ static void require_exactness(bounds *b, const trial *t, arithmetic declared, bo
 
 bounds bounds_for(const trial *t, arithmetic declared) {
     const swb_problem *p = &t->call.problem;
+    if (requantizes(p)) return requantized_bounds(t);
     if (is_integer(p->operand[SWB_X].type)) return integer_bounds(t);
     const number_format sums = format_of_precision(declared.sums),
                         output = format_of(p->operand[SWB_Y].type);
@@ -267,7 +316,7 @@ bounds bounds_for(const trial *t, arithmetic declared) {
     if (may_round_in_blocks(p)) allow_for_blocks(&b, t, declared, terms);
     b.typical.floor = b.each.floor;
     if (is_quantized(p->operand[SWB_W].type)) allow_for_zero_point(&b, t, terms);
-    allow_for_alpha(&b, p);
+    allow_for_alpha(&b, t);
     require_exactness(&b, t, declared, transform);
     return b;
 }
@@ -280,7 +329,7 @@ void free_bounds(bounds *b) {
 setting setting_of(const bounds *b, int64_t element) {
     return (setting){neighbourhood(&b->spread, element),
                      (b->bias ? fabs(b->bias[element / b->bias_run % b->channels]) : 0) +
-                         (b->residual ? fabs(b->residual[element]) : 0)};
+                         (b->residual ? fabs(b->residual[element] * b->residual_scale) : 0)};
 }
 
 static bool holds(number_format format, int scale, double growth) {

@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     limit each, typical; /* for every output, and for the root mean square */
     double exact_below, exact_slack;
+    bool rounds_to_whole; /* an exact output is the expected value, rounded to even */
     double largest_output, largest_sum;
     spread spread;
     /* If not 0, what is spread onto an output may be no more than this, or than this share of its
@@ -30,8 +31,9 @@ typedef struct {
     bool spreads_nan;              /* a NaN or Inf in the data may reach its whole neighbourhood */
     bool multiplies_padding;       /* an infinite weight may meet a zero that stands for no input */
     const double *bias, *residual; /* where rounding them matters; else NULL */
-    int64_t bias_run, channels;    /* outputs in a row with one bias, and the number of those */
-    double of_zero_row;            /* also allowed in an output whose terms are all zero */
+    double residual_scale;
+    int64_t bias_run, channels; /* outputs in a row with one bias, and the number of those */
+    double of_zero_row;         /* also allowed in an output whose terms are all zero */
 } bounds;
 
 bounds bounds_for(const trial *t, arithmetic declared);

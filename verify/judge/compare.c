@@ -15,7 +15,8 @@ enum { MIN_FOR_A_MEAN = 16, MAX_CHECKSUMS_TRACED = 32 };
 static inline bool within(const bounds *b, int64_t element, double got, double value,
                           double magnitude, setting s) {
     if (got == value) return true;
-    if (magnitude < b->exact_below) return fabs(got - value) <= b->exact_slack;
+    if (magnitude < b->exact_below)
+        return fabs(got - (b->rounds_to_whole ? rint(value) : value)) <= b->exact_slack;
     double allowed = apply_limit(b, &b->each, value, magnitude, s);
     if (magnitude == 0) allowed += b->of_zero_row;
     if (fabs(got - value) <= allowed && isfinite(value)) return true;

@@ -20,9 +20,9 @@ folding output_folding(const swb_problem *p) {
 }
 
 bool is_worth_sampling(const swb_problem *p) {
-    return operation_count(p) > MAX_OPERATIONS_IN_FULL && !p->activation &&
-           has_exact_blocks(p->operand[SWB_W].type) && type_bytes(p->operand[SWB_Y].type) > 1 &&
-           output_folding(p).length >= MIN_FOLDED;
+    return operation_count(p) > MAX_OPERATIONS_IN_FULL && !p->activation && !requantizes(p) &&
+           !p->w_zero_point && p->residual_scale == 0 && has_exact_blocks(p->operand[SWB_W].type) &&
+           type_bytes(p->operand[SWB_Y].type) > 1 && output_folding(p).length >= MIN_FOLDED;
 }
 
 static void compute_stretches(expectation *e, const oracle_inputs *in) {
@@ -114,6 +114,7 @@ static double *compute_checksums(const oracle_inputs *in, uint64_t seed) {
     oracle_inputs folded = {.definition = in->definition,
                             .problem = &p,
                             .values[SWB_X] = in->values[SWB_X],
+                            .values[SWB_GATE] = in->values[SWB_GATE],
                             .values[SWB_IDS] = in->values[SWB_IDS]};
     double *owned[OPERAND_COUNT] = {0};
     for (int o = SWB_W; o <= SWB_RESIDUAL; o++)

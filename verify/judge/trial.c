@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "judge/block_data.h"
+#include "judge/factor_data.h"
 
 enum { LARGEST_INTEGER = 4, MAX_EPILOGUE_SUM = 2 * LARGEST_INTEGER };
 enum { ROUNDED_TOGETHER = 32, MEAN_OF_8_BIT_PROOF = 7, LONGEST_ROUNDED_TOGETHER = 256 };
@@ -118,6 +119,7 @@ static void draw_operand(trial *t, int operand, uint64_t seed) {
     double *values = t->values[operand] = reallocate(NULL, count, sizeof(double));
     const data_kind kind = t->call.data;
     if (operand == SWB_IDS) draw_ids(p, seed, values);
+    else if (operand >= SWB_SCALE) draw_factors(t, (swb_operand)operand, seed, values, count);
     else if (is_quantized(tensor->type))
         t->blocks = draw_blocks(&t->call, seed,
                                 (double)limit / (kind == DATA_EXTREME ? 63 : MEAN_OF_8_BIT_PROOF));
@@ -126,6 +128,10 @@ static void draw_operand(trial *t, int operand, uint64_t seed) {
     else if (limit) draw_integers(t, operand, seed, values, count);
     else if (is_integer(p->operand[SWB_X].type)) draw_bytes(t, operand, seed, values, count);
     else draw_reals(t, operand, seed, values, count);
+    if (operand == SWB_BIAS || operand == SWB_RESIDUAL) {
+        const double unit = unit_of_addends(t, (swb_operand)operand);
+        for (int64_t i = 0; i < count && unit != 1; i++) values[i] *= unit;
+    }
     if (kind == DATA_SAME_IDS) {
         for (int64_t i = 1; i < count && operand == SWB_IDS; i++) values[i] = values[0];
     } else if (kind && operand <= SWB_W && !is_quantized(tensor->type)) {

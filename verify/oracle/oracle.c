@@ -65,17 +65,28 @@ static void add_term(const segment *s, int64_t i, double term) {
     s->magnitude[i] += fabs(term);
 }
 
-/* Adds one tap, over `channels` channels, to the outputs for which it falls inside the row. */
-static void add_tap(const segment *s, const geometry *g, int64_t tap, const double *row,
-                    const double *w, int64_t channels) {
+/* A diagnosis may ask about channels that the gate lacks. */
+static double gate_at(const oracle_inputs *in, const segment *s, int64_t channel) {
+    const int64_t channels = in->problem->operand[SWB_GATE].extent[1];
+    const double *gate = in->values[SWB_GATE];
+    return gate && channel < channels ? gate[s->index[0] * channels + channel] : 1;
+}
+
+/* Adds one tap, over a group's channels, to the outputs for which it falls inside the row. */
+static void add_tap(const oracle_inputs *in, const segment *s, const geometry *g, int64_t tap,
+                    const double *row, const double *w, int64_t group) {
+    const int64_t channels = in->problem->operand[SWB_W].extent[1];
+    const double zero = in->problem->x_zero_point;
     int64_t first = 0, end = s->count, step = g->stride[2];
     while (first < end && gathered(g, 2, g->at[2] + first, tap) < 0) first++;
     while (end > first && gathered(g, 2, g->at[2] + end - 1, tap) < 0) end--;
     if (first == end) return;
     for (int64_t c = 0; c < channels; c++) {
         const double *restrict x = row + c * g->area + gathered(g, 2, g->at[2] + first, tap);
-        double weight = w[c * g->taps];
-        for (int64_t i = first; i < end; i++) add_term(s, i, weight * x[(i - first) * step]);
+        const double weight =
+            (w[c * g->taps] - in->problem->w_zero_point) * gate_at(in, s, group * channels + c);
+        for (int64_t i = first; i < end; i++)
+            add_term(s, i, weight * (x[(i - first) * step] - zero));
     }
 }
 
@@ -91,8 +102,8 @@ static void convolve(const oracle_inputs *in, const segment *s) {
         for (int64_t kh = 0; kh < g.kernel[1]; kh++) {
             int64_t d = gathered(&g, 0, g.at[0], kd), h = gathered(&g, 1, g.at[1], kh);
             for (int64_t kw = 0; kw < g.kernel[2] && d >= 0 && h >= 0; kw++)
-                add_tap(s, &g, kw, x + (d * g.in[1] + h) * g.in[2],
-                        w + (kd * g.kernel[1] + kh) * g.kernel[2] + kw, channels);
+                add_tap(in, s, &g, kw, x + (d * g.in[1] + h) * g.in[2],
+                        w + (kd * g.kernel[1] + kh) * g.kernel[2] + kw, group);
         }
 }
 
@@ -122,7 +133,8 @@ static void add_weighted_pixels(const oracle_inputs *in, const segment *s, const
     const int64_t channels = inputs / p->groups, group = output / outputs;
     for (int64_t c = group * channels; c < (group + 1) * channels; c++) {
         const double *restrict x = in->values[SWB_X] + (image * inputs + c) * g->area + run.pixel;
-        double weight = in->values[SWB_W][(c * outputs + output % outputs) * g->taps + run.tap];
+        double weight = in->values[SWB_W][(c * outputs + output % outputs) * g->taps + run.tap] *
+                        gate_at(in, s, c);
         for (int64_t i = 0; i < run.count; i++) add_term(s, run.first + i * step, weight * x[i]);
     }
 }
@@ -271,6 +283,26 @@ const oracle_definition oracle_col2im = {.add_sums = fold_patches};
 const oracle_definition oracle_matmul = {multiply, .bias_along_rows = true, .rows = rows_by_slice};
 const oracle_definition oracle_matmul_id = {multiply, .bias_along_rows = true, .rows = rows_by_id};
 
+static void apply_epilogue(const oracle_inputs *in, const segment *s, int64_t i) {
+    const swb_problem *p = in->problem;
+    const double *bias = in->values[SWB_BIAS], *residual = in->values[SWB_RESIDUAL],
+                 *scale = in->values[SWB_SCALE];
+    const int64_t channel =
+        in->definition->bias_along_rows ? s->index[p->operand[SWB_Y].rank - 1] + i : s->index[1];
+    const double added =
+        residual ? (residual[s->first + i] - p->residual_zero_point) * residual_scale_of(p) : 0;
+    if (requantizes(p)) s->magnitude[i] = fabs(s->value[i] *= scale[channel]);
+    if (bias) add_term(s, i, bias[channel]);
+    if (residual && !p->residual_last) add_term(s, i, added);
+    s->value[i] = activation_of(p)->apply(p, s->value[i]);
+    if (takes_slopes(p) && s->value[i] < 0) s->value[i] *= scale[channel];
+    if (residual && p->residual_last) add_term(s, i, added);
+    if (!requantizes(p)) return;
+    s->value[i] /= y_scale_of(p);
+    s->magnitude[i] /= fabs(y_scale_of(p));
+    add_term(s, i, p->y_zero_point);
+}
+
 void oracle_compute(const oracle_inputs *in, int64_t first, int64_t count, double *value,
                     double *magnitude) {
     const swb_problem *p = in->problem;
@@ -286,14 +318,14 @@ void oracle_compute(const oracle_inputs *in, int64_t first, int64_t count, doubl
     /* Integer sums wrap at 32 bits, as the header says. */
     for (int64_t i = 0; i < count && is_integer(p->operand[SWB_X].type); i++)
         value[i] -= 0x1p32 * floor(value[i] * 0x1p-32 + 0.5);
-    const double *bias = in->values[SWB_BIAS], *residual = in->values[SWB_RESIDUAL];
-    for (int64_t i = 0; i < count && (bias || residual || p->activation); i++) {
-        if (bias)
-            add_term(&s, i,
-                     bias[in->definition->bias_along_rows ? s.index[y->rank - 1] + i : s.index[1]]);
-        if (residual) add_term(&s, i, residual[first + i]);
-        value[i] = activation_of(p)->apply(p, value[i]);
+    const bool has_epilogue =
+        in->values[SWB_BIAS] || in->values[SWB_RESIDUAL] || p->activation || requantizes(p);
+    for (int64_t i = 0; i < count && has_epilogue; i++) apply_epilogue(in, &s, i);
+    for (int64_t i = 0; i < count && is_integer(y->type); i++) {
+        if (isnan(value[i])) continue;
+        /* A requantized value is left unrounded, so that the judge can see how near a tie it is. */
+        value[i] = requantizes(p)
+                       ? fmin(fmax(value[i], lowest_integer(y->type)), highest_integer(y->type))
+                       : saturate(y->type, value[i]);
     }
-    for (int64_t i = 0; i < count && is_integer(y->type); i++)
-        if (!isnan(value[i])) value[i] = saturate(y->type, value[i]);
 }

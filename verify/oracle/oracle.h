@@ -3,6 +3,7 @@
 #ifndef VERIFY_ORACLE_ORACLE_H
 #define VERIFY_ORACLE_ORACLE_H
 
+#include <stdbool.h>
 #include <stridewise/backend.h>
 
 /* How the sums of one kind of op are computed. Each op's descriptor names one of these. */
@@ -17,8 +18,17 @@ typedef struct {
     const double *values[SWB_MAX_OPERANDS]; /* NULL for an output and for an absent operand */
 } oracle_inputs;
 
+static inline bool requantizes(const swb_problem *p) {
+    return p->operand[SWB_SCALE].rank && p->activation != SWB_PRELU;
+}
+static inline double y_scale_of(const swb_problem *p) { return p->y_scale != 0 ? p->y_scale : 1; }
+static inline double residual_scale_of(const swb_problem *p) {
+    return p->residual_scale != 0 ? p->residual_scale : 1;
+}
+
 /* Computes `count` outputs from element number `first` on, all within one row of y. `magnitude`
- * gets the sum of the absolute values of each one's terms.
+ * gets the sum of the absolute values of each one's terms. A sum of integers that is then scaled
+ * counts as one term, and its output is not rounded, since a kernel's f32 may go either way.
  *
  * y's extents need not be the ones that the geometry gives: whatever falls outside x counts as
  * padding. That lets a diagnosis ask what a kernel with the wrong geometry would return. */

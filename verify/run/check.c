@@ -141,8 +141,8 @@ static bool stage(staging *s, worker *w, const trial *t, int64_t workspace) {
 /* The inputs are searched first, because a changed input may be the adapter's fault and not the
  * kernel's. */
 static void find_stray_bytes(const staging *s, const swb_problem *p, outcome *o) {
-    static const int order[SLOT_COUNT] = {SWB_X,   SWB_W, SWB_BIAS, SWB_RESIDUAL,
-                                          SWB_IDS, SWB_Y, WORKSPACE};
+    static const int order[SLOT_COUNT] = {SWB_X,     SWB_W,    SWB_BIAS, SWB_RESIDUAL, SWB_IDS,
+                                          SWB_SCALE, SWB_GATE, SWB_Y,    WORKSPACE};
     for (int i = 0; i < SLOT_COUNT && !o->stray.bytes; i++) {
         int slot = o->stray_slot = order[i];
         if (!s->before[slot]) continue;

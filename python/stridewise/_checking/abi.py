@@ -46,6 +46,10 @@ class Problem(ctypes.Structure):
         ("workspace_limit", c_size_t),
         ("weight_copies", c_int64),
         ("activation_alpha", c_double),
+        ("residual_scale", c_double),
+        ("y_scale", c_double),
+        ("zero_points", c_int * 4),
+        ("residual_last", c_int),
     ]
 
 
@@ -94,6 +98,7 @@ def verifier() -> ctypes.CDLL:
     for function, result in (
         (library.swp_op_name, c_char_p),
         (library.swp_activation_name, c_char_p),
+        (library.swp_has_factors, c_int),
         (library.swp_operation_count, c_double),
     ):
         function.argtypes, function.restype = [POINTER(Problem)], result

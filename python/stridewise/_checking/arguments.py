@@ -97,7 +97,9 @@ def activation_of(kernel: Kernel, problem: abi.Problem) -> Any:
         raise Unsupported("its activation is not among the kernel's activations")
     if name == "clamp":
         return name, problem.clamp_min, problem.clamp_max
-    return ("leaky_relu", problem.activation_alpha) if name == "leaky-relu" else name
+    return (
+        ("leaky_relu", problem.activation_alpha) if name == "leaky-relu" else name.replace("-", "_")
+    )
 
 
 def is_default(feature: str, value: Any) -> bool:
@@ -113,6 +115,8 @@ def is_default(feature: str, value: Any) -> bool:
 
 def call_for(kernel: Kernel, problem: abi.Problem) -> Call:
     """Raises Unsupported, with a reason that holds no size, so that the reasons can be counted."""
+    if abi.verifier().swp_has_factors(problem):
+        raise Unsupported("it has a gate, a scale, a zero point, or a residual that is not plain")
     require_types(kernel, problem)
     layouts = {i: layout_of(tensor) for i, tensor in enumerate(problem.operand) if tensor.rank}
     if any(0 in layout.shape for layout in layouts.values()):

@@ -9,7 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from .._settings import Activation, Geometry, Padding, PerAxis, read_activation, read_geometry
+from .._settings import (
+    Activation,
+    Geometry,
+    Padding,
+    PerAxis,
+    Quantization,
+    read_activation,
+    read_geometry,
+    read_scale,
+)
 from .kernel import Names, chosen_op, policy_words, spelled
 from .report import Report
 from .tool import run_tool
@@ -66,9 +75,9 @@ def add_implied_axes(op: str, operands: dict[str, tuple[Any, str]]) -> None:
     rank = max(x_rank, w_rank)
     if op != "matmul" and x_rank != w_rank - 1:
         return
-    for name in operands.keys() - {"bias"}:
+    for name in operands.keys() - {"bias", "scale"}:
         array, dtype = operands[name]
-        operands[name] = array[(None,) * (rank - array.ndim)], dtype
+        operands[name] = array[(None,) * ((2 if name == "gate" else rank) - array.ndim)], dtype
 
 
 def geometry_words(geometry: Geometry) -> list[str]:
@@ -82,6 +91,18 @@ def geometry_words(geometry: Geometry) -> list[str]:
     ]
 
 
+def factor_words(
+    quantization: Quantization, residual_scale: float, residual_last: bool
+) -> list[str]:
+    values = quantization._asdict() | {"residual_scale": residual_scale}
+    del values["scale"]
+    values["residual_last"] = bool(residual_last)
+    return [
+        f"{name.replace('_', '-')}={read_scale(name, value) if 'scale' in name else int(value)}"
+        for name, value in values.items()
+    ]
+
+
 def judge(
     op: str,
     *,
@@ -89,7 +110,11 @@ def judge(
     w: Any,
     y: Any,
     bias: Any = None,
+    gate: Any = None,
+    quantization: Quantization | None = None,
     residual: Any = None,
+    residual_scale: float = 1.0,
+    residual_last: bool = False,
     stride: PerAxis = 1,
     padding: Padding = 0,
     output_padding: PerAxis = 0,
@@ -110,7 +135,10 @@ def judge(
     if hasattr(w, "tensor_type"):
         w = w.data, w.tensor_type
     w, w_type = w if isinstance(w, tuple) else (w, None)
-    arrays = {"x": x, "w": w, "y": y, "bias": bias, "residual": residual}
+    quantization = quantization or Quantization()
+    function, parameters = read_activation(activation)
+    scale = activation[1] if activation and function == "prelu" else quantization.scale
+    arrays = dict(x=x, w=w, y=y, bias=bias, residual=residual, scale=scale, gate=gate)
     operands = {name: as_numpy(name, a) for name, a in arrays.items() if a is not None}
     add_implied_axes(op, operands)
     case, files = [op], []
@@ -130,8 +158,8 @@ def judge(
             case += geometry_words(read_geometry(filters, *window))
             case += [f"kernel={numbers(filters[2:])}"] if op == "conv-backward-weights" else []
         if activation:
-            function, parameters = read_activation(activation)
             case.append(":".join([f"act={function.replace('_', '-')}", *map(str, parameters)]))
+        case += factor_words(quantization, residual_scale, residual_last)
         if policy:
             case.append(f"policy={policy_words(policy)}")
         return Report(run_tool(["judge", " ".join(case), *files]))

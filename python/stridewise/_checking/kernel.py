@@ -18,7 +18,18 @@ Names = str | Iterable[Any]
 
 OPS = ("conv", "conv-transpose", "conv-backward-data", "conv-backward-weights", "matmul")
 FLOATS = ("f32", "f16", "bf16")
-ACTIVATIONS = ("relu", "silu", "gelu", "leaky-relu", "clamp")
+ACTIVATIONS = (
+    "relu",
+    "silu",
+    "gelu",
+    "leaky-relu",
+    "clamp",
+    "gelu-tanh",
+    "sigmoid",
+    "tanh",
+    "hardsigmoid",
+    "hardswish",
+)
 SPELLINGS = {
     "float32": "f32",
     "float16": "f16",

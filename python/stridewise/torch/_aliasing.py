@@ -83,3 +83,17 @@ def writes_in_private(node: fx.Node) -> bool:
         if not viewed_by(target):
             return True
         node = target
+
+
+def is_written(value: fx.Node, first: fx.Node, last: fx.Node) -> bool:
+    """Whether an operator between two others may change a value."""
+    node = first.next
+    while node is not last:
+        for target in written_by(node):
+            ours, theirs = roots_of(value), roots_of(target)
+            # The caller's tensors may be views of each other.
+            inputs = all(any(r.op == "placeholder" for r in roots) for roots in (ours, theirs))
+            if inputs or ours & theirs:
+                return True
+        node = node.next
+    return False

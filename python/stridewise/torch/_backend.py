@@ -22,13 +22,13 @@ class _Weights(Snapshot):
         super().__init__(tensors)
         buffers = [tensor for tensor in tensors if not isinstance(tensor, torch.nn.Parameter)]
         self._vectors = [b for b in buffers if b.dim() == 1 and b.is_floating_point() and b.is_cpu]
-        self._contents = self._read()
+        self._statistics = self._read()
 
     def _read(self) -> Tensor:
         return torch.cat(self._vectors or [torch.zeros(1)]).view(torch.uint8)
 
     def holds(self) -> bool:
-        return super().holds() and torch.equal(self._read(), self._contents)
+        return super().holds() and torch.equal(self._read(), self._statistics)
 
 
 def _is_weight(value: object) -> bool:

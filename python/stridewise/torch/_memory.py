@@ -11,7 +11,7 @@ from torch import Tensor
 from .._arrays import tensor_layout
 from .._errors import Unsupported
 from .._library import call, load
-from .._plans import Layout, Operands, Plan
+from .._plans import Operands, Plan
 from ._layers import Layer
 
 
@@ -43,17 +43,18 @@ class Memory:
         return buffer
 
     def plan(
-        self,
-        layer: Layer,
-        x: Layout,
-        residual: Layout | None,
-        y: Layout,
-        threads: int,
-        packed: Packed | None,
+        self, layer: Layer, tensors: dict[str, Tensor], threads: int, packed: Packed | None
     ) -> tuple[Plan, Packed]:
         """Plans a layer on weights that are packed already, and packs them only if none fit."""
         w = tensor_layout("w", torch.empty(layer.w.shape, dtype=torch.float32, device="meta"))
-        operands = Operands(x, w, ("f32", tuple(layer.bias.shape), (4,)), residual, y)
+        layouts = {
+            name: tensor_layout(name, tensor.flatten(1) if name == "gate" else tensor)
+            for name, tensor in tensors.items()
+        }
+        layouts["bias"] = "f32", tuple(layer.bias.shape), (4,)
+        if layer.slope is not None:
+            layouts["slope"] = layouts["bias"]
+        operands = Operands(w=w, **layouts)
 
         def plan_for(weights_format: int) -> Plan:
             settings = layer.settings

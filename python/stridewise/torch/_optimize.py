@@ -134,7 +134,8 @@ def optimize(model: Model, example_inputs: Any = None, *, policy: Policy = None)
     """Returns a copy of a model, for inference on the CPU, whose layers run on Stridewise.
 
     Batch norms are folded into the convolutions and linear layers before them, biases, residuals
-    and activations are fused, and weights are packed. Every other operator is left to PyTorch.
+    and activations are fused, and weights are packed. Pools, norms and concatenations between the
+    layers run in C too. Every other operator is left to PyTorch.
     The copy takes inputs of any size, tracing itself again for each new one. Threads may share it.
 
     Args:

@@ -2,7 +2,7 @@
 
 import operator
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
@@ -10,9 +10,11 @@ from torch import Tensor, fx
 
 from ._aliasing import name_of, writes_in_private, written_by
 from ._constants import Constants, drop_identities, find_constants, store_constants
-from ._layers import Layer, find_layers
+from ._finding import add_steps_between, find_layers
 from ._memory import Memory
+from ._placement import like_traced
 from ._runs import Run
+from ._steps import Step, is_view
 from ._tracing import Bind, trace
 
 aten = torch.ops.aten
@@ -37,75 +39,93 @@ def _depends_on_strides(node: fx.Node) -> bool:
     return bool(written_by(node)) and not writes_in_private(node)
 
 
-def _downstream(graph: fx.Graph, layers: list[Layer]) -> set[fx.Node]:
-    reached = {layer.y for layer in layers}
+def _downstream(graph: fx.Graph, steps: list[Step]) -> set[fx.Node]:
+    reached = {step.y.node for step in steps}
     for node in graph.nodes:
         if not reached.isdisjoint(node.all_input_nodes):
             reached.add(node)
     return reached
 
 
-def _free_the_layout(graph: fx.Graph, layers: list[Layer]) -> set[fx.Node]:
-    """Readies the graph for layers that choose their strides. Returns the values that may not."""
-    reached, results = _downstream(graph, layers), {layer.y for layer in layers}
-    fused = {node for layer in layers for node in layer.nodes}
-    if any(map(_depends_on_strides, reached - fused)):
-        return results
+def _nodes_of(steps: Iterable[Step]) -> set[fx.Node]:
+    return {node for step in steps for node in step.nodes}
+
+
+def _free_the_layout(graph: fx.Graph, steps: list[Step]) -> set[fx.Node]:
+    """Readies the graph for steps that choose their strides. Returns the values that may not."""
+    reached, results = _downstream(graph, steps), {step.y.node for step in steps}
     for node in reached:
         node.target = _ON_ANY_STRIDES.get(node.target, node.target)
-    # The caller may go on to take a view of an output.
+    # The caller may go on to take a view of an output. With the channels last, PyTorch's group norm
+    # takes a variance as a difference of means, which can lose every digit.
     output = next(iter(reversed(graph.nodes)))
-    for node in output.all_input_nodes:
+    norms = [n for n in reached - _nodes_of(steps) if name_of(n).endswith("group_norm")]
+    wanted = [(output, node) for node in output.all_input_nodes if node not in results]
+    for reader, node in wanted + [(norm, norm.all_input_nodes[0]) for norm in norms]:
         traced = node.meta["val"]
-        if node in reached - results and traced.layout is torch.strided and traced.is_contiguous():
-            with graph.inserting_before(output):
-                output.replace_input_with(node, graph.call_method("contiguous", (node,)))
+        if node in reached and traced.layout is torch.strided and traced.is_contiguous():
+            with graph.inserting_before(reader):
+                reader.replace_input_with(node, graph.call_method("contiguous", (node,)))
     return set(output.all_input_nodes)
 
 
-def _can_follow(layer: Layer, run: list[Layer]) -> bool:
-    """A linear layer needs rows that are evenly spaced, which only an input can be copied into."""
-    return not layer.is_linear or not any(
-        earlier.y in (layer.x, layer.residual)
-        and (not earlier.is_linear or not earlier.y.meta["val"].is_contiguous())
-        for earlier in run
-    )
+def _replaced_nodes(graph: fx.Graph, steps: list[Step]) -> set[fx.Node]:
+    """The steps' own nodes, and the views that nothing else reads."""
+    replaced, sources = _nodes_of(steps), set(_sources_of(steps))
+    for node in reversed(graph.nodes):
+        is_spare = is_view(node) or name_of(node) in ("expand", "expand_as")
+        if is_spare and replaced.issuperset(node.users) and node not in sources:
+            replaced.add(node)
+    return replaced
 
 
-def _group(graph: fx.Graph, layers: list[Layer], constants: Constants) -> list[list[Layer]]:
-    ending_at = {layer.y: layer for layer in layers}
-    fused = {node for layer in layers for node in layer.nodes}
-    runs: list[list[Layer]] = [[]]
+def _group(graph: fx.Graph, steps: list[Step], passed_over: set[fx.Node]) -> list[list[Step]]:
+    ending_at = {step.y.node: step for step in steps}
+    runs: list[list[Step]] = [[]]
     for node in graph.nodes:
-        if layer := ending_at.get(node):
-            if not _can_follow(layer, runs[-1]):
-                runs.append([])
-            runs[-1].append(layer)
-        elif node not in fused and node not in constants:
+        if step := ending_at.get(node):
+            runs[-1].append(step)
+        elif node not in passed_over:
             runs.append([])
     return [run for run in runs if run]
 
 
+def _sources_of(steps: Iterable[Step]) -> list[fx.Node]:
+    return list(dict.fromkeys(o.source for step in steps for o in step.inputs.values()))
+
+
 def _insert_runs(
-    module: fx.GraphModule, runs: list[list[Layer]], as_traced: set[fx.Node], memory: Memory
+    module: fx.GraphModule,
+    steps: list[Step],
+    constants: Constants,
+    as_traced: set[fx.Node],
+    memory: Memory,
 ) -> None:
-    graph = module.graph
-    fused = {node for run in runs for layer in run for node in layer.nodes}
+    graph, ends = module.graph, {step.y.node for step in steps} | constants.keys()
+    for step in steps:
+        for operand in step.inputs.values():
+            operand.look_through_views(ends)
+    replaced = _replaced_nodes(graph, steps)
+    runs = _group(graph, steps, replaced | constants.keys())
+    made_in = {step.y.node: number for number, run in enumerate(runs) for step in run}
+    inputs = [[n for n in _sources_of(run) if made_in.get(n) != i] for i, run in enumerate(runs)]
+    passed_on = {node for nodes in inputs for node in nodes}
     replacements: dict[fx.Node, fx.Node] = {}
     for number, run in enumerate(runs):
-        own = {node for layer in run for node in layer.nodes}
-        read = dict.fromkeys(node for layer in run for node in (layer.x, layer.residual))
-        inputs = [node for node in read if node and node not in own]
-        outputs = [layer.y for layer in run if not own.issuperset(layer.y.users)]
-        module.add_module(name := f"run{number}", Run(run, inputs, outputs, as_traced, memory))
-        with graph.inserting_before(run[-1].y):
-            results = graph.call_module(name, tuple(inputs))
+        outputs = {
+            step.y.node: like_traced(step.y.node) if step.y.node in as_traced else step.new_result()
+            for step in run
+            if step.y.node in passed_on or not replaced.issuperset(step.y.node.users)
+        }
+        module.add_module(name := f"run{number}", Run(run, inputs[number], outputs, memory))
+        with graph.inserting_before(run[-1].y.node):
+            returned = graph.call_module(name, tuple(inputs[number]))
             for index, node in enumerate(outputs):
-                replacements[node] = graph.call_function(operator.getitem, (results, index))
+                replacements[node] = graph.call_function(operator.getitem, (returned, index))
     for node, replacement in replacements.items():
-        node.replace_all_uses_with(replacement, lambda user: user not in fused)
+        node.replace_all_uses_with(replacement, lambda user: user not in replaced)
     for node in reversed(list(graph.nodes)):
-        if node in fused:
+        if node in replaced:
             graph.erase_node(node)
 
 
@@ -124,9 +144,13 @@ class Rewritten:
         graph = module.graph
         drop_identities(graph)
         constants = find_constants(module)
-        layers = find_layers(graph, constants, policy)
-        as_traced = _free_the_layout(graph, layers)
-        _insert_runs(module, _group(graph, layers, constants), as_traced, memory)
+        steps = find_layers(graph, constants, policy)
+        if any(map(_depends_on_strides, _downstream(graph, steps) - _nodes_of(steps))):
+            as_traced = {step.y.node for step in steps}
+        else:
+            steps = add_steps_between(graph, constants, steps)
+            as_traced = _free_the_layout(graph, steps)
+        _insert_runs(module, steps, constants, as_traced, memory)
         store_constants(module, constants)
         module.recompile()
         self._module, self._forward = module, module.forward
@@ -136,7 +160,7 @@ class Rewritten:
         return self._rebuild(self._forward(*inputs))
 
     def describe(self) -> list[str]:
-        """A line for each run and layer, and one for the operators that are left."""
+        """A line for each run and step, and one for the operators that are left."""
         lines = []
         for run in self._module.children():
             if isinstance(run, Run):

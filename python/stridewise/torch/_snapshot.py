@@ -1,5 +1,6 @@
 """Noticing that a module has changed since it was traced."""
 
+import gc
 import operator
 from collections import deque
 from collections.abc import Iterable
@@ -41,6 +42,7 @@ class Snapshot:
         self._copies = [
             dict(item) if isinstance(item, dict) else item.copy() for item in self._live
         ]
+        self._contents = gc.get_referents(*self._live)
         self._counted = [tensor for tensor in self.tensors if not tensor.is_inference()]
         self._versions = list(map(_version_of, self._counted))
 
@@ -73,7 +75,8 @@ class Snapshot:
     def holds(self) -> bool:
         """Whether all is as it was. It runs on each call of a model, so its loops are C's."""
         try:
-            same = self._live == self._copies
+            # One flat list is compared several times as fast as the containers would be.
+            same = gc.get_referents(*self._live) == self._contents
         except Exception:  # An array was replaced, and comparing two gives no one answer.
             return False
         return same and list(map(_version_of, self._counted)) == self._versions

@@ -1,5 +1,6 @@
 #include "cpu/device/device.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,7 @@
 #endif
 
 enum { MAX_THREADS = 1024 };
+enum { SMALLEST_L2 = 128 << 10, LARGEST_L2 = 2 << 20 }; /* a larger one is shared among cores */
 
 static int default_threads(void) {
 #ifdef _OPENMP
@@ -23,17 +25,35 @@ static int default_threads(void) {
 #endif
 }
 
+/* Asking can trap into a hypervisor, which takes longer than a small convolution. */
+static int64_t l2_bytes(const sw_kernels *kernels) {
+    static _Thread_local int64_t known;
+    if (!known) known = (int64_t)sw_l2_cache_size();
+    if (!known) known = (int64_t)kernels->tuning->l2_bytes;
+    return sw_clamp(known, SMALLEST_L2, LARGEST_L2);
+}
+
 static void write_key(const sw_device *device, char *key, size_t size) {
     snprintf(key, size, "cpu-%s-%x threads=%d", ((const sw_cpu *)device)->kernels->name,
              sw_cpu_model(), device->threads);
 }
 
-/* Counts the packing that each run would do, and wakes no more threads than the work repays. */
+/* A plan that packs large weights into twice the memory must be so much faster to be chosen. */
+#define PRICE_OF_TWICE_THE_MEMORY 0.06
+enum { FREE_PACKED_BYTES = 1 << 20 };
+
+/* Counts what the weights cost, and wakes no more threads than the work repays. Between two runs of
+ * a layer come the network's other layers, so packed weights start in memory and not in a cache.
+ * Fetching them overlaps the arithmetic in part. */
 static void adjust(sw_plan *plan) {
     const sw_f32_tuning *tuning = sw_tuning_of(plan);
     if (!plan->prepacked)
         plan->cost += (double)sw_packed_floats(plan) *
                       (plan->solver->transform ? tuning->pack_transformed : tuning->pack);
+    else plan->cost = hypot(plan->cost, (double)plan->packed_bytes / tuning->memory_rate);
+    if (plan->packed_bytes > FREE_PACKED_BYTES)
+        plan->cost *= pow((double)plan->packed_bytes / FREE_PACKED_BYTES,
+                          log2(1 + PRICE_OF_TWICE_THE_MEMORY));
     if (plan->cost < tuning->work_per_thread * plan->threads)
         plan->threads = 1 + (int)(plan->cost / tuning->work_per_thread);
 }
@@ -88,8 +108,11 @@ sw_status sw_open_cpu(const sw_context_options *options, sw_device **device, sw_
                                .references = 1},
                     .kernels = kernels,
                     .block_kernels = sw_block_kernels_for(kernels),
+                    .l2_bytes = l2_bytes(kernels),
                     .parallel_for = options->parallel_for,
                     .user = options->user};
+    for (int format = 0; format < SW_WORD_FORMATS; format++)
+        cpu->word_kernels[format] = sw_word_kernels_for(kernels, (sw_word_format)format);
     *device = &cpu->device;
     return SW_OK;
 }

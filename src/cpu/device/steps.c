@@ -25,6 +25,8 @@ static sw_job job_of(const sw_step *step, const sw_run *run) {
                     .bias = address_of(step, run, SW_BUFFER_BIAS),
                     .residual = address_of(step, run, SW_BUFFER_RESIDUAL),
                     .ids = address_of(step, run, SW_BUFFER_IDS),
+                    .factor = address_of(step, run, SW_BUFFER_FACTOR),
+                    .gate = address_of(step, run, SW_BUFFER_GATE),
                     .y = address_of(step, run, SW_BUFFER_Y),
                     .bias_gradient = address_of(step, run, SW_BUFFER_BIAS_GRADIENT),
                     .packed = (const void *)address_of(step, run, SW_BUFFER_PACKED)};

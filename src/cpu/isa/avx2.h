@@ -1,5 +1,6 @@
 /* Vectors of floats in AVX2, with FMA and F16C. */
 #include <immintrin.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define LANES 8
@@ -8,12 +9,19 @@ typedef float vec __attribute__((vector_size(32)));
 
 static inline vec vec_set(float value) { return _mm256_set1_ps(value); }
 static inline vec vec_fma(vec a, vec b, vec c) { return _mm256_fmadd_ps(a, b, c); }
+
+/* A NaN in x stays a NaN. */
+static inline vec vec_at_least(vec x, vec low) { return _mm256_max_ps(low, x); }
+static inline vec vec_at_most(vec x, vec high) { return _mm256_min_ps(high, x); }
+
 static inline vec vec_load(const void *from) { return _mm256_loadu_ps(from); }
 
 /* For a value with several uses, which the compiler would otherwise load again for each. */
 static inline vec vec_load_once(const void *from) {
     vec v = vec_load(from);
+#ifdef __AVX2__
     __asm__("" : "+x"(v));
+#endif
     return v;
 }
 
@@ -36,7 +44,7 @@ static inline void vec_store_first(void *to, vec v, int count) {
     char *next = to;
     __m128 rest = _mm256_castps256_ps128(v);
     if (count & 4) {
-        _mm_storeu_ps((void *)next, rest);
+        _mm_storeu_ps((float *)(void *)next, rest);
         rest = _mm256_extractf128_ps(v, 1);
         next += 16;
     }
@@ -56,9 +64,28 @@ static inline void vec_store_f16(char *to, vec v) {
     _mm_storeu_si128((void *)to, _mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
 }
 
+/* The lowest byte of each lane. */
+static inline void vec_store_bytes(char *to, vec v) {
+    const __m256i gathered = _mm256_shuffle_epi8((__m256i)v, _mm256_set1_epi32(0x0c080400));
+    _mm_storeu_si64(to, _mm_unpacklo_epi32(_mm256_castsi256_si128(gathered),
+                                           _mm256_extracti128_si256(gathered, 1)));
+}
+
+static inline vec vec_load_bytes(const char *from, bool is_signed) {
+    const __m128i bytes = _mm_loadu_si64(from);
+    return _mm256_cvtepi32_ps(is_signed ? _mm256_cvtepi8_epi32(bytes)
+                                        : _mm256_cvtepu8_epi32(bytes));
+}
+
 static inline vec vec_from_lane(vec v, int first) {
     __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
     return _mm256_permutevar8x32_ps(v, _mm256_add_epi32(lanes, _mm256_set1_epi32(first)));
+}
+
+/* Lane i gets lane i XOR swap. */
+static inline vec vec_swap_lanes(vec v, int swap) {
+    const __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    return _mm256_permutevar8x32_ps(v, _mm256_xor_si256(lanes, _mm256_set1_epi32(swap)));
 }
 
 static inline vec vec_evens(vec a, vec b) {

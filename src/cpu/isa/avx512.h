@@ -1,5 +1,6 @@
 /* Vectors of floats in AVX-512F. */
 #include <immintrin.h>
+#include <stdbool.h>
 
 #define LANES 16
 
@@ -7,6 +8,11 @@ typedef float vec __attribute__((vector_size(64)));
 
 static inline vec vec_set(float value) { return _mm512_set1_ps(value); }
 static inline vec vec_fma(vec a, vec b, vec c) { return _mm512_fmadd_ps(a, b, c); }
+
+/* A NaN in x stays a NaN. */
+static inline vec vec_at_least(vec x, vec low) { return _mm512_max_ps(low, x); }
+static inline vec vec_at_most(vec x, vec high) { return _mm512_min_ps(high, x); }
+
 static inline vec vec_load(const void *from) { return _mm512_loadu_ps(from); }
 
 /* For a value with several uses, which the compiler would otherwise load again for each. */
@@ -39,9 +45,26 @@ static inline void vec_store_f16(char *to, vec v) {
     _mm256_storeu_si256((void *)to, _mm512_maskz_cvtps_ph(0xffff, v, _MM_FROUND_TO_NEAREST_INT));
 }
 
+/* The lowest byte of each lane. */
+static inline void vec_store_bytes(char *to, vec v) {
+    _mm_storeu_si128((void *)to, _mm512_cvtepi32_epi8((__m512i)v));
+}
+
+static inline vec vec_load_bytes(const char *from, bool is_signed) {
+    const __m128i bytes = _mm_loadu_si128((const void *)from);
+    return _mm512_cvtepi32_ps(is_signed ? _mm512_cvtepi8_epi32(bytes)
+                                        : _mm512_cvtepu8_epi32(bytes));
+}
+
 static inline vec vec_from_lane(vec v, int first) {
     __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
     return _mm512_permutexvar_ps(_mm512_add_epi32(lanes, _mm512_set1_epi32(first)), v);
+}
+
+/* Lane i gets lane i XOR swap. */
+static inline vec vec_swap_lanes(vec v, int swap) {
+    const __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    return _mm512_permutexvar_ps(_mm512_xor_si512(lanes, _mm512_set1_epi32(swap)), v);
 }
 
 static inline vec vec_evens(vec a, vec b) {

@@ -1,5 +1,6 @@
 /* Vectors of floats in AArch64's NEON. */
 #include <arm_neon.h>
+#include <stdbool.h>
 #include <string.h>
 
 #define LANES 4
@@ -8,6 +9,11 @@ typedef float32x4_t vec;
 
 static inline vec vec_set(float value) { return vdupq_n_f32(value); }
 static inline vec vec_fma(vec a, vec b, vec c) { return vfmaq_f32(c, a, b); }
+
+/* A NaN in x stays a NaN. */
+static inline vec vec_at_least(vec x, vec low) { return vmaxq_f32(x, low); }
+static inline vec vec_at_most(vec x, vec high) { return vminq_f32(x, high); }
+
 static inline vec vec_load(const void *from) { return vreinterpretq_f32_u8(vld1q_u8(from)); }
 static inline vec vec_load_once(const void *from) { return vec_load(from); }
 static inline void vec_store(void *to, vec v) { vst1q_u8(to, vreinterpretq_u8_f32(v)); }
@@ -40,10 +46,31 @@ static inline void vec_store_f16(char *to, vec v) {
     vst1_u8((uint8_t *)to, vreinterpret_u8_f16(vcvt_f16_f32(v)));
 }
 
+/* The lowest byte of each lane. */
+static inline void vec_store_bytes(char *to, vec v) {
+    const uint8x8_t bytes = vqtbl1_u8(vreinterpretq_u8_f32(v), (uint8x8_t){0, 4, 8, 12});
+    memcpy(to, &bytes, LANES);
+}
+
+static inline vec vec_load_bytes(const char *from, bool is_signed) {
+    uint32_t word;
+    memcpy(&word, from, sizeof word);
+    const int16x8_t wider =
+        is_signed ? vmovl_s8(vcreate_s8(word)) : vreinterpretq_s16_u16(vmovl_u8(vcreate_u8(word)));
+    return vcvtq_f32_s32(vmovl_s16(vget_low_s16(wider)));
+}
+
 static inline vec vec_from_lane(vec v, int first) {
     const uint8x16_t bytes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return vreinterpretq_f32_u8(
         vqtbl1q_u8(vreinterpretq_u8_f32(v), vaddq_u8(bytes, vdupq_n_u8((uint8_t)(4 * first)))));
+}
+
+/* Lane i gets lane i XOR swap. */
+static inline vec vec_swap_lanes(vec v, int swap) {
+    const uint8x16_t bytes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    const uint8x16_t order = veorq_u8(bytes, vdupq_n_u8((uint8_t)(4 * swap)));
+    return vreinterpretq_f32_u8(vqtbl1q_u8(vreinterpretq_u8_f32(v), order));
 }
 
 static inline vec vec_evens(vec a, vec b) { return vuzp1q_f32(a, b); }

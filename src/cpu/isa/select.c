@@ -5,6 +5,11 @@
 
 extern const sw_kernels sw_kernels_generic, sw_kernels_avx2, sw_kernels_avx512, sw_kernels_neon;
 extern const sw_block_kernels sw_blocks_generic, sw_blocks_avx2, sw_blocks_vnni, sw_blocks_dotprod;
+extern const sw_word_kernels sw_words_generic_f32, sw_words_generic_bf16, sw_words_generic_int16,
+    sw_words_generic_int8, sw_words_avx2_f32, sw_words_avx2_int16, sw_words_avx_vnni_int16,
+    sw_words_avx_vnni_int8, sw_words_avx512_f32, sw_words_avx512_int16, sw_words_avx512_int8,
+    sw_words_avx512_bf16, sw_words_avx512_slow_bf16, sw_words_neon_f32, sw_words_neon_int16,
+    sw_words_dotprod_int8;
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -22,6 +27,32 @@ static bool has_f16c(void) {
 
 static bool has_avx2(void) {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && has_f16c();
+}
+
+static bool has_avx_vnni(void) {
+#if __GNUC__ >= 11 && !defined(__clang__)
+    return __builtin_cpu_supports("avxvnni");
+#else
+    unsigned features, b, c, d;
+    return __get_cpuid_count(7, 1, &features, &b, &c, &d) && features & bit_AVXVNNI;
+#endif
+}
+
+static bool has_avx512_vnni(const sw_kernels *kernels) {
+    return kernels == &sw_kernels_avx512 && __builtin_cpu_supports("avx512vnni") &&
+           __builtin_cpu_supports("avx512bw");
+}
+
+static const sw_word_kernels *x86_words(const sw_kernels *kernels, sw_word_format format) {
+    const bool wide = kernels == &sw_kernels_avx512, bytes = format == SW_WORDS_INT8;
+    if (format == SW_WORDS_F32) return wide ? &sw_words_avx512_f32 : &sw_words_avx2_f32;
+    if (format == SW_WORDS_BF16) {
+        if (!wide || !__builtin_cpu_supports("avx512bf16")) return NULL;
+        return __builtin_cpu_is("amd") ? &sw_words_avx512_bf16 : &sw_words_avx512_slow_bf16;
+    }
+    if (has_avx512_vnni(kernels)) return bytes ? &sw_words_avx512_int8 : &sw_words_avx512_int16;
+    if (has_avx_vnni()) return bytes ? &sw_words_avx_vnni_int8 : &sw_words_avx_vnni_int16;
+    return bytes ? NULL : &sw_words_avx2_int16;
 }
 #endif
 
@@ -62,12 +93,27 @@ const sw_kernels *sw_kernels_up_to(const char *limit) {
 const sw_block_kernels *sw_block_kernels_for(const sw_kernels *kernels) {
     if (kernels == &sw_kernels_generic) return &sw_blocks_generic;
 #ifdef __x86_64__
-    bool vnni = kernels == &sw_kernels_avx512 && __builtin_cpu_supports("avx512vnni") &&
-                __builtin_cpu_supports("avx512bw");
-    return vnni ? &sw_blocks_vnni : &sw_blocks_avx2;
+    return has_avx512_vnni(kernels) ? &sw_blocks_vnni : &sw_blocks_avx2;
 #elif defined(__aarch64__)
     return has_dotprod() ? &sw_blocks_dotprod : &sw_blocks_generic;
 #else
     return &sw_blocks_generic;
+#endif
+}
+
+const sw_word_kernels *sw_word_kernels_for(const sw_kernels *kernels, sw_word_format format) {
+    static const sw_word_kernels *const generic[SW_WORD_FORMATS] = {
+        &sw_words_generic_f32, &sw_words_generic_bf16, &sw_words_generic_int16,
+        &sw_words_generic_int8};
+    if (kernels == &sw_kernels_generic) return generic[format];
+#ifdef __x86_64__
+    return x86_words(kernels, format);
+#elif defined(__aarch64__)
+    const sw_word_kernels *const neon[SW_WORD_FORMATS] = {
+        &sw_words_neon_f32, NULL, &sw_words_neon_int16,
+        has_dotprod() ? &sw_words_dotprod_int8 : NULL};
+    return neon[format];
+#else
+    return NULL;
 #endif
 }

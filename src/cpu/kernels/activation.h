@@ -1,51 +1,95 @@
-/* The residual and the activations. A NaN stays a NaN in each. */
+/* The activations. A NaN stays a NaN in each.
+ *
+ * The polynomials are minimax fits, found by Lawson's algorithm. Each comment gives the range and
+ * the largest error before rounding. */
 
-/* e^x for x <= 0, as 2^n times a Taylor series. Zero where that would be subnormal. */
-static inline vec exp_of_negative(vec x) {
-    static const float series[] = {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1, 1};
-    const vec rounder = vec_set(0x1.8p23F), ln2_high = vec_set(0.693359375F);
-    const vec ln2_low = vec_set(-2.12194440e-4F);
-    vec shifted = vec_fma(x, vec_set(1.44269504F), rounder), n = shifted - rounder;
-    vec rest = vec_fma(-n, ln2_low, vec_fma(-n, ln2_high, x)), sum = vec_set(1.0F / 5040);
+#define LOG2_E 1.44269504F
+
+/* The coefficients go from the highest power down. */
+TEMPLATE vec polynomial(vec x, const float *coefficients, int count) {
+    vec sum = vec_set(coefficients[0]);
     UNROLLED
-    for (int i = 0; i < 7; i++) sum = vec_fma(sum, rest, vec_set(series[i]));
-    vec power = (vec)(((uvec)shifted + 127) << 23);
-    return vec_select(x < vec_set(-87), vec_set(0), sum * power);
+    for (int i = 1; i < count; i++) sum = vec_fma(sum, x, vec_set(coefficients[i]));
+    return sum;
 }
 
-static inline vec silu(vec x) {
-    vec small = exp_of_negative(-vec_abs(x));
-    return x * vec_select(x < vec_set(0), small, vec_set(1)) / (vec_set(1) + small);
+/* 2^t + addend, for t from -127 to 128. The ends give a power of 0 and of infinity.
+ *
+ * t is split into a whole n and a rest within 1/2 of zero, where the polynomial has a relative
+ * error of 9.2e-8. Adding 1.5 * 2^23 rounds t and leaves n in the low bits, here with the 127 that
+ * makes it a float's exponent. */
+TEMPLATE vec exp2_plus(vec t, float addend) {
+    static const float series[] = {0.00132647355F, 0.00967151765F, 0.0555073395F,
+                                   0.240222424F,   0.693147004F,   1};
+    const vec rounder = vec_set(0x1.8p23F + 127), shifted = t + rounder;
+    return vec_fma(polynomial(t - (shifted - rounder), series, 6), (vec)((uvec)shifted << 23),
+                   vec_set(addend));
 }
 
-/* The normal tail by Abramowitz and Stegun 26.2.17, which is within 7.5e-8. */
-static inline vec gelu(vec x) {
-    static const float series[] = {-1.821255978F, 1.781477937F, -0.356563782F, 0.319381530F};
-    vec t = vec_set(1) / vec_fma(vec_abs(x), vec_set(0.2316419F), vec_set(1));
-    vec sum = vec_set(1.330274429F);
-    UNROLLED
-    for (int i = 0; i < 4; i++) sum = vec_fma(sum, t, vec_set(series[i]));
-    vec tail = sum * t * vec_set(0.398942280F) * exp_of_negative(x * x * vec_set(-0.5F));
-    return x * vec_select(x < vec_set(0), tail, vec_set(1) - tail);
+TEMPLATE vec one_plus_exp2(vec t) {
+    return exp2_plus(vec_clamp(t, vec_set(-127), vec_set(128)), 1);
 }
 
-static void finish(float *values, const float *addend, int64_t count,
-                   sw_activation_desc activation) {
-    const vec alpha = vec_set(activation.alpha), beta = vec_set(activation.beta);
-    for (int64_t i = 0; i < count; i += LANES) {
-        vec x = vec_load(values + i);
-        if (addend) x += vec_load(addend + i);
-        switch (activation.kind) {
-        case SW_ACTIVATION_NONE: break;
-        case SW_ACTIVATION_RELU: x = vec_select(x < vec_set(0), vec_set(0), x); break;
-        case SW_ACTIVATION_CLAMP:
-            x = vec_select(x < alpha, alpha, x);
-            x = vec_select(x > beta, beta, x);
-            break;
-        case SW_ACTIVATION_SILU: x = silu(x); break;
-        case SW_ACTIVATION_GELU: x = gelu(x); break;
-        case SW_ACTIVATION_LEAKY_RELU: x = vec_select(x < vec_set(0), alpha * x, x); break;
-        }
-        vec_store(values + i, x);
+/* The polynomial is log2 of the normal distribution's tail. The tail is then within 1.2e-7 from 0
+ * to 6, and goes on falling until it underflows. */
+TEMPLATE vec gelu(vec x) {
+    static const float series[] = {1.77555776e-05F,
+                                   -0.000647760113F,
+                                   0.0077240481F,
+                                   -0.0529267415F,
+                                   -0.459082723F,
+                                   -1.15111685F,
+                                   -1};
+    const vec exponent = polynomial(vec_at_most(vec_abs(x), vec_set(13)), series, 7);
+    const vec tail = exp2_plus(vec_at_least(exponent, vec_set(-127)), 0);
+    return x * vec_select((ivec)x >> 31, tail, vec_set(1) - tail);
+}
+
+/* (1 + tanh(u)) / 2 is the sigmoid of 2 u. */
+TEMPLATE vec gelu_tanh(vec x) {
+    const float slope = -LOG2_E * 1.59576912F;
+    return x / one_plus_exp2(x * vec_fma(x * x, vec_set(slope * 0.044715F), vec_set(slope)));
+}
+
+/* The exponential form cancels near zero. Up to 0.55, the polynomial in x^2 gives tanh(x) / x
+ * within 3.6e-8. */
+TEMPLATE vec hyperbolic_tangent(vec x) {
+    static const float series[] = {0.0164586436F, -0.0526840836F, 0.133209407F, -0.333329588F, 1};
+    const vec size = vec_abs(x);
+    const vec far = vec_set(1) - vec_set(2) / one_plus_exp2(size * vec_set(2 * LOG2_E));
+    return vec_select(size < vec_set(0.55F), x * polynomial(x * x, series, 5),
+                      (vec)((ivec)far | ((ivec)x ^ (ivec)size)));
+}
+
+TEMPLATE vec hardsigmoid(vec x) {
+    return vec_clamp(vec_fma(x, vec_set(1.0F / 6), vec_set(0.5F)), vec_set(0), vec_set(1));
+}
+
+/* Several vectors share one choice of activation, and hide each other's latency. `alphas` has one
+ * vector for each. */
+TEMPLATE void activate(vec *v, int count, sw_activation kind, const vec *alphas, vec beta) {
+#define EACH(id, value)                                                                            \
+    case SW_ACTIVATION_##id:                                                                       \
+        UNROLLED                                                                                   \
+        for (int i = 0; i < count; i++) {                                                          \
+            const vec x = v[i];                                                                    \
+            v[i] = (value);                                                                        \
+        }                                                                                          \
+        break
+    switch (kind) {
+    case SW_ACTIVATION_NONE:
+        break;
+        EACH(RELU, vec_at_least(x, vec_set(0)));
+        EACH(CLAMP, vec_clamp(x, alphas[i], beta));
+        EACH(SILU, x / one_plus_exp2(x * vec_set(-LOG2_E)));
+        EACH(GELU, gelu(x));
+    case SW_ACTIVATION_LEAKY_RELU:
+        EACH(PRELU, vec_select(x < vec_set(0), alphas[i] * x, x));
+        EACH(GELU_TANH, gelu_tanh(x));
+        EACH(SIGMOID, vec_set(1) / one_plus_exp2(x * vec_set(-LOG2_E)));
+        EACH(TANH, hyperbolic_tangent(x));
+        EACH(HARDSIGMOID, hardsigmoid(x));
+        EACH(HARDSWISH, x * hardsigmoid(x));
     }
+#undef EACH
 }

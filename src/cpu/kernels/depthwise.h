@@ -29,6 +29,11 @@ TEMPLATE void slide_steps(const sw_depthwise *job, int64_t first, int steps) {
         UNROLLED
         for (int s = 0; s < steps; s++) acc[s] = bias;
 
+        if (d.store.residual) {
+            UNROLLED
+            for (int s = 0; s < steps; s++)
+                fetch_early(d.store.residual, (first + steps + s) * d.y_step + lane * 4);
+        }
         for (const sw_tap_run *run = d.runs; run < d.runs + d.run_count; run++) {
             const float *x = d.x + first * d.x_step + lane + run->offset;
             switch (run->taps) {
@@ -44,6 +49,14 @@ TEMPLATE void slide_steps(const sw_depthwise *job, int64_t first, int steps) {
         }
         char *y = d.y + first * d.y_step + lane * 4;
         int count = (int)sw_min(d.width - lane, LANES);
+        if (d.store.residual) {
+            const char *residual = d.store.residual + first * d.y_step + lane * 4;
+            UNROLLED
+            for (int s = 0; s < steps; s++)
+                acc[s] = vec_fma(load_first_as(SW_F32, residual + s * d.y_step, count),
+                                 vec_set(d.store.residual_scale), acc[s]);
+        }
+        clamp_vectors(acc, steps, &d.store.activation);
         UNROLLED
         for (int s = 0; s < steps; s++) vec_store_first(y + s * d.y_step, acc[s], count);
     }

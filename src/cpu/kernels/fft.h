@@ -50,8 +50,8 @@ TEMPLATE void fft_stages(vec *v, const float *cosines, int size, bool inverse) {
 }
 
 TEMPLATE void fft_forward(const float *from, int64_t from_step, float *to, int64_t to_step,
-                          const float *constants, int outputs, vec bias, int size) {
-    (void)outputs, (void)bias;
+                          const float *constants, int outputs, const line_epilogue *e, int size) {
+    (void)outputs, (void)e;
     vec v[LARGEST_FFT];
     UNROLLED
     for (int i = 0; i < size; i++) v[i] = vec_load(from + bits_reversed(i, size) * from_step);
@@ -67,9 +67,9 @@ TEMPLATE void fft_forward(const float *from, int64_t from_step, float *to, int64
 }
 
 TEMPLATE void fft_inverse(const float *from, int64_t from_step, float *to, int64_t to_step,
-                          const float *constants, int outputs, vec bias, int size) {
+                          const float *constants, int outputs, const line_epilogue *e, int size) {
     vec v[LARGEST_FFT];
-    v[0] = vec_load(from) + bias;
+    v[0] = vec_load(from) + e->bias;
     v[size / 2] = vec_load(from + from_step);
     UNROLLED
     for (int64_t k = 1; k < size / 2; k++) {
@@ -80,7 +80,7 @@ TEMPLATE void fft_inverse(const float *from, int64_t from_step, float *to, int64
     fft_stages(v, constants, size, true);
     UNROLLED
     for (int i = 0; i < size; i++) {
-        if (i < outputs) vec_store(to + i * to_step, v[bits_reversed(i, size)]);
+        if (i < outputs) store_output(to + i * to_step, v[bits_reversed(i, size)], e);
     }
 }
 

@@ -64,6 +64,22 @@ TEMPLATE void gemm_store(const sw_gemm *g, vec acc[tile_rows][tile_vectors], int
             }
         }
     }
+    if (g->store.residual) {
+        const char *residual = g->store.residual + row * pitch + column * 4;
+        const vec scale = vec_set(g->store.residual_scale);
+        UNROLLED
+        for (int r = 0; r < rows; r++) {
+            UNROLLED
+            for (int v = 0; v < vectors; v++) {
+                const char *at = residual + r * pitch + v * VECTOR_BYTES;
+                acc[r][v] = vec_fma(load_first_as(SW_F32, at, v < vectors - 1 ? LANES : last),
+                                    scale, acc[r][v]);
+            }
+        }
+    }
+    const sw_activation_desc activation = g->store.activation;
+    UNROLLED
+    for (int r = 0; r < rows; r++) clamp_vectors(acc[r], vectors, &activation);
     if (mode == GATHER_B && g->period) {
         store_folded(g, acc, column, rows, vectors);
         return;
@@ -196,12 +212,6 @@ static inline prefetcher spread_prefetch(const sw_gemm *g, int64_t tiles) {
     return (prefetcher){g->upcoming, sw_min(g->upcoming_bytes / (tiles * g->k), SW_LINE_BYTES)};
 }
 
-/* The size of the next tile. The last two share what is left, since a thin tile cannot hide the
- * latency of its own sums. */
-static inline int64_t next_tile(int64_t left, int64_t full) {
-    return left <= full ? left : left < 2 * full ? (left + 1) / 2 : full;
-}
-
 TEMPLATE void gemm_down_rows(const sw_gemm *g, int mode) {
     int64_t vectors = sw_ceil_div(g->n, LANES);
     assert(vectors <= tile_vectors);
@@ -217,7 +227,7 @@ static void gemm_gather_a(const sw_gemm *g) { gemm_down_rows(g, GATHER_A); }
 static void gemm_slabs(const sw_gemm *g) { gemm_down_rows(g, SLABS); }
 
 static void gemm_gather_b(const sw_gemm *g) {
-    assert(g->m <= tile_rows && !(g->period && g->accumulate));
+    assert(g->m <= tile_rows && !(g->period && (g->accumulate || g->store.residual)));
     int64_t total = sw_ceil_div(g->n, LANES);
     prefetcher ahead = spread_prefetch(g, sw_ceil_div(total, tile_vectors));
     for (int64_t done = 0, vectors; done < total; done += vectors) {

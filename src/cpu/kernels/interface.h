@@ -6,9 +6,8 @@
 #include <stdbool.h>
 #include <stridewise/stridewise.h>
 
-#include "core/activations.h"
 #include "core/arithmetic.h"
-#include "core/types.h"
+#include "cpu/kernels/epilogue.h"
 #include "cpu/tuning/tuning.h"
 
 enum {
@@ -18,6 +17,17 @@ enum {
     SW_MAX_CONSTANTS = 18,
     SW_EXACT_TERMS = 256 /* products of 8-bit numbers whose sum f32 always holds exactly */
 };
+
+/* What a word of 32 bits holds in cpu/words. */
+typedef enum { SW_WORDS_F32, SW_WORDS_BF16, SW_WORDS_INT16, SW_WORDS_INT8 } sw_word_format;
+enum { SW_WORD_FORMATS = SW_WORDS_INT8 + 1 };
+
+/* A simple epilogue, for a kernel that writes y itself. The residual, if any, has y's strides. */
+typedef struct {
+    sw_activation_desc activation;
+    float residual_scale;
+    const char *residual;
+} sw_direct_store;
 
 /* The GEMM micro-kernels. c[i][j] = sum over p < k of a(i, p) * b(p, j), for i < m and j < n, plus
  * the old c if `accumulate`, or else plus the bias if there is one. b is read in whole vectors, but
@@ -40,6 +50,7 @@ typedef struct {
     char *c;
     int64_t c_pitch;
     bool accumulate;
+    sw_direct_store store; /* zeros unless c is y. slabs has none, and a period no residual. */
     /* gather_b only, if `period` is not 0, and then without `accumulate`. Of each `period` columns
      * the first `kept`, a vector or more, are stored, `c_fold` bytes after the ones before. */
     int64_t period, kept, c_fold;
@@ -83,7 +94,33 @@ typedef struct {
     int64_t run_count;
     char *y;
     int64_t y_step;
+    sw_direct_store store;
 } sw_depthwise;
+
+/* A row of a filter that lies inside the image: its offset in x in bytes, and in w in floats. */
+typedef struct {
+    int64_t x, w;
+} sw_filter_row;
+
+/* out.y[o][c] = the epilogue of (bias[c] + the sum over rows and their taps t of w * the f32 at
+ * x + row.x + (o * stride + t - pad) * x_pitch + 4 * c), for out.rows outputs by out.columns
+ * channels. Only columns from 0 to `inputs` are read, and no tap is more than taps / 2 outside.
+ *
+ * `taps` is 1, 3, 5 or 7, and the stride is 1, or 2 with more than one tap. There is at least a
+ * vector of channels. w is [vector of channels][row][tap][lane], and its last vector ends with the
+ * last channel.
+ *
+ * With 3 taps, a group may have more than one channel: a power of two, up to a vector. The sum is
+ * then also over s below that number, channel c reads c XOR s, and a row of w is [s][tap][lane]. */
+typedef struct {
+    const char *x;
+    int64_t x_pitch, inputs, pad, taps, stride, group_channels;
+    const sw_filter_row *rows;
+    int64_t row_count;
+    const float *w, *bias; /* the bias may be NULL */
+    int64_t filter_floats; /* from one vector of channels to the next */
+    sw_finish out;         /* its sums are not read */
+} sw_depthwise_row;
 
 /* A 1-D transform of `rows` rows of `lines` lines. Each point of a line is 16 channels. */
 typedef struct {
@@ -93,8 +130,9 @@ typedef struct {
     int64_t from_line, to_line, lines;
     int64_t from_row, to_row, rows;
     const float *constants;
-    int outputs;       /* inverse only: how many to keep */
-    const float *bias; /* inverse only; may be NULL */
+    int outputs;              /* inverse only: how many to keep */
+    const float *bias;        /* inverse only; may be NULL */
+    sw_activation_desc clamp; /* inverse only: none, ReLU or clamp */
 } sw_lines;
 
 typedef struct {
@@ -124,6 +162,7 @@ typedef struct {
     void (*gemm_slabs)(const sw_gemm *);
     void (*dots[SW_TYPES])(const sw_dots *); /* for each float type of w */
     void (*depthwise)(const sw_depthwise *);
+    void (*depthwise_row)(const sw_depthwise_row *);
     sw_transform_kernels transform[SW_TRANSFORM_KINDS];
 
     void (*copy)(const sw_rows *);
@@ -131,15 +170,17 @@ typedef struct {
     void (*transpose)(const sw_rows *);  /* to[row][i] = from[i][row] */
     void (*zero)(const sw_rows *);
     void (*widen[SW_TYPES])(const sw_rows *);  /* to f32, from each narrower type */
-    void (*narrow[SW_TYPES])(const sw_rows *); /* from f32 */
+    void (*narrow[SW_TYPES])(const sw_rows *); /* from f32; integers round and saturate */
+    /* Bytes plus an offset: in 16 bits if it widens, and else modulo 256. */
+    void (*shift_bytes)(const sw_rows *, sw_type from_type, int offset, bool widens);
+    /* to = from * its channel's factor + offset, in f32. The two may be the same. */
+    void (*scale)(const sw_rows *, const float *factors, sw_channel_direction, float offset);
 
     /* totals = the whole numbers in `values`, plus old totals if `accumulate`, modulo 2^32. On
      * whole vectors; the two may be the same. */
     void (*add_integers)(void *totals, const float *values, int64_t count, bool accumulate);
 
-    /* values = activation(values + addend), on whole vectors. `addend` may be NULL. */
-    void (*finish)(float *values, const float *addend, int64_t count,
-                   sw_activation_desc activation);
+    void (*finish)(const sw_finish *);
 } sw_kernels;
 
 #endif

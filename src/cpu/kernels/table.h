@@ -6,6 +6,8 @@
 SW_TILE_CONSTANTS(SW_F32_TUNING);
 _Static_assert(tile_rows <= 8 && tile_vectors <= 4, "the micro-kernels have cases up to 8 by 4");
 
+#include "cpu/kernels/simple_epilogue.h"
+
 #include "cpu/kernels/activation.h"
 #include "cpu/kernels/convert.h"
 #include "cpu/kernels/copy.h"
@@ -15,7 +17,10 @@ _Static_assert(tile_rows <= 8 && tile_vectors <= 4, "the micro-kernels have case
 #include "cpu/kernels/lines.h"
 
 #include "cpu/kernels/fft.h"
+#include "cpu/kernels/finish.h"
 #include "cpu/kernels/winograd.h"
+
+#include "cpu/kernels/depthwise_row.h"
 
 const sw_kernels KERNEL_TABLE = {
     .name = ISA_NAME,
@@ -28,6 +33,7 @@ const sw_kernels KERNEL_TABLE = {
     .gemm_slabs = gemm_slabs,
     .dots = {[SW_F32] = dots_f32, [SW_F16] = dots_f16, [SW_BF16] = dots_bf16},
     .depthwise = depthwise,
+    .depthwise_row = depthwise_row,
     .transform = {{identity, identity},
                   {winograd_forward_4, winograd_inverse_4},
                   {winograd_forward_6, winograd_inverse_6},
@@ -41,7 +47,10 @@ const sw_kernels KERNEL_TABLE = {
     .transpose = transpose,
     .zero = zero_rows,
     .widen = {[SW_F16] = widen_f16, [SW_BF16] = widen_bf16, [SW_I8] = widen_i8, [SW_U8] = widen_u8},
-    .narrow = {[SW_F16] = narrow_f16, [SW_BF16] = narrow_bf16},
+    .narrow =
+        {[SW_F16] = narrow_f16, [SW_BF16] = narrow_bf16, [SW_I8] = narrow_i8, [SW_U8] = narrow_u8},
+    .shift_bytes = shift_bytes,
+    .scale = scale_rows,
     .add_integers = add_integers,
     .finish = finish,
 };

@@ -3,11 +3,12 @@
 
 #include "core/arithmetic.h"
 #include "core/element.h"
+#include "cpu/kernels/interface.h"
 
 /* A template's int arguments are constants at each call, so its loops unroll and its arrays become
  * registers. Sanitizer builds keep one copy: they would take minutes to compile otherwise. */
 #ifdef SW_SMALL_KERNELS
-#define TEMPLATE static
+#define TEMPLATE static __attribute__((unused))
 #define UNROLLED
 #else
 #define TEMPLATE static inline __attribute__((always_inline))
@@ -28,6 +29,10 @@
         }                                                                                          \
         break
 
+/* Hides a variable's value from the optimizer, which would otherwise derive further variables from
+ * a loop's counters, and run out of registers. */
+#define OPAQUE(variable) __asm__("" : "+r"(variable))
+
 #define VECTOR_BYTES ((int64_t)sizeof(vec))
 
 typedef int32_t ivec __attribute__((vector_size(sizeof(vec))));
@@ -39,23 +44,33 @@ static inline vec vec_select(ivec mask, vec chosen, vec otherwise) {
 
 static inline vec vec_abs(vec x) { return (vec)((ivec)x & 0x7fffffff); }
 
+static inline vec vec_clamp(vec x, vec low, vec high) {
+    return vec_at_most(vec_at_least(x, low), high);
+}
+
+/* The size of the next tile. The last two share what is left, since a thin tile cannot hide the
+ * latency of its own sums. */
+static inline int64_t next_tile(int64_t left, int64_t full) {
+    return left <= full ? left : left < 2 * full ? (left + 1) / 2 : full;
+}
+
 typedef uint16_t halves __attribute__((vector_size(LANES * 2)));
 typedef int16_t shorts __attribute__((vector_size(LANES * 2)));
 typedef int8_t signed_bytes __attribute__((vector_size(LANES)));
 typedef uint8_t unsigned_bytes __attribute__((vector_size(LANES)));
 
 TEMPLATE vec load_as(sw_type type, const char *from) {
-    union {
-        halves bf16;
-        signed_bytes i8;
-        unsigned_bytes u8;
-    } raw;
     if (type == SW_F32) return vec_load(from);
     if (type == SW_F16) return vec_load_f16(from);
-    memcpy(&raw, from, (size_t)sw_type_size(type) * LANES);
-    if (type == SW_BF16) return (vec)(__builtin_convertvector(raw.bf16, uvec) << 16);
-    /* One doubling at a time, which compilers turn into vector code. */
-    shorts wider = type == SW_I8 ? __builtin_convertvector(raw.i8, shorts)
-                                 : __builtin_convertvector(raw.u8, shorts);
-    return __builtin_convertvector(__builtin_convertvector(wider, ivec), vec);
+    if (type != SW_BF16) return vec_load_bytes(from, type == SW_I8);
+    halves raw;
+    memcpy(&raw, from, sizeof raw);
+    return (vec)(__builtin_convertvector(raw, uvec) << 16);
+}
+
+/* For values within the range of their 8-bit type. Adding 1.5 * 2^23 rounds to even, and leaves the
+ * integer in the low bits. A NaN becomes 0. */
+TEMPLATE void store_rounded_bytes(char *to, vec v) {
+    const ivec is_number = v <= vec_set(UINT8_MAX);
+    vec_store_bytes(to, (vec)((ivec)(v + vec_set(0x1.8p23F)) & is_number));
 }

@@ -13,8 +13,9 @@ TEMPLATE vec monic_sum(const vec *d, const float *coefficients, int64_t degree) 
 }
 
 TEMPLATE void winograd_forward(const float *from, int64_t from_step, float *to, int64_t to_step,
-                               const float *constants, int outputs, vec bias, int size) {
-    (void)outputs, (void)bias;
+                               const float *constants, int outputs, const line_epilogue *e,
+                               int size) {
+    (void)outputs, (void)e;
     const int64_t pairs = size / 2 - 1;
     vec d[2 * MAX_PAIRS + 2];
     UNROLLED
@@ -32,7 +33,8 @@ TEMPLATE void winograd_forward(const float *from, int64_t from_step, float *to, 
 }
 
 TEMPLATE void winograd_inverse(const float *from, int64_t from_step, float *to, int64_t to_step,
-                               const float *constants, int outputs, vec bias, int size) {
+                               const float *constants, int outputs, const line_epilogue *e,
+                               int size) {
     const int64_t pairs = size / 2 - 1;
     vec part[2][MAX_PAIRS];
     const vec at_zero = vec_load(from), at_infinity = vec_load(from + (size - 1) * from_step);
@@ -46,13 +48,13 @@ TEMPLATE void winograd_inverse(const float *from, int64_t from_step, float *to, 
     UNROLLED
     for (int64_t i = 0; i < size - 1; i++) {
         if (i >= outputs) break;
-        vec sum = i ? bias : bias + at_zero;
+        vec sum = i ? e->bias : e->bias + at_zero;
         UNROLLED
         for (int64_t j = 0; j < pairs; j++) {
             sum = i ? vec_fma(vec_set(constants[(i - 1) * pairs + j]), part[i % 2][j], sum)
                     : sum + part[0][j];
         }
-        vec_store(to + i * to_step, i + 1 == outputs ? sum + at_infinity : sum);
+        store_output(to + i * to_step, i + 1 == outputs ? sum + at_infinity : sum, e);
     }
 }
 

@@ -99,7 +99,7 @@ static sw_status plan_multiply(sw_plan *plan, sw_error *error) {
     return SW_OK;
 }
 
-/* The epilogue rewrites all that a box spans, gaps included. Where columns interleave, it would
+/* The epilogue may rewrite all that a box spans, gaps included. Where columns interleave, it would
  * reach the others' sums, so they first move to where each has a row of its own. */
 static void emit_columns(const sw_job *job, float *scratch, const sw_batch *batch, int64_t row,
                          int64_t rows, sw_strides strides) {

@@ -30,7 +30,7 @@ static sw_status plan_blank(sw_plan *plan, sw_error *error) {
     b->spare_at = sw_reserve_floats(plan, problem->has_residual ? floats : 0);
     b->bias_at = sw_reserve_floats(plan, BLOCK_CHANNELS);
     plan->tasks = sw_grid_tasks(&b->grid);
-    plan->cost = sw_emit_cycles(plan, b->channels_last);
+    plan->cost = sw_emit_cycles(plan, b->channels_last, false);
     return SW_OK;
 }
 

@@ -11,7 +11,7 @@
 #include "cpu/epilogue.h"
 #include "cpu/grid.h"
 #include "cpu/solvers/solver.h"
-#include "cpu/window.h"
+#include "cpu/tap_runs.h"
 
 typedef struct {
     bool channels_last;
@@ -24,50 +24,6 @@ typedef struct {
     int64_t window_at, sums_at, spare_at, bias_at;
     sw_tap_run runs[];
 } depthwise;
-
-/* Visits the taps in run order: along the sliding axis, those that are a stride apart. */
-typedef struct {
-    int64_t tap[SW_AXES];
-    bool starts_run;
-    int64_t run_length;
-} tap_cursor;
-
-static bool next_tap(const sw_problem_desc *problem, int slide, tap_cursor *at) {
-    const sw_axis *axis = &problem->axis[slide];
-    bool shared = axis->dilation == 1;
-    int64_t hop = shared ? sw_min(axis->stride, axis->taps) : 1;
-    int64_t *tap = &at->tap[slide], phase = *tap % hop;
-    if (*tap + hop < axis->taps) {
-        *tap += hop;
-        at->starts_run = !shared || at->run_length == SW_MAX_RUN_TAPS;
-        at->run_length = at->starts_run ? 1 : at->run_length + 1;
-        return true;
-    }
-    at->starts_run = true;
-    at->run_length = 1;
-    *tap = phase + 1 < hop ? phase + 1 : 0;
-    if (*tap) return true;
-    for (int a = SW_W; a > SW_N; a--) {
-        if (a == slide) continue;
-        if (++at->tap[a] < problem->axis[a].taps) return true;
-        at->tap[a] = 0;
-    }
-    return false;
-}
-
-static const tap_cursor first_tap = {.starts_run = true, .run_length = 1};
-
-static void list_runs(depthwise *d, const sw_problem_desc *problem) {
-    tap_cursor at = first_tap;
-    do {
-        if (at.starts_run) {
-            int64_t offset = 0;
-            for (int a = SW_D; a < SW_AXES; a++) offset += sw_window_tap(&d->window, a, at.tap[a]);
-            d->runs[d->run_count++].offset = (int32_t)offset;
-        }
-        d->runs[d->run_count - 1].taps++;
-    } while (next_tap(problem, d->slide, &at));
-}
 
 static void cut_blocks(depthwise *d, const sw_plan *plan) {
     const sw_problem_desc *problem = &plan->problem;
@@ -111,8 +67,9 @@ static double estimate(const sw_plan *plan, bool channels_last) {
     double moving =
         sw_is_channels_last(&problem->x) == channels_last ? 1 : tuning->depthwise_reordering;
     return vectors * (tuning->depthwise_tap * (double)problem->taps + tuning->depthwise_output) +
-           calls * tuning->call +
-           moving * (sw_read_cycles(plan, channels_last) + sw_emit_cycles(plan, channels_last));
+           calls * tuning->call + (channels_last ? 0 : sw_shared_line_cycles(plan)) +
+           moving *
+               (sw_read_cycles(plan, channels_last) + sw_emit_cycles(plan, channels_last, false));
 }
 
 static sw_status plan_depthwise(sw_plan *plan, sw_error *error) {
@@ -143,7 +100,7 @@ static sw_status plan_depthwise(sw_plan *plan, sw_error *error) {
     plan->pack_tasks = 1;
     sw_set_packed_floats(plan, sw_times(sw_round_up(outputs, shape.granule), problem->taps));
     const sw_axis *slide = &problem->axis[shape.slide];
-    int64_t order[] = {shape.channels_last, slide->dilation == 1 ? slide->stride : 1};
+    int64_t order[] = {shape.channels_last, sw_tap_order(slide)};
     plan->format = sw_hash_numbers(SW_HASH_START, order, 2);
 
     plan->cost = estimate(plan, shape.channels_last);
@@ -152,7 +109,7 @@ static sw_status plan_depthwise(sw_plan *plan, sw_error *error) {
         sw_allocate_state(plan, sizeof *d, problem->taps * (int64_t)sizeof *d->runs, error);
     if (!d) return SW_OUT_OF_MEMORY;
     *d = shape;
-    list_runs(d, problem);
+    d->run_count = sw_list_tap_runs(problem, d->slide, &d->window, 0, d->runs);
     return SW_OK;
 }
 
@@ -162,7 +119,8 @@ static void pack_depthwise(const sw_plan *plan, const char *w, float *packed, in
     const depthwise *d = plan->state;
     int64_t channel_pitch = d->channels_last ? 1 : problem->taps;
     memset(packed, 0, (size_t)sw_packed_floats(plan) * sizeof *packed);
-    tap_cursor at = first_tap;
+    sw_tap_cursor at = {0};
+    float *start = packed;
     do {
         for (int64_t k = 0; k < problem->out_channels; k++) {
             const char *from =
@@ -173,7 +131,8 @@ static void pack_depthwise(const sw_plan *plan, const char *w, float *packed, in
                         &(sw_strides){problem->w.type, {problem->w_group_stride}});
         }
         packed += d->channels_last ? d->w_pitch : 1;
-    } while (next_tap(problem, d->slide, &at));
+    } while (sw_next_tap(problem, d->slide, &at));
+    sw_remove_w_zero_point(plan, start, sw_packed_floats(plan));
 }
 
 /* The kernel keeps an accumulator for each step of the slide. A single row has one step, which
@@ -188,6 +147,7 @@ static void fold_row(const sw_kernels *kernels, sw_depthwise call) {
     call.width = rest;
     call.x += whole;
     call.y += whole * 4;
+    if (call.store.residual) call.store.residual += whole * 4;
     if (rest) kernels->depthwise(&call);
 }
 
@@ -203,6 +163,7 @@ static void slide(const sw_job *job, float *scratch, sw_depthwise *call, const i
     call->width = count[across];
     call->y = directly ? sw_output_address(job, first) : (char *)(scratch + d->sums_at);
     call->y_step = directly ? plan->problem.y.stride[d->slide] : call->width * 4;
+    call->store = directly ? sw_direct_store_at(job, first) : (sw_direct_store){0};
     if (!d->channels_last && call->steps == 1 && plan->problem.axis[SW_H].taps == 1)
         fold_row(sw_kernels_of(plan), *call);
     else sw_kernels_of(plan)->depthwise(call);
@@ -222,8 +183,7 @@ static void run_window(const sw_job *job, float *scratch, sw_block block, bool a
     const depthwise *d = job->plan->state;
 
     float *window = scratch + d->window_at;
-    sw_window_fill(&d->window, sw_kernels_of(job->plan), problem, job->x, block.first, block.count,
-                   again, window);
+    sw_window_fill(&d->window, job, block.first, block.count, again, window);
     block.first[SW_C] *= problem->out_channels;
     block.count[SW_C] *= problem->out_channels;
     const float *bias =

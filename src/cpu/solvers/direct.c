@@ -26,7 +26,8 @@ static void multiply(const sw_job *job, sw_patch_step *step) {
     const sw_patch_gemm *p = plan->state;
     const int64_t *count = step->count;
     bool flat = lies_like_y(&plan->problem, &p->window, count);
-    bool folded = count[SW_N] * count[SW_D] == 1 && count[SW_W] >= sw_kernels_of(plan)->lanes;
+    bool folded = count[SW_N] * count[SW_D] == 1 && count[SW_W] >= sw_kernels_of(plan)->lanes &&
+                  !plan->problem.has_residual;
     bool directly =
         p->chunks == 1 && sw_can_store_directly(&plan->problem, SW_W) && (flat || folded);
     sw_gemm *gemm = &step->gemm;
@@ -39,6 +40,7 @@ static void multiply(const sw_job *job, sw_patch_step *step) {
     gemm->n = long_row(&p->window, step->count);
     gemm->c = directly ? sw_output_address(job, step->first) : (char *)step->sums;
     gemm->c_pitch = directly ? plan->problem.y.stride[SW_C] : p->sums_pitch * 4;
+    gemm->store = directly ? sw_direct_store_at(job, step->first) : (sw_direct_store){0};
     sw_patch_multiply(plan, step);
     if (directly || !step->last_chunk) return;
     sw_strides strides = {.type = SW_F32, .stride[SW_C] = gemm->c_pitch};
@@ -66,7 +68,7 @@ static sw_status plan_along_pixels(sw_plan *plan, sw_strip_rule rule, sw_error *
             sw_gemm_cycles(sw_kernels_of(plan), problem->out_channels,
                            long_row(&p->window, p->whole_block),
                            (double)(problem->in_channels * problem->taps) / (double)p->chunks) +
-        sw_emit_cycles(plan, false);
+        sw_emit_cycles(plan, false, p->chunks == 1 && sw_can_store_directly(problem, SW_W));
     return SW_OK;
 }
 

@@ -1,4 +1,4 @@
-/* What the solvers of backward-weights share. A task owns some of the weights and walks all the
+/* What the solvers of backward-weights share. A task owns some of the weights and walks all its
  * pixels in blocks, whose cut does not depend on the threads. */
 #ifndef SW_CPU_SOLVERS_GRADIENT_H
 #define SW_CPU_SOLVERS_GRADIENT_H
@@ -20,5 +20,10 @@ void sw_add_rows(const float *rows, int64_t count, int64_t pitch, double *sums);
 
 void sw_store_bias_gradient(const sw_job *job, int64_t first, int64_t step, int64_t channels,
                             const double *sums);
+
+/* Into how many slices gradient_slices.c would cut the pixels. A slice is planned with the same
+ * solver, and that number as its argument. */
+int64_t sw_count_slices(const sw_problem_desc *problem);
+sw_status sw_plan_by_slices(sw_plan *plan, sw_error *error);
 
 #endif

@@ -47,7 +47,7 @@ static double estimate(const sw_plan *plan, const gradient_gemm *g) {
         sw_gemm_cycles(sw_kernels_of(plan), problem->in_channels * problem->taps,
                        problem->out_channels, (double)problem->pixels / blocks);
     const double copies = chunks * (double)problem->pixels * (double)problem->out_channels / 2;
-    return (double)problem->groups * (blocks * products + copies) +
+    return (double)problem->groups * (blocks * products + copies) + sw_shared_line_cycles(plan) +
            blocks * (double)sw_grid_tasks(&g->weights) *
                (sw_window_cycles(plan, &g->window) + 3 * sw_tuning_of(plan)->call);
 }
@@ -98,8 +98,7 @@ static void add_block(const sw_job *job, float *scratch, const share *s, int64_t
     int32_t *offsets = (void *)(scratch + g->offsets_at);
     block.first[SW_C] = s->input;
     block.count[SW_C] = s->inputs;
-    sw_window_fill(&g->window, sw_kernels_of(plan), &plan->problem, job->x, block.first,
-                   block.count, false, scratch + g->window_at);
+    sw_window_fill(&g->window, job, block.first, block.count, false, scratch + g->window_at);
     sw_window_output_offsets(&g->window, block.count, offsets);
     sw_gemm gemm = {.m = s->inputs * plan->problem.taps,
                     .k = sw_positions(block.count),
@@ -130,7 +129,7 @@ static void add_blocks(const sw_job *job, float *scratch, const share *s) {
         if (first) memcpy(totals, sums, (size_t)floats * sizeof *sums);
         for (int64_t i = first; i < sw_min(first + BLOCKS_IN_A_SUM, blocks); i++)
             add_block(job, scratch, s, i);
-        if (first) sw_kernels_of(job->plan)->finish(sums, totals, floats, (sw_activation_desc){0});
+        for (int64_t i = 0; i < floats && first; i++) sums[i] += totals[i];
     }
 }
 

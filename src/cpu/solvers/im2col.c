@@ -50,8 +50,7 @@ static void run_im2col(const sw_job *job, float *scratch, int64_t task) {
     block.count[SW_C] = sw_min(state->chunk, problem->in_channels - block.first[SW_C]);
     float *window = scratch + state->window_at, *patches = scratch + state->patches_at;
     int32_t *output_offsets = (void *)(scratch + state->offsets_at);
-    sw_window_fill(&state->window, sw_kernels_of(job->plan), problem, job->x, block.first,
-                   block.count, false, window);
+    sw_window_fill(&state->window, job, block.first, block.count, false, window);
     sw_window_output_offsets(&state->window, block.count, output_offsets);
 
     block.first[SW_C] *= problem->taps;

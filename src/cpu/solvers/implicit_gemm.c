@@ -33,6 +33,7 @@ static void multiply(const sw_job *job, sw_patch_step *step) {
     gemm->n = direct_pitch ? count[SW_C] : pitch / 4;
     gemm->c = direct_pitch ? sw_output_address(job, step->first) : (char *)step->sums;
     gemm->c_pitch = direct_pitch ? direct_pitch : pitch;
+    gemm->store = direct_pitch ? sw_direct_store_at(job, step->first) : (sw_direct_store){0};
     sw_patch_multiply(plan, step);
     if (direct_pitch || !step->last_chunk) return;
     int64_t row = pitch * count[SW_W], plane = row * count[SW_H];
@@ -56,7 +57,7 @@ static sw_status plan_implicit_gemm(sw_plan *plan, sw_error *error) {
         (double)problem->groups * (double)p->chunks *
             sw_gemm_cycles(kernels, problem->pixels, problem->out_channels,
                            (double)(problem->in_channels * problem->taps) / (double)p->chunks) +
-        sw_emit_cycles(plan, true);
+        sw_emit_cycles(plan, true, false);
     return SW_OK;
 }
 

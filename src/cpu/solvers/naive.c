@@ -102,6 +102,26 @@ static double dot(int64_t count, sw_type a_type, const char *a, int64_t a_step, 
     return dot_of(count, a_type, a, a_step, b_type, b, b_step);
 }
 
+/* One pixel of x, over a group's channels from `first` on, times so many packed weights. */
+static double weigh_pixel(const sw_job *job, const char *x, int64_t image, int64_t first,
+                          const float *w) {
+    const sw_problem_desc *problem = &job->plan->problem;
+    const int64_t step = problem->x.stride[SW_C];
+    x += first * step;
+    if (!problem->has_gate && !problem->x_zero_point && !problem->w_zero_point)
+        return dot(problem->in_channels, problem->x.type, x, step, SW_F32, w, 4);
+    double sum = 0;
+    for (int64_t c = 0; c < problem->in_channels; c++) {
+        double value = (double)sw_load(problem->x.type, x + c * step) - problem->x_zero_point;
+        if (problem->has_gate)
+            value *= sw_load(
+                problem->gate.type,
+                job->gate + sw_box_offset(&problem->gate, (int64_t[]){image, 0, 0, 0, first + c}));
+        sum += value * ((double)w[c] - problem->w_zero_point);
+    }
+    return sum;
+}
+
 static double correlate(const sw_job *job, const int64_t at[SW_BOX_AXES]) {
     const sw_problem_desc *problem = &job->plan->problem;
     const int64_t taps[] = {1, problem->axis[SW_D].taps, problem->axis[SW_H].taps,
@@ -111,25 +131,23 @@ static double correlate(const sw_job *job, const int64_t at[SW_BOX_AXES]) {
     double sum = 0;
     do {
         const char *x = locate_input(job, at, tap);
-        if (x)
-            sum += dot(problem->in_channels, problem->x.type, x + first * problem->x.stride[SW_C],
-                       problem->x.stride[SW_C], SW_F32, w, 4);
+        if (x) sum += weigh_pixel(job, x, at[SW_N], first, w);
         w += problem->in_channels;
     } while (sw_next_index(tap, taps, SW_AXES));
     return problem->integer ? (int32_t)(uint32_t)(int64_t)sum : sum;
 }
 
 /* What one input brings to an output channel through one tap. */
-static double arrival(const sw_job *job, const char *x, int64_t tap, int64_t output) {
+static double arrival(const sw_job *job, const char *x, int64_t tap, const int64_t *at) {
     const sw_problem_desc *problem = &job->plan->problem;
+    const int64_t output = at[SW_C];
     if (problem->op == SW_OP_COL2IM)
         return sw_load(problem->x.type,
                        x + (output * problem->taps + tap) * problem->x.stride[SW_C]);
     const int64_t first = output / problem->out_channels * problem->in_channels;
     const float *w = job->packed + (output % problem->out_channels * problem->taps + tap) *
                                        problem->w_extent[SW_N];
-    return dot(problem->in_channels, problem->x.type, x + first * problem->x.stride[SW_C],
-               problem->x.stride[SW_C], SW_F32, w + first, 4);
+    return weigh_pixel(job, x, at[SW_N], first, w + first);
 }
 
 static double sum_arrivals(const sw_job *job, const int64_t at[SW_BOX_AXES]) {
@@ -144,7 +162,7 @@ static double sum_arrivals(const sw_job *job, const int64_t at[SW_BOX_AXES]) {
     double sum = 0;
     do {
         int64_t tap = sw_locate_arrival(problem, arrivals, which, input);
-        sum += arrival(job, job->x + sw_position_offset(&problem->x, input), tap, at[SW_C]);
+        sum += arrival(job, job->x + sw_position_offset(&problem->x, input), tap, at);
     } while (sw_next_index(which, counts, SW_AXES));
     return sum;
 }

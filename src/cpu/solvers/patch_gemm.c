@@ -50,7 +50,7 @@ sw_status sw_patch_gemm_plan(sw_plan *plan, const sw_patch_style *style, sw_erro
     plan->pack_tasks = problem->groups * shape.chunks;
     plan->format = (uint64_t)shape.chunk;
     double fills = (double)sw_grid_tasks(&shape.grid) * (double)shape.chunks;
-    plan->cost = fills * sw_window_cycles(plan, &shape.window) +
+    plan->cost = sw_shared_line_cycles(plan) + fills * sw_window_cycles(plan, &shape.window) +
                  fills * (double)shape.grid.largest[SW_C] * sw_tuning_of(plan)->call;
 
     memcpy(shape.whole_block, shape.grid.largest, sizeof shape.whole_block);
@@ -113,6 +113,7 @@ void sw_patch_gemm_pack(const sw_plan *plan, const char *w, float *packed, int64
         if (row > extent[SW_N] * 4) memset(to, 0, (size_t)bytes);
         pack_panel(plan, w + channel * problem->w.stride[SW_C],
                    group * problem->out_channels + output, extent, to, strides);
+        sw_remove_w_zero_point(plan, to, bytes / 4);
         to += bytes / 4;
     }
 }
@@ -163,8 +164,8 @@ void sw_patch_gemm_run(const sw_job *job, float *scratch, int64_t task) {
         int64_t channels = sw_min(p->chunk, problem->in_channels - channel);
         step.first[SW_C] = block.group * problem->in_channels + channel;
         step.count[SW_C] = channels;
-        sw_window_fill(&p->window, sw_kernels_of(plan), problem, job->x, step.first, step.count,
-                       channel > 0, scratch + p->window_at);
+        sw_window_fill(&p->window, job, step.first, step.count, channel > 0,
+                       scratch + p->window_at);
         step.last_chunk = channel + channels == problem->in_channels;
         step.gemm.k = channels * problem->taps;
         step.gemm.accumulate = channel > 0;

@@ -9,8 +9,11 @@
     X(sw_naive_solvers)                                                                            \
     X(sw_direct_solvers)                                                                           \
     X(sw_depthwise_solvers)                                                                        \
+    X(sw_in_place_solvers)                                                                         \
+    X(sw_grouped_solvers)                                                                          \
     X(sw_im2col_gemm_solvers)                                                                      \
     X(sw_implicit_gemm_solvers)                                                                    \
+    X(sw_indirect_solvers)                                                                         \
     X(sw_winograd_solvers)                                                                         \
     X(sw_fft_solvers)                                                                              \
     X(sw_gradient_depthwise_solvers)                                                               \

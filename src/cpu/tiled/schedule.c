@@ -82,7 +82,8 @@ static double estimate(const sw_plan *plan, const sw_tiled *t, int64_t blocks) {
     /* Fetching the weights overlaps the products, but only in part: hence hypot, not a sum or a
      * maximum. */
     return (double)problem->groups *
-           ((double)blocks * hypot(products, fetching) + (double)t->tiles * transforms);
+               ((double)blocks * hypot(products, fetching) + (double)t->tiles * transforms) +
+           sw_shared_line_cycles(plan);
 }
 
 /* More blocks read the weights more often; more ranges transform the input more often. */

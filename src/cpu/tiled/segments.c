@@ -5,7 +5,17 @@
 
 #include "cpu/box.h"
 #include "cpu/epilogue.h"
+#include "cpu/input.h"
+#include "cpu/interleave.h"
 #include "cpu/tiled/tiled.h"
+
+/* The part of the epilogue that the last inverse transform applies. */
+typedef struct {
+    const float *bias;
+    sw_activation_desc clamp;
+} early_epilogue;
+
+static const early_epilogue nothing = {0};
 
 static sw_strides window_strides(const sw_tiled *t) {
     int64_t row = t->row_pitch * 4;
@@ -45,13 +55,14 @@ static void fill_window(const sw_job *job, float *window, const sw_segment *s, c
             if (end < columns)
                 memset(row + end * SW_SLAB, 0, (size_t)(columns - end) * SW_LINE_BYTES);
         }
-    sw_copy_box(sw_kernels_of(job->plan), extent, (char *)window + corner, &strides,
-                job->x + source, &from);
+    sw_input_box box = {job->x + source, from, .image = s->first[SW_N], .channel = channel};
+    memcpy(box.extent, extent, sizeof extent);
+    sw_read_input(job, &box, &(sw_encoding){0}, (char *)window + corner, &strides);
 }
 
 /* Along SW_D or SW_H, in `rows` places along the other. */
 static void transform_window(const sw_plan *plan, float *window, int axis, int64_t rows,
-                             int64_t columns, bool inverse, const float *bias) {
+                             int64_t columns, bool inverse, early_epilogue e) {
     const sw_tiled *t = plan->state;
     const sw_transform *f = &t->axis[axis].transform;
     if (f->kind == SW_IDENTITY) return;
@@ -71,7 +82,8 @@ static void transform_window(const sw_plan *plan, float *window, int axis, int64
                                              .rows = rows,
                                              .constants = inverse ? f->inverse : f->forward,
                                              .outputs = (int)f->outputs,
-                                             .bias = bias});
+                                             .bias = e.bias,
+                                             .clamp = e.clamp});
 }
 
 /* Along SW_W, from the window into the inputs of the GEMMs. */
@@ -114,9 +126,9 @@ void sw_tiled_gather(const sw_job *job, float *scratch, const sw_segment *s, int
             fill_window(job, window, s, taps, columns, group * problem->in_channels + channel,
                         channels);
             transform_window(plan, window, SW_D, t->axis[SW_H].transform.size, columns, false,
-                             NULL);
+                             nothing);
             transform_window(plan, window, SW_H, t->axis[SW_D].transform.points, columns, false,
-                             NULL);
+                             nothing);
         }
         int64_t shift = t->whole_rows ? taps[SW_W] * problem->axis[SW_W].dilation : 0;
         forward_rows(plan, s, window + shift * SW_SLAB, inputs);
@@ -126,7 +138,7 @@ void sw_tiled_gather(const sw_job *job, float *scratch, const sw_segment *s, int
 
 /* Along SW_W, from the products of the GEMMs into the window. */
 static void inverse_rows(const sw_plan *plan, const sw_segment *s, const float *products,
-                         float *window, const float *bias) {
+                         float *window, early_epilogue e) {
     const sw_tiled *t = plan->state;
     const sw_transform *f = &t->axis[SW_W].transform;
     int64_t step = t->interleaved * SW_SLAB;
@@ -139,7 +151,8 @@ static void inverse_rows(const sw_plan *plan, const sw_segment *s, const float *
                       .rows = t->axis[SW_D].transform.points * t->axis[SW_H].transform.points,
                       .constants = f->inverse,
                       .outputs = (int)f->outputs,
-                      .bias = bias};
+                      .bias = e.bias,
+                      .clamp = e.clamp};
     for (int64_t i = 0; i < sw_min(t->interleaved, s->tiles); i++) {
         lines.from = products + (s->tile + i) * SW_SLAB;
         lines.to = window + i * SW_SLAB;
@@ -162,13 +175,18 @@ void sw_tiled_scatter(const sw_job *job, float *scratch, const sw_segment *s, co
         step[a] = a == SW_W && t->whole_rows ? 1 : t->axis[a].out_step;
         count[a] = sw_min(outputs, step[a] == 1 ? left : sw_ceil_div(left, step[a]));
     }
-    /* The last transform to run adds the bias. */
+    const bool only_clamps =
+        !plan->problem.has_residual && sw_at_most_clamps(plan->problem.activation.kind);
+    const early_epilogue e = {bias, only_clamps ? plan->problem.activation : nothing.clamp};
     int last = t->axis[SW_D].transform.kind ? SW_D : t->axis[SW_H].transform.kind ? SW_H : SW_W;
     float *window = scratch + t->window_at;
-    inverse_rows(plan, s, products, window, last == SW_W ? bias : NULL);
+    inverse_rows(plan, s, products, window, last == SW_W ? e : nothing);
     transform_window(plan, window, SW_H, t->axis[SW_D].transform.points, count[SW_W], true,
-                     last == SW_H ? bias : NULL);
-    transform_window(plan, window, SW_D, count[SW_H], count[SW_W], true, bias);
+                     last == SW_H ? e : nothing);
+    transform_window(plan, window, SW_D, count[SW_H], count[SW_W], true, e);
     const sw_strides strides = window_strides(t);
-    sw_emit_spaced(job, first, count, step, window, &strides, scratch + t->residual_at);
+    if (only_clamps)
+        sw_write_outputs(&(sw_outputs){plan, first, count, step, &strides}, window, job->y,
+                         &plan->problem.y);
+    else sw_emit_spaced(job, first, count, step, window, &strides, scratch + t->residual_at);
 }

@@ -31,6 +31,8 @@ enum { SW_F32_GENERIC, SW_F32_AVX2, SW_F32_AVX512, SW_F32_NEON, SW_F32_COLUMNS }
     COST(copy_vector, 2, 2, 2, 2) \
     COST(copy_evens, 4, 4, 4, 4) \
     COST(copy_transposed, 5, 5, 5, 5) \
+    /* Touching a cache line for the few channels that one group has in it. */ \
+    COST(shared_line, 4, 4, 4, 4) \
     /* What fits in the L2 and L3 caches, and the bytes that a cycle brings from each level. */ \
     COST(l2_bytes, 5e5, 5e5, 5e5, 5e5) \
     COST(l3_bytes, 3e7, 3e7, 3e7, 3e7) \
@@ -46,6 +48,18 @@ enum { SW_F32_GENERIC, SW_F32_AVX2, SW_F32_AVX512, SW_F32_NEON, SW_F32_COLUMNS }
     SIZE(implicit_pixels, 16, 256, 256, 256, 256) \
     /* The factor by which loads that straddle cache lines slow direct down. */ \
     COST(direct_straddling, 1.05, 1.05, 1.05, 1.05) \
+    /* indirect: a block's pixels, more if it would have few products, and its window and sums. */ \
+    SIZE(indirect_pixels, 16, 256, 256, 256, 256) \
+    SIZE(indirect_most_pixels, 16, 1024, 1024, 1024, 1024) \
+    SIZE(indirect_block_products, 1024, 1048576, 1048576, 1048576, 1048576) \
+    SIZE(indirect_window_words, 1024, 49152, 49152, 49152, 49152) \
+    SIZE(indirect_sums_floats, 1024, 16384, 16384, 16384, 16384) \
+    /* The share of the real L2 that a block of weights may fill, and the start of each run. */ \
+    SIZE(indirect_weights_percent, 1, 25, 25, 25, 25) \
+    COST(indirect_run, 3, 3, 3, 3) \
+    /* depthwise-in-place and grouped-in-place: the channels and the outputs of a task. */ \
+    SIZE(in_place_channels, 16, 512, 512, 512, 512) \
+    SIZE(in_place_outputs, 1024, 65536, 65536, 65536, 65536) \
     /* depthwise-planar, whose window should stay in L1, and depthwise-channels. */ \
     SIZE(planar_pixels, 64, 4096, 4096, 4096, 4096) \
     SIZE(planar_width, 16, 256, 256, 256, 256) \
@@ -56,6 +70,10 @@ enum { SW_F32_GENERIC, SW_F32_AVX2, SW_F32_AVX512, SW_F32_NEON, SW_F32_COLUMNS }
     COST(depthwise_tap, 0.6, 0.6, 0.6, 0.6) \
     COST(depthwise_output, 2, 2, 2, 2) \
     COST(depthwise_reordering, 1.3, 1.3, 1.3, 1.3) \
+    /* grouped: the groups and floats of a block, and the start of a run of taps. */ \
+    SIZE(grouped_groups, 16, 32, 32, 32, 32) \
+    SIZE(grouped_floats, 1024, 24576, 24576, 24576, 24576) \
+    COST(grouped_run, 12, 12, 12, 12) \
     /* winograd and fft: the window, then the tiles in a block by the size of the weights. */ \
     SIZE(tiled_window_lines, 8, 2200, 2200, 2200, 2200) \
     SIZE(tiled_min_columns, 4, 48, 48, 48, 48) \

@@ -472,7 +472,7 @@ const char *check_for_tensor_cores(sw_plan *plan, uint32_t *config) {
         {SW_GPU_F16, SW_POLICY_F16}, {SW_GPU_BF16, SW_POLICY_BF16}, {SW_GPU_TF32, SW_POLICY_TF32}};
     const sw_problem_desc *problem = &plan->problem;
     if (const char *reason = check(plan, config)) return reason;
-    if (problem->x.type == problem->w.type && problem->x.type != SW_F32) {
+    if (problem->x.type == problem->w.type && problem->x.type != SW_F32 && !problem->has_gate) {
         config[CONFIG_ELEMENT] = problem->x.type == SW_F16 ? SW_GPU_F16 : SW_GPU_BF16;
         return nullptr;
     }

@@ -13,11 +13,13 @@ FUNCTION uint load_element(uint operand, uint address) {
                                  : bits;
 }
 
-/* x or w, or zero unless it is `wanted`. */
+/* x or w less its zero point, or zero unless it is `wanted`. */
 FUNCTION uint load_factor(uint operand, uint address, bool wanted) {
     uint value = 0;
     if (wanted && !has(operand)) value = sums_are_integers() ? 1 : floatBitsToUint(1.0F);
     if (wanted && has(operand)) value = load_element(operand, address);
+    if (wanted && sums_are_integers())
+        value -= operand == SW_AT_X ? parameters.x_zero_point : parameters.w_zero_point;
     return value;
 }
 

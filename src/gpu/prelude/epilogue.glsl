@@ -3,12 +3,34 @@
 /* By its bits, since a driver may assume that no float is one. */
 FUNCTION bool is_nan(float x) { return (floatBitsToUint(x) & 0x7fffffff) > 0x7f800000; }
 
+/* The exponential form cancels near zero. Up to 0.55, the minimax polynomial in x^2 gives
+ * tanh(x) / x within 3.6e-8. */
+FUNCTION float hyperbolic_tangent(float x) {
+    float square = x * x, small = exp(-2 * abs(x)), far = (1 - small) / (1 + small);
+    float series = -0.333329588F +
+                   square * (0.133209407F + square * (-0.0526840836F + square * 0.0164586436F));
+    return abs(x) < 0.55F ? x + x * square * series : x < 0 ? -far : far;
+}
+
 /* GELU's normal tail is Abramowitz and Stegun 26.2.17. Past 20 it is nothing. */
-FUNCTION float activate(float x) {
+FUNCTION float activate(float x, float slope) {
     uint activation = spec(SW_SPEC_ACTIVATION);
-    if (activation == SW_GPU_SILU) {
-        float small = exp(-abs(x));
-        x = x * (x < 0 ? small : 1.0F) / (1 + small);
+    if (activation == SW_GPU_NONE || is_nan(x)) return x;
+    if (SW_CODE_HAS(activation, SW_CLAMPS)) {
+        x = min(max(x, parameters.alpha), parameters.beta);
+    } else if (activation == SW_GPU_SILU || activation == SW_GPU_SIGMOID ||
+               activation == SW_GPU_GELU_TANH) {
+        /* (1 + tanh(u)) / 2 is the sigmoid of 2 u. Past 20 it is 1. */
+        float size = abs(x), limited = min(size, 20.0F);
+        if (activation == SW_GPU_GELU_TANH)
+            size = 1.59576912F * limited * (1 + 0.044715F * limited * limited);
+        float small = exp(-size);
+        x = (activation == SW_GPU_SIGMOID ? 1.0F : x) * (x < 0 ? small : 1.0F) / (1 + small);
+    } else if (activation == SW_GPU_TANH) {
+        x = hyperbolic_tangent(x);
+    } else if (activation == SW_GPU_HARDSIGMOID || activation == SW_GPU_HARDSWISH) {
+        x = (activation == SW_GPU_HARDSWISH ? x : 1.0F) *
+            min(max(fma(x, 1.0F / 6, 0.5F), 0.0F), 1.0F);
     } else if (activation == SW_GPU_GELU) {
         float size = min(abs(x), 20.0F), t = 1 / (1 + 0.2316419F * size);
         float series =
@@ -16,10 +38,8 @@ FUNCTION float activate(float x) {
             t * (-0.356563782F + t * (1.781477937F + t * (-1.821255978F + t * 1.330274429F)));
         float tail = series * t * 0.398942280F * exp(-0.5F * size * size);
         x *= x < 0 ? tail : 1 - tail;
-    } else if (activation == SW_GPU_LEAKY_RELU) {
-        x = x < 0 ? parameters.alpha * x : x;
-    } else if (SW_CODE_HAS(activation, SW_CLAMPS) && !is_nan(x)) {
-        x = min(max(x, parameters.alpha), parameters.beta);
+    } else {
+        x = x < 0 ? slope * x : x;
     }
     return x;
 }
@@ -102,17 +122,38 @@ FUNCTION uint finish_integer(coordinates at, uint sum) {
                                         : floatBitsToUint(as_float(v));
 }
 
+/* Only beside integer sums can an addend be an integer. */
+FUNCTION float load_addend(uint operand, coordinates at) {
+    uint bits = load_element(operand, at.offset[operand]);
+    return sums_are_integers() && is_integer(type_of(operand)) ? float(int(bits))
+                                                               : uintBitsToFloat(bits);
+}
+
+FUNCTION float finish_float(coordinates at, uint sum) {
+    uint role = parameters.residual_role;
+    float value = uintBitsToFloat(sum), other = 0;
+    if (has(SW_AT_RESIDUAL)) other = load_addend(SW_AT_RESIDUAL, at);
+    if (sums_are_integers() && role == SW_AS_SCALE) value = float(int(sum)) * other;
+    if (sums_are_integers() && role != SW_AS_SCALE) other -= parameters.residual_zero_point;
+    if (has(SW_AT_BIAS)) value += load_addend(SW_AT_BIAS, at);
+    if (has(SW_AT_RESIDUAL) && role == SW_ADDED_FIRST)
+        value = fma(other, parameters.residual_scale, value);
+    value = activate(value, role == SW_AS_SLOPE ? other : parameters.alpha);
+    return role == SW_ADDED_LAST ? fma(other, parameters.residual_scale, value) : value;
+}
+
 FUNCTION void finish(coordinates at, uint sum) {
     if (!in_bounds(at, SW_AT_OUTPUT)) return;
     if (spec(SW_SPEC_ADDS_TO_Y) != 0)
         sum = add_sums(sum, load_bytes(SW_AT_Y, at.offset[SW_AT_Y], 4, true));
-    if (sums_are_integers()) {
+    if (sums_are_integers() && parameters.requantizes == 0) {
         sum = finish_integer(at, sum);
     } else {
-        UNROLLED
-        for (uint operand = SW_AT_BIAS; operand <= SW_AT_RESIDUAL; operand++)
-            if (has(operand)) sum = add_sums(sum, load_element(operand, at.offset[operand]));
-        sum = floatBitsToUint(activate(uintBitsToFloat(sum)));
+        float value = finish_float(at, sum);
+        if (sums_are_integers()) value = fma(value, parameters.y_factor, parameters.y_zero_point);
+        sum = sums_are_integers() && is_integer(type_of(SW_AT_Y))
+                  ? uint(as_integer(plus_float(wide_zero(), value), type_of(SW_AT_Y)))
+                  : floatBitsToUint(value);
     }
     store_element(at.offset[SW_AT_Y], sum);
 }

@@ -66,6 +66,14 @@
 #define SW_ANY 0xffffffffU         /* compiled for every value */
 #define SW_ANY_ELEMENT 0xfffffffeU /* or for every type that is not quantized */
 
+/* What the operand SW_AT_RESIDUAL is for. Vulkan may have no binding to spare, so the factor of
+ * each channel takes the residual's place, and a problem that has both takes two passes. */
+#define SW_ADDED_FIRST 0
+#define SW_ADDED_LAST 1 /* after the activation */
+#define SW_AS_SLOPE 2
+#define SW_AS_SCALE                                                                                \
+    3 /* of integer sums. Without it, a sum that is requantized holds an f32's bits. */
+
 /* A kernel's sizes, which it is always compiled for: its threads, then up to five of its own. */
 #define SW_CONFIG_WORDS 6
 
@@ -125,6 +133,11 @@ SW_STRUCT(sw_contraction_parameters) {
     uint32_t block_step; /* the bytes from one block of a quantized w to the next */
     uint32_t skipped_k;  /* of the first block, where a launch has only part of one */
     float alpha, beta;   /* the activation's */
+
+    uint32_t residual_role;
+    uint32_t requantizes; /* integer sums are finished in f32 */
+    uint32_t x_zero_point, w_zero_point;
+    float residual_scale, residual_zero_point, y_factor, y_zero_point;
 };
 
 #endif

@@ -1,5 +1,5 @@
-/* Stands in for the compiler's header, so that the AVX-512 table can run on any CPU. SIMDe gives
- * most of the instructions. The few that its 0.7.4 lacks follow Intel's definitions. */
+/* Stands in for the compiler's header, so that the AVX-512 and VNNI tables can run on any CPU.
+ * SIMDe gives most of the instructions. The few that its 0.7.4 lacks follow Intel's definitions. */
 #ifndef TESTS_KERNELS_SIMDE_IMMINTRIN_H
 #define TESTS_KERNELS_SIMDE_IMMINTRIN_H
 
@@ -41,7 +41,28 @@ static inline simde__m256i narrow_to_halves(simde__mmask16 mask, simde__m512 v, 
     return simde_mm256_loadu_si256(halves);
 }
 
+static inline simde__m512i widen_from_bytes(simde__m128i bytes, sw_type type) {
+    int32_t lanes[16];
+    for (size_t i = 0; i < 16; i++) lanes[i] = (int32_t)sw_load(type, (const char *)&bytes + i);
+    return simde_mm512_loadu_si512(lanes);
+}
+
+static inline simde__m128i truncate_to_bytes(simde__m512i v) {
+    uint8_t bytes[16];
+    for (size_t i = 0; i < 16; i++) bytes[i] = ((const uint8_t *)&v)[4 * i];
+    return simde_mm_loadu_si128(bytes);
+}
+
+static inline simde__m512 integers_to_floats(simde__m512i v) {
+    int32_t integers[16];
+    float lanes[16];
+    simde_mm512_storeu_si512(integers, v);
+    for (size_t i = 0; i < 16; i++) lanes[i] = (float)integers[i];
+    return simde_mm512_loadu_ps(lanes);
+}
+
 #define __mmask32 simde__mmask32
+#define __m512bh simde__m512bh
 
 #undef _mm512_maskz_loadu_ps
 #undef _mm512_mask_storeu_ps
@@ -52,6 +73,12 @@ static inline simde__m256i narrow_to_halves(simde__mmask16 mask, simde__m512 v, 
 #define _mm512_mask_storeu_ps masked_store
 #define _mm512_cvtph_ps widen_from_halves
 #define _mm512_maskz_cvtps_ph narrow_to_halves
+#define _mm512_cvtepi8_epi32(bytes) widen_from_bytes(bytes, SW_I8)
+#define _mm512_cvtepu8_epi32(bytes) widen_from_bytes(bytes, SW_U8)
+#define _mm512_cvtepi32_epi8 truncate_to_bytes
+#define _mm512_cvtepi32_ps integers_to_floats
+#define _mm256_dpbusd_avx_epi32 simde_mm256_dpbusd_epi32
+#define _mm256_dpwssd_avx_epi32 simde_mm256_dpwssd_epi32
 #define _mm512_shuffle_f32x4 simde_mm512_shuffle_f32x4
 
 #endif
