@@ -176,9 +176,9 @@ def text_encoder() -> Shapes:
 
 
 def diffusion_model() -> Path:
-    """Stable Diffusion 1.5's U-Net and text encoder, which the program needs before it will run a
-    VAE. The weights are small seeded numbers, so a picture goes through nearly unchanged."""
-    path = MODELS / "sd15-seeded.safetensors"
+    """Stable Diffusion 1.5's U-Net and text encoder, with seeded weights. The norms have a gain of
+    one, so that values keep their usual size and an error in any layer reaches the picture."""
+    path = MODELS / "sd15-seeded-2.safetensors"
     if path.exists():
         return path
     parts = {
@@ -191,11 +191,14 @@ def diffusion_model() -> Path:
         start, end = end, end + 2 * math.prod(shape)
         header[name] = {"dtype": "F16", "shape": shape, "data_offsets": [start, end]}
     text = json.dumps(header).encode()
-    values = import_module("numpy").random.default_rng(1).uniform(-0.02, 0.02, 1_000_003)
-    block, partial = values.astype("<f2").tobytes(), path.with_suffix(".partial")
+    numpy, partial = import_module("numpy"), path.with_suffix(".partial")
+    random = numpy.random.default_rng(1)
     MODELS.mkdir(parents=True, exist_ok=True)
     with partial.open("wb") as file:
         file.write(struct.pack("<Q", len(text)) + text)
-        for start in range(0, end, len(block)):
-            file.write(block[: end - start])
+        for name, shape in shapes.items():
+            is_gain = len(shape) == 1 and name.endswith(".weight")
+            width = 0.1 if len(shape) == 1 else math.sqrt(3 / math.prod(shape[1:]))
+            values = is_gain + width * (2 * random.random(shape, "f4") - 1)
+            file.write(values.astype("<f2").tobytes())
     return partial.rename(path)

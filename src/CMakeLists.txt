@@ -2,7 +2,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.c solver/*.c reductions/*.c c
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     set_source_files_properties(cpu/isa/avx2.c cpu/isa/avx2_blocks.c cpu/isa/avx2_words.c
         PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma;-mf16c")
-    set_source_files_properties(cpu/isa/avx_vnni_words.c
+    set_source_files_properties(cpu/isa/avx_vnni_blocks.c cpu/isa/avx_vnni_words.c
         PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma;-mf16c;-mavxvnni")
     set_source_files_properties(cpu/isa/avx512.c cpu/isa/avx512_words.c
         PROPERTIES COMPILE_OPTIONS "-mavx512f;-mfma")
@@ -16,6 +16,8 @@ endif()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64|ARM64")
     set_source_files_properties(cpu/isa/neon_blocks.c cpu/isa/neon_dotprod_words.c
         PROPERTIES COMPILE_OPTIONS "-march=armv8.2-a+dotprod")
+    set_source_files_properties(cpu/isa/neon_i8mm_blocks.c
+        PROPERTIES COMPILE_OPTIONS "-march=armv8.2-a+dotprod+i8mm")
 else()
     list(FILTER sources EXCLUDE REGEX "isa/neon")
 endif()

@@ -14,7 +14,7 @@ add_library(emulated_avx512 OBJECT ${sources})
 target_include_directories(emulated_avx512 PRIVATE ../include ../src)
 target_include_directories(emulated_avx512 SYSTEM PRIVATE kernels/simde)
 target_compile_definitions(emulated_avx512 PRIVATE SW_SMALL_KERNELS)
-foreach(table kernels_avx512 blocks_vnni words_avx512_f32 words_avx512_bf16 words_avx512_slow_bf16
+foreach(table kernels_avx512 blocks_vnni blocks_avx_vnni words_avx512_f32 words_avx512_bf16 words_avx512_slow_bf16
         words_avx512_int16 words_avx512_int8 words_avx_vnni_int16 words_avx_vnni_int8)
     target_compile_definitions(emulated_avx512 PRIVATE sw_${table}=sw_${table}_emulated)
 endforeach()

@@ -1,5 +1,5 @@
 # Neither target can see src/ or link the library: that keeps the oracle independent.
-add_library(oracle STATIC oracle/oracle.c oracle/activations.c oracle/blocks.c)
+add_library(oracle STATIC oracle/oracle.c oracle/activations.c oracle/blocks.c oracle/codebooks.c)
 target_include_directories(oracle PUBLIC . ../include)
 target_compile_options(oracle PRIVATE -O3)
 target_link_libraries(oracle PUBLIC m)

@@ -74,6 +74,15 @@ typedef enum swb_type {
     SWB_NVFP4,
     SWB_TQ3_1S,
     SWB_TQ4_1S,
+    /* From version 1. A backend of version 0 gets these by name, as SWB_OTHER. */
+    SWB_IQ1_S,
+    SWB_IQ1_M,
+    SWB_IQ2_XXS,
+    SWB_IQ2_XS,
+    SWB_IQ2_S,
+    SWB_IQ3_XXS,
+    SWB_IQ3_S,
+    SWB_F8_E4M3,
     SWB_OTHER = 1024 /* and any value above it: go by the tensor's type_name */
 } swb_type;
 

@@ -85,7 +85,15 @@ typedef enum sw_type {
     SW_MXFP4,
     SW_NVFP4,
     SW_TQ3_1S,
-    SW_TQ4_1S
+    SW_TQ4_1S,
+    SW_IQ1_S,
+    SW_IQ1_M,
+    SW_IQ2_XXS,
+    SW_IQ2_XS,
+    SW_IQ2_S,
+    SW_IQ3_XXS,
+    SW_IQ3_S,
+    SW_F8_E4M3 /* OCP's FP8, with a byte for each weight and no scale; also only for a matmul's w */
 } sw_type;
 
 /* As ggml spells it, such as "q4_K"; NULL past the last type. ggml's numbers differ from ours, and
@@ -165,7 +173,8 @@ enum {
     SW_POLICY_F16 = 1,
     SW_POLICY_BF16 = 2,
     SW_POLICY_TF32 = 4,
-    SW_POLICY_INT8 = 8, /* a matmul's x, in blocks of 32 with a scale each, where w is quantized */
+    /* A matmul's x, where w is quantized: with a scale for each 32, or for each of w's blocks. */
+    SW_POLICY_INT8 = 8,
     SW_POLICY_NO_TRANSFORM = 16 /* no Winograd or FFT, which spread a NaN over a tile */
 };
 

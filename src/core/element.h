@@ -19,6 +19,7 @@ static inline float sw_load(sw_type type, const char *from) {
     }
     if (type == SW_I8) return *(const int8_t *)from;
     if (type == SW_U8) return *(const uint8_t *)from;
+    if (type == SW_F8_E4M3) return sw_widen_e4m3(*(const uint8_t *)from);
     uint16_t bits;
     memcpy(&bits, from, sizeof bits);
     return type == SW_F16 ? sw_widen_f16(bits) : sw_float_of((uint32_t)bits << 16);

@@ -17,7 +17,7 @@ static sw_status read_floats(sw_strides *strides, const sw_layout *given, const 
     for (int a = 0; a < rank && !status; a++)
         status = sw_expect_extent(layout.extent[a], name, a, extent[a], error);
     if (status) return status;
-    if (sw_is_integer(layout.type) || sw_is_quantized(layout.type))
+    if (sw_is_integer(layout.type) || sw_is_for_weights_only(layout.type))
         return INVALID("%s: the type must be f32, f16 or bf16", name);
     *strides = (sw_strides){layout.type,
                             {rank > 1 ? layout.stride[0] : 0, [SW_C] = layout.stride[rank - 1]}};

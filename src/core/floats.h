@@ -1,4 +1,4 @@
-/* The bits of f32, f16 and bf16. Narrowing rounds to even. */
+/* The bits of f32, f16, bf16 and FP8. Narrowing rounds to even. */
 #ifndef SW_CORE_FLOATS_H
 #define SW_CORE_FLOATS_H
 
@@ -22,6 +22,12 @@ static inline float sw_widen_f16(uint16_t half) {
     if (magnitude >= 0x7c00) return sw_float_of(sign | 0x7f800000 | magnitude << 13);
     if (magnitude >= 0x0400) return sw_float_of(sign | ((magnitude << 13) + (112U << 23)));
     return sw_float_of(sign | sw_bits_of((float)magnitude * 0x1p-24F));
+}
+
+/* E4M3's bits, placed in an f16, give its value over 256. It has a NaN, but no infinity. */
+static inline float sw_widen_e4m3(uint8_t byte) {
+    const unsigned size = byte & 0x7fU, nan = size == 0x7f ? 0x7e00 : 0;
+    return 256 * sw_widen_f16((uint16_t)((byte & 0x80U) << 8 | size << 7 | nan));
 }
 
 static inline uint16_t sw_narrow_f16(float value) {

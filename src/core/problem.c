@@ -82,7 +82,7 @@ static sw_status check_types(sw_problem_desc *problem, sw_error *error) {
         if (sw_is_integer(operands[i]->type) && !problem->integer)
             return INVALID("%s: integers need a forward convolution with x and w both of 8 bits",
                            names[i]);
-        if (sw_is_quantized(operands[i]->type) &&
+        if (sw_is_for_weights_only(operands[i]->type) &&
             !(operands[i] == &problem->w && sw_is_matmul(problem->op)))
             return INVALID("%s: only the w of a matmul may be quantized", names[i]);
     }

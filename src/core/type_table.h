@@ -13,6 +13,7 @@
 #define SW_HAS_MINIMUM 8
 #define SW_SIGNED_BYTES 16 /* the codes fill a byte, and an instruction set chooses their zero */
 #define SW_ROTATED 32      /* the codes pick centroids, and hold for a Hadamard transform of x */
+#define SW_CODEBOOK 64     /* the block holds numbers of entries in core/codebook_entries.h */
 
 /* A row gives the enumerator without its prefix, ggml's name, the enumerator's value, the weights
  * and the bytes in a block, the zero, the largest code, and the flags. */
@@ -44,8 +45,27 @@
     X(MXFP4, mxfp4, 22, 32, 17, 12, 24, SW_QUANTIZED)                                              \
     X(NVFP4, nvfp4, 23, 64, 36, 12, 24, SW_QUANTIZED | SW_SCALE_PER_16)                            \
     X(TQ3_1S, tq3_1s, 24, 32, 16, 0, 7, SW_QUANTIZED | SW_SCALE_PER_16 | SW_ROTATED)               \
-    X(TQ4_1S, tq4_1s, 25, 32, 20, 0, 15, SW_QUANTIZED | SW_SCALE_PER_16 | SW_ROTATED)
+    X(TQ4_1S, tq4_1s, 25, 32, 20, 0, 15, SW_QUANTIZED | SW_SCALE_PER_16 | SW_ROTATED) \
+    X(IQ1_S, iq1_s, 26, 256, 50, 9, 18, SW_QUANTIZED | SW_CODEBOOK) \
+    X(IQ1_M, iq1_m, 27, 256, 56, 9, 18, SW_QUANTIZED | SW_CODEBOOK | SW_SCALE_PER_16) \
+    X(IQ2_XXS, iq2_xxs, 28, 256, 66, 43, 86, SW_QUANTIZED | SW_CODEBOOK) \
+    X(IQ2_XS, iq2_xs, 29, 256, 74, 43, 86, SW_QUANTIZED | SW_CODEBOOK | SW_SCALE_PER_16) \
+    X(IQ2_S, iq2_s, 30, 256, 82, 43, 86, SW_QUANTIZED | SW_CODEBOOK | SW_SCALE_PER_16) \
+    X(IQ3_XXS, iq3_xxs, 31, 256, 98, 31, 62, SW_QUANTIZED | SW_CODEBOOK) \
+    X(IQ3_S, iq3_s, 32, 256, 110, 15, 30, SW_QUANTIZED | SW_CODEBOOK)
 
-#define SW_TYPE_TABLE(X) SW_ELEMENT_TYPES(X) SW_QUANTIZED_TYPES(X)
+/* Floats that are only ever read, as a matmul's w. */
+#define SW_WEIGHT_FLOAT_TYPES(X) X(F8_E4M3, f8_e4m3, 33, 1, 1, 0, 0, 0)
+
+#define SW_TYPE_TABLE(X) SW_ELEMENT_TYPES(X) SW_QUANTIZED_TYPES(X) SW_WEIGHT_FLOAT_TYPES(X)
+
+/* The first entry of each codebook in core/codebook_entries.h, and the 32-bit words of them all. */
+#define SW_IQ2_XXS_ENTRIES 0
+#define SW_IQ2_XS_ENTRIES 256
+#define SW_IQ2_S_ENTRIES 768
+#define SW_IQ3_XXS_ENTRIES 1792
+#define SW_IQ3_S_ENTRIES 2048
+#define SW_IQ1_ENTRIES 2560
+#define SW_CODEBOOK_WORDS 2304
 
 #endif

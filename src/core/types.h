@@ -28,6 +28,9 @@ static inline __attribute__((always_inline)) sw_type_traits sw_traits_of(sw_type
 static inline bool sw_is_type(sw_type type) { return (unsigned)type < SW_TYPES; }
 static inline bool sw_is_quantized(sw_type type) { return sw_traits_of(type).flags & SW_QUANTIZED; }
 static inline bool sw_is_integer(sw_type type) { return sw_traits_of(type).flags & SW_INTEGER; }
+static inline bool sw_is_for_weights_only(sw_type type) {
+    return sw_is_quantized(type) || type == SW_F8_E4M3;
+}
 
 /* The bytes of an element, or of a block. */
 static inline int sw_type_size(sw_type type) { return sw_traits_of(type).bytes; }

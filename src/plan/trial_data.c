@@ -9,7 +9,6 @@
 #include "core/os.h"
 
 enum { SAMPLES = 2048, LONG_SAMPLES = 256 /* of sums over all pixels */, INTEGER_SCALE = 128 };
-enum { INT8_GROUP = 32 }; /* activations that share a scale under SW_POLICY_INT8 */
 
 static uint64_t next_random(uint64_t *state) {
     *state = *state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
@@ -44,10 +43,11 @@ static bool rows_may_overlap(const sw_problem_desc *problem) {
  * signs. The power differs from group to group, so that a scale from the wrong one shows. */
 static void fill_for_int8(char *x, const sw_problem_desc *problem) {
     const int64_t powers = rows_may_overlap(problem) ? 1 : 3;
+    const int64_t sharing = sw_traits_of(problem->w.type).length == SW_LONGEST_BLOCK ? 256 : 32;
     int64_t at[SW_BOX_AXES] = {0};
     uint64_t state = 1;
     do {
-        const int64_t group = at[SW_C] / INT8_GROUP + at[SW_W];
+        const int64_t group = at[SW_C] / sharing + at[SW_W];
         const double size = ldexp(INT8_MAX, -7 - (int)(group % powers));
         sw_store_wide(problem->x.type, x + sw_box_offset(&problem->x, at),
                       next_random(&state) >> 16 & 1 ? size : -size);
@@ -80,9 +80,9 @@ static char *make_operand(const sw_strides *strides, const int64_t *extent, doub
      * exponent alone. */
     const uint64_t lowest = strides->type == SW_MXFP4 ? 112 : 16;
     uint64_t state = 1;
-    for (int64_t i = 0; i < span && sw_is_quantized(strides->type); i++)
+    for (int64_t i = 0; i < span && sw_is_for_weights_only(strides->type); i++)
         origin[i - before] = (char)(next_random(&state) % 16 + lowest);
-    if (!sw_is_quantized(strides->type))
+    if (!sw_is_for_weights_only(strides->type))
         fill(origin, strides, extent, sw_is_integer(strides->type) ? INTEGER_SCALE : scale);
     return origin;
 }

@@ -56,6 +56,12 @@ uint multiply_high(uint a, uint b) {
     return high;
 }
 
+const uint codebook_words[SW_CODEBOOK_WORDS] = {
+#include "core/codebook_entries.h"
+};
+
+uint codebook_word(uint index) { return codebook_words[index]; }
+
 bool has(uint operand);
 
 /* binding_of in commands.c must agree. */

@@ -5,7 +5,7 @@
 #include <string.h>
 
 extern const sw_kernels sw_kernels_avx512_emulated;
-extern const sw_block_kernels sw_blocks_vnni_emulated;
+extern const sw_block_kernels sw_blocks_vnni_emulated, sw_blocks_avx_vnni_emulated, sw_blocks_avx2, sw_blocks_dotprod;
 extern const sw_word_kernels sw_words_avx512_f32_emulated, sw_words_avx512_bf16_emulated,
     sw_words_avx512_int16_emulated, sw_words_avx512_int8_emulated, sw_words_avx_vnni_int16_emulated,
     sw_words_avx_vnni_int8_emulated;
@@ -22,9 +22,17 @@ static uint64_t seed;
 static float *buffers[MAX_BUFFERS];
 static int buffer_count;
 
-const sw_block_kernels *block_kernels_of(const sw_kernels *table) {
-    return table == &sw_kernels_avx512_emulated ? &sw_blocks_vnni_emulated
-                                                : sw_block_kernels_for(table);
+/* A CPU that has the newer of two sets of integer instructions can run the older too. */
+const sw_block_kernels *draw_block_kernels(const sw_kernels *table) {
+    if (table == &sw_kernels_avx512_emulated)
+        return draw(0, 1) ? &sw_blocks_vnni_emulated : &sw_blocks_avx_vnni_emulated;
+    const sw_block_kernels *best = sw_block_kernels_for(table);
+#if defined(__x86_64__)
+    if (!strcmp(best->name, "avx-vnni") && draw(0, 1)) return &sw_blocks_avx2;
+#elif defined(__aarch64__)
+    if (!strcmp(best->name, "neon-i8mm") && draw(0, 1)) return &sw_blocks_dotprod;
+#endif
+    return best;
 }
 
 const sw_word_kernels *draw_word_kernels(const sw_kernels *table, sw_word_format format) {

@@ -19,7 +19,7 @@ typedef struct {
 /* Each test runs many times on each table, from the same seed. Returns the exit status. */
 int run_kernel_tests(const kernel_test *tests, int count);
 
-const sw_block_kernels *block_kernels_of(const sw_kernels *table);
+const sw_block_kernels *draw_block_kernels(const sw_kernels *table);
 
 /* One of the table's kernels for words, or NULL. The emulated table has AVX-VNNI's too. */
 const sw_word_kernels *draw_word_kernels(const sw_kernels *table, sw_word_format format);

@@ -36,7 +36,14 @@ static const struct {
                {"q6_K", {-2937.46289, 3481.4375, 1051, 747.195312, -123.164062}},
                {"iq4_xs", {8.21228027, -0.126342773, 4.42199707, 60.2655029, -2.02148438}},
                {"tq1_0", {0.284912109, 0.284912109, -0, 0.284912109, 0.284912109}},
-               {"tq2_0", {17584, -8792, -8792, -8792, -8792}}};
+               {"tq2_0", {17584, -8792, -8792, -8792, -8792}},
+{"iq1_s", {-0.33164978, 0.04737854, -0.33164978, -0.994949341, -0.552749634}},
+{"iq1_m", {52920, -370440, -113400, 793800, 113400}},
+{"iq2_xxs", {-7.47001648, 7.47001648, 7.47001648, 12.2394562, -10.1863861}},
+{"iq2_xs", {-1.38977051, 4.34303284, -2.4005127, 12.9027557, -2.4005127}},
+{"iq2_s", {-18.335495, 10.6601715, -15.6191254, 1.1844635, 9.87052917}},
+{"iq3_xxs", {-1.64245605, 1.13708496, -0.126342773, -4.16931152, -1.8951416}},
+{"iq3_s", {-10.2337646, 30.7012939, -30.7012939, 1.8951416, 28.427124}}};
 
 static const struct {
     const char *type;
@@ -127,7 +134,25 @@ static void known_answers(void **state) {
                                        rotated_answers[i / 3].bytes, i);
         for (int j = 0; j < 32; j++) assert_weight(&d, j, rotated_answers[i / 3].weights[j], 1e-6);
     }
-    assert_int_equal(COUNT_OF(answers) + COUNT_OF(rotated_answers), own_quantized_type_count());
+    /* The one more is FP8. */
+    assert_int_equal(COUNT_OF(answers) + COUNT_OF(rotated_answers) + 1, own_quantized_type_count());
+}
+
+/* The values are those of the OCP specification's table. */
+static void known_answers_in_fp8(void **state) {
+    (void)state;
+    static const struct {
+        unsigned char byte;
+        double value;
+    } known[] = {{0x00, 0}, {0x01, 0x1p-9}, {0x07, 7 * 0x1p-9}, {0x08, 0x1p-6}, {0x38, 1}, {0x7e, 448}, {0xfe, -448}};
+    for (int i = 0; i < 3 * COUNT_OF(known); i++) {
+        const decoded d = decode_twice(SWB_F8_E4M3, &known[i / 3].byte, i);
+        assert_weight(&d, 0, known[i / 3].value, 0);
+    }
+    for (int i = 0; i < 6; i++) {
+        const decoded d = decode_twice(SWB_F8_E4M3, i % 2 ? "\x7f" : "\xff", i);
+        assert_true(isnan(d.by_oracle[0]) && isnan(d.by_library[0]));
+    }
 }
 
 static void compare_with_ggml(swb_type type, borrowed_decoder *decoder) {
@@ -165,11 +190,11 @@ static void random_blocks_match_ggml(void **state) {
         compared += number >= 0;
     }
     print_message("%d types compared\n", compared);
-    assert_true(compared >= 16);
+    assert_true(compared >= 23);
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(known_answers),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(known_answers), cmocka_unit_test(known_answers_in_fp8),
                                        cmocka_unit_test(random_blocks_match_ggml)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,15 +8,11 @@
 
 enum { MAX_BORROWED = 64 };
 
-/* ggml's codebook types and FP8 are known by their size, so that their cases parse without it. */
 static struct {
     char name[SWB_TYPE_NAME];
     int64_t length, bytes;
     borrowed_decoder *decoder;
-} others[MAX_BORROWED] = {{"iq2_xxs", 256, 66, NULL}, {"iq2_xs", 256, 74, NULL},
-                          {"iq3_xxs", 256, 98, NULL}, {"iq1_s", 256, 50, NULL},
-                          {"iq3_s", 256, 110, NULL},  {"iq2_s", 256, 82, NULL},
-                          {"iq1_m", 256, 56, NULL},   {"f8_e4m3", 1, 1, NULL}};
+} others[MAX_BORROWED];
 
 /* What the three tables (scalar, quantized and borrowed types) have in common. */
 typedef struct {

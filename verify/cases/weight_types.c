@@ -81,7 +81,7 @@ static void add_type(case_list *list, swb_type type) {
     /* clang-format on */
     for (int i = 0; i < COUNT_OF(shapes); i++) {
         const bool scales_are_f16 =
-            !is_borrowed(type) && !is_rotated(type) && block_format_of(type)->kind == F16_SCALE;
+            !is_borrowed(type) && !is_rotated(type) && has_f16_scales(block_format_of(type));
         if (shapes[i].w_scale && !scales_are_f16) continue;
         add_case(list, (test_case){.now = call_of(type, shapes[i], SWB_ALLOW_INT8)});
     }

@@ -24,29 +24,37 @@ static double sum_of(swb_type type, const char *block) {
     return sum;
 }
 
-/* Scales of 1 or 2 if `size` is 0, and otherwise between half of it and all of it. */
+/* An FP8 weight is its own scale: a whole number up to 4, or any number below 4. */
+static char draw_e4m3(generator *g, bool whole) {
+    static const int one_to_four[] = {0x38, 0x40, 0x44, 0x48};
+    return (char)((whole ? one_to_four[draw(g, 0, 3)] : draw(g, 0, 0x47)) + 0x80 * draw(g, 0, 1));
+}
+
+/* If `size` is 0, the smallest scale that makes the weights whole, or twice that. Otherwise a scale
+ * between half of `size` times that and all of it. */
 static void draw_block(const call *c, generator *g, double size, char *block) {
     const swb_type type = c->problem.operand[SWB_W].type;
     const block_format *f = block_format_of(type);
-    const int power = can_scale_blocks(type, c->w_scale) ? c->w_scale : 0;
+    const int power = f->fraction_bits + (can_scale_blocks(type, c->w_scale) ? c->w_scale : 0);
     char *at = block + f->first_scale;
-    if (c->data == DATA_EXTREME) fill_with_extremes(g, block, f->bytes);
+    if (f->kind == NO_SCALE) *block = draw_e4m3(g, size == 0);
+    else if (c->data == DATA_EXTREME) fill_with_extremes(g, block, f->bytes);
     else draw_bytes(g, block, f->bytes);
-    for (ptrdiff_t i = 0; i < f->scale_count; i++) {
+    for (int i = 0; i < f->scale_count; i++) {
         const double scale = ldexp(
             size == 0 ? (double)draw(g, 1, 2) : size * (double)draw(g, 1024, 2047) / 2048, power);
         int exponent;
         const double fraction = frexp(scale, &exponent);
-        if (f->kind == F16_SCALE) write_number(SWB_F16, at + 2 * i, chance(g, 50) ? scale : -scale);
+        if (has_f16_scales(f)) write_f16_scale(f, block, i, chance(g, 50) ? scale : -scale);
         else if (f->kind == EXPONENT_SCALE)
             at[i] = (char)(127 + exponent - (size == 0 ? 0 : draw(g, 0, 1)));
         else at[i] = (char)(8 * (exponent + 6) + (int)(16 * fraction));
     }
     /* The scales of an extreme block are negated where that makes its sum positive, so that a row's
      * sum grows as fast as it can. */
-    if (c->data != DATA_EXTREME || f->kind != F16_SCALE || sum_of(type, block) >= 0) return;
-    for (ptrdiff_t i = 0; i < f->scale_count; i++)
-        write_number(SWB_F16, at + 2 * i, -read_number(SWB_F16, at + 2 * i));
+    if (c->data != DATA_EXTREME || !has_f16_scales(f) || sum_of(type, block) >= 0) return;
+    for (int i = 0; i < f->scale_count; i++)
+        write_f16_scale(f, block, i, -read_f16_scale(f, block, i));
 }
 
 static double mean_size(swb_type type, const char *block) {
@@ -67,7 +75,7 @@ static void draw_borrowed(swb_type type, generator *g, char *block) {
 }
 
 bool can_scale_blocks(swb_type type, int power) {
-    return has_exact_blocks(type) && block_format_of(type)->kind != E4M3_SCALE &&
+    return has_exact_blocks(type) && block_format_of(type)->kind != E4M3_SCALE && block_format_of(type)->kind != NO_SCALE &&
            power >= SMALLEST_F16_POWER && power <= LARGEST_POWER;
 }
 

@@ -1,5 +1,6 @@
 #include "oracle/blocks.h"
 
+#include "oracle/codebooks.h"
 #include "oracle/number.h"
 
 static const block_format formats[] = {
@@ -25,6 +26,15 @@ static const block_format formats[] = {
                     .rotated_bits = 3},
     [SWB_TQ4_1S] = {"tq4_1s", 32, 20, F16_SCALE, .first_scale = 0, .scale_count = 2,
                     .rotated_bits = 4},
+    [SWB_IQ1_S] = {"iq1_s", 256, 50, F16_SCALE, .scale_count = 1, .fraction_bits = 3, .since = 1},
+    [SWB_IQ1_M] = {"iq1_m", 256, 56, SPREAD_F16_SCALE, .first_scale = 48, .scale_count = 1,
+                   .fraction_bits = 3, .since = 1},
+    [SWB_IQ2_XXS] = {"iq2_xxs", 256, 66, F16_SCALE, .scale_count = 1, .fraction_bits = 3, .since = 1},
+    [SWB_IQ2_XS] = {"iq2_xs", 256, 74, F16_SCALE, .scale_count = 1, .fraction_bits = 3, .since = 1},
+    [SWB_IQ2_S] = {"iq2_s", 256, 82, F16_SCALE, .scale_count = 1, .fraction_bits = 3, .since = 1},
+    [SWB_IQ3_XXS] = {"iq3_xxs", 256, 98, F16_SCALE, .scale_count = 1, .fraction_bits = 1, .since = 1},
+    [SWB_IQ3_S] = {"iq3_s", 256, 110, F16_SCALE, .scale_count = 1, .since = 1},
+    [SWB_F8_E4M3] = {"f8_e4m3", 1, 1, NO_SCALE, .since = 1},
 };
 
 const int block_format_rows = sizeof formats / sizeof *formats;
@@ -113,7 +123,9 @@ static double weight(swb_type type, const char *b, int i, double d, double m) {
                nonlinear[nibble(b, 8 + 16 * j, i % 32)];
     case SWB_TQ2_0: return d * (two_bits(b, 0, i) - 1);
     case SWB_TQ1_0: return d * (trit(b, i) - 1);
-    default: return NAN;
+    case SWB_F8_E4M3:
+        return field(b, 0, 0, 7) == 0x7f ? NAN : (1 - 2 * bit(b, 0, 7)) * unsigned_e4m3(b, 0);
+    default: return d * codebook_weight(type, (const unsigned char *)b, i);
     }
 }
 
@@ -139,11 +151,26 @@ static void decode_rotated(int bits, const char *b, const double scales[2], doub
     }
 }
 
+double read_f16_scale(const block_format *f, const char *block, int which) {
+    const char *at = block + f->first_scale;
+    if (f->kind == F16_SCALE) return read_number(SWB_F16, at + (ptrdiff_t)2 * which);
+    const unsigned char joined[] = {(unsigned char)(field(at, 1, 4, 4) + 16 * field(at, 3, 4, 4)),
+                                    (unsigned char)(field(at, 5, 4, 4) + 16 * field(at, 7, 4, 4))};
+    return read_number(SWB_F16, (const char *)joined);
+}
+
+void write_f16_scale(const block_format *f, char *block, int which, double scale) {
+    char *at = block + f->first_scale, joined[2];
+    write_number(SWB_F16, f->kind == F16_SCALE ? at + (ptrdiff_t)2 * which : joined, scale);
+    for (int i = 0; i < 4 && f->kind == SPREAD_F16_SCALE; i++)
+        at[2 * i + 1] = (char)(field(at, 2 * i + 1, 0, 4) + 16 * field(joined, i / 2, i % 2 * 4, 4));
+}
+
 void decode_block(swb_type type, const char *block, double *values) {
     const block_format *f = &formats[type];
     double scales[2] = {0};
-    for (ptrdiff_t i = 0; i < f->scale_count && f->kind == F16_SCALE; i++)
-        scales[i] = read_number(SWB_F16, block + f->first_scale + 2 * i);
+    for (int i = 0; i < f->scale_count && has_f16_scales(f); i++)
+        scales[i] = read_f16_scale(f, block, i);
     if (f->kind == EXPONENT_SCALE) scales[0] = ldexp(1, field(block, 0, 0, 8) - 128);
     if (f->rotated_bits) decode_rotated(f->rotated_bits, block, scales, values);
     else

@@ -48,6 +48,7 @@ static swb_status plan(server *s, const request *asked, swb_report *report) {
         return SWB_UNSUPPORTED;
     }
     s->problem = asked->problem;
+    name_newer_types(s->backend.version, &s->problem);
     swb_status status = s->backend.plan(s->state, &s->problem,
                                         asked->solver[0] ? asked->solver : NULL, &s->plan, report);
     s->planned = status == SWB_OK;

@@ -9,10 +9,9 @@ typedef const char *const row_set[V128S];
 typedef struct {
     bytes code[UNIT_VECTORS];
     vec scale[2], minimum[2];
-    /* If `across` is wanted, code[4 * h + i] is to hold bytes 4 * i on of half h of each group. An
-     * unpacker that can do that for less than the caller, does, and says so. */
+    /* With `across`, code[4 * h + i] holds bytes 4 * i on of half h of each group instead. An
+     * unpacker gives whichever order costs it less, or if they cost the same the one wanted. */
     bool across_wanted, across;
-
 } unpacked;
 
 /* The rows are at a unit, or at a block of 256 weights, of which `half` is wanted. */
@@ -20,6 +19,7 @@ typedef void unpacker(unpacked *u, row_set rows, int half);
 
 #define V128_OF_BYTES(...) broadcast_v128((const uint8_t[16]){__VA_ARGS__})
 #define V128_OF_WORDS(a, b, c, d) ((uvec)broadcast_v128((const uint32_t[4]){a, b, c, d}))
+#define EACH_LANE V128_OF_WORDS(0, 1, 2, 3)
 #define EIGHT(a) a, a, a, a, a, a, a, a
 #define FOUR(a) a, a, a, a
 
@@ -80,6 +80,28 @@ TEMPLATE bytes load_half_of_32(row_set rows, int offset, int which) {
 /* 16-bit fields at even offsets, where the first 64 bytes and all up to `d` + 10 may be read. */
 TEMPLATE half_lanes gather_from_lines(row_set rows, int a, int b, int c, int d) {
     return (half_lanes)gather(rows, 2, a, b, c, d);
+}
+#endif
+
+#ifndef OWN_LOOK_UP
+/* For each 16-bit lane, that entry of the codebook which has `count` entries from `first` on. */
+TEMPLATE bytes look_up(int first, int count, bytes index) {
+    (void)count;
+    uint16_t lanes[2 * LANES];
+    memcpy(lanes, &index, sizeof lanes);
+    UNROLLED
+    for (int i = 0; i < 2 * LANES; i++)
+        memcpy(&lanes[i], (const char *)sw_codebook_words + (ptrdiff_t)2 * (first + lanes[i]), 2);
+    memcpy(&index, lanes, sizeof lanes);
+    return index;
+}
+#endif
+
+#ifndef OWN_SIGNS
+/* zero + size, or zero - size where `signs` has the one bit that is set in `bit`. */
+TEMPLATE bytes offset_signed(bytes size, bytes signs, bytes bit, uint8_t zero) {
+    const bytes negative = (bytes)((signs & bit) == bit);
+    return ((size + negative) ^ negative) + zero;
 }
 #endif
 

@@ -3,10 +3,15 @@
 #ifndef SW_CPU_BLOCKS_INTERFACE_H
 #define SW_CPU_BLOCKS_INTERFACE_H
 
+#include <string.h>
+
 #include "core/types.h"
 #include "cpu/kernels/interface.h"
 
 enum { SW_UNIT = 128, SW_GROUP = 32, SW_UNIT_GROUPS = SW_UNIT / SW_GROUP };
+
+/* core/codebook_entries.h, and a word more so that 32 bits can be read at the last entry. */
+extern const uint32_t sw_codebook_words[SW_CODEBOOK_WORDS + 1];
 
 /* A unit of activations in 8 bits, with the groups side by side as a kernel's lanes want them. */
 typedef struct {
@@ -20,6 +25,19 @@ typedef struct {
     };
 } sw_quantized_unit;
 
+/* to[unit * pitch] gets each unit of x, for products with weights of that type. A group's scale is
+ * its largest size over 127, and ties go to even. A group with a NaN or an infinity gives NaN, and
+ * one below 2^-120 gives zeros.
+ *
+ * With `shares_scales`, each two units have one scale, and the totals are not multiplied by it. */
+typedef struct {
+    sw_type weights;
+    bool shares_scales;
+    const float *x;
+    sw_quantized_unit *to;
+    int64_t units, pitch;
+} sw_quantization;
+
 /* sums[column][row] += the dot product of a row of w and a column of x, whose units are in the
  * order [unit][column]. The sums are written in whole vectors. */
 typedef struct {
@@ -32,13 +50,59 @@ typedef struct {
     int64_t overlap; /* the last unit of a row begins this many bytes early */
 } sw_int8_dots;
 
+/* The kernel for many columns works on panels of weights: so many groups, of which a row of each
+ * takes so many floats. */
+enum { SW_TILE_COLUMNS = 4, SW_PANEL_GROUPS = 8, SW_PANEL_GROUP_FLOATS = 12 };
+
+/* Whether x has one scale for a whole panel. ggml rounds it so beside the same types. */
+static inline __attribute__((always_inline)) bool sw_panels_share_scales(sw_type weights) {
+    return sw_traits_of(weights).length == SW_PANEL_GROUPS * SW_GROUP;
+}
+
+/* A group of activations in 8 bits from each column of a tile, with the same fields as a unit. */
+typedef struct {
+    int8_t codes[SW_GROUP / 8][SW_TILE_COLUMNS][8];
+    float scale[SW_TILE_COLUMNS];
+    union {
+        int32_t zeros[2][SW_TILE_COLUMNS];
+        float totals[2][SW_TILE_COLUMNS];
+    };
+} sw_quantized_group;
+
+static inline void sw_place_in_tile(const sw_quantized_unit *units, int64_t groups,
+                                    sw_quantized_group *to, int64_t column) {
+    for (int64_t i = 0; i < groups; i++, to++) {
+        const sw_quantized_unit *unit = &units[i / SW_UNIT_GROUPS];
+        const int64_t g = i % SW_UNIT_GROUPS;
+#pragma GCC unroll 8
+        for (int64_t j = 0; j < SW_GROUP / 4; j++)
+            memcpy(to->codes[j / 2][column] + j % 2 * 4, unit->codes[j][g], 4);
+        to->scale[column] = unit->scale[g];
+        for (int h = 0; h < 2; h++) to->zeros[h][column] = unit->zeros[h][g];
+    }
+}
+
+/* The same sums, for whole tiles of columns, whose groups are in the order [tile][group]. w is read
+ * in whole units. */
+typedef struct {
+    int64_t m, tiles, groups;
+    const char *w;
+    const sw_quantized_group *x;
+    float *sums;
+    int64_t w_pitch, x_pitch, sums_pitch;
+    void *panel; /* aligned room for one */
+} sw_int8_panels;
+
 typedef struct {
     const char *name;
     const sw_int8_tuning *tuning;
-    int signed_bytes_zero;
+    int panel_rows;
+    void (*quantize)(const sw_quantization *);
     /* To f32; `columns` is a whole number of units. SW_ROTATED weights stay rotated. */
     void (*dequantize[SW_TYPES])(const sw_rows *);
-    void (*int8_dots[SW_TYPES])(const sw_int8_dots *); /* not for SW_ROTATED weights */
+    /* Not for SW_ROTATED weights. */
+    void (*int8_dots[SW_TYPES])(const sw_int8_dots *);
+    void (*int8_panels[SW_TYPES])(const sw_int8_panels *);
 } sw_block_kernels;
 
 #endif

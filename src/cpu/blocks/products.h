@@ -41,8 +41,14 @@ TEMPLATE int bytes_in_step(sw_type type) {
 TEMPLATE void dequantize_unit(unpacked *u, sw_type type, char *to, int64_t pitch, int64_t rows) {
     const sw_type_traits f = sw_traits_of(type);
     const uint8_t zero = (uint8_t)(f.flags & SW_SIGNED_BYTES ? SIGNED_BYTES_ZERO : f.zero);
+    if (u->across) {
+        transpose_within_v128s(u->code);
+        transpose_within_v128s(u->code + 4);
+    }
+    const unpacked given = *u;
     UNROLLED
-    for (int v = 0; v < UNIT_VECTORS; v++) u->code[v] -= zero;
+    for (int v = 0; v < UNIT_VECTORS; v++)
+        u->code[v] = given.code[u->across ? v % 2 * 4 + v / 2 : v] - zero;
     for (int64_t q = 0; q < rows; q++) {
         UNROLLED
         for (int64_t i = 0; i < SW_UNIT; i += LANES) {
@@ -69,7 +75,7 @@ TEMPLATE void dequantize_rows(const sw_rows *block, sw_type type, unpacker *unpa
             UNROLLED
             for (int half = 0; half < units_in_step(type); half++, done += SW_UNIT) {
                 unpacked u;
-                u.across_wanted = false;
+                u.across_wanted = u.across = false;
                 unpack(&u, rows, half);
                 dequantize_unit(&u, type, b.to + row * b.to_pitch + 4 * done, b.to_pitch,
                                 sw_min(V128S, b.rows - row));

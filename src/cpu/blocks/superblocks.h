@@ -1,7 +1,5 @@
 /* The unpackers of the types with 256 weights in a block. */
 
-#define EACH_LANE V128_OF_WORDS(0, 1, 2, 3)
-
 /* 32 bytes hold a field of `count` bits for each group, the first group's at bit `first`. */
 TEMPLATE bytes group_field(row_set rows, int offset, int v, int first, int count, int to) {
     return bit_field(load_half_of_32(rows, offset, v % 2), first + v / 2 * count, count, to);

@@ -14,6 +14,7 @@
  *     permute_floats(table, index)  from 16 floats
  *     add_dot(sum, w, x, index, count, largest_code)
  *                                   four products to a lane; the sum is whole after `count` calls
+ * It may replace a plain helper of its own, by defining the macro that guards that.
  */
 #include "cpu/blocks/interface.h"
 
@@ -21,11 +22,15 @@ SW_TILE_CONSTANTS(SW_INT8_TUNING);
 
 #include "cpu/blocks/fields.h"
 
+#include "cpu/blocks/codebooks.h"
 #include "cpu/blocks/small_blocks.h"
 #include "cpu/blocks/superblocks.h"
 #include "cpu/blocks/turboquant.h"
 
 #include "cpu/blocks/products.h"
+
+#include "cpu/blocks/panels.h"
+#include "cpu/blocks/quantize.h"
 
 #define KERNELS(id, name, ...)                                                                     \
     static void dequantize_##name(const sw_rows *block) {                                          \
@@ -33,7 +38,11 @@ SW_TILE_CONSTANTS(SW_INT8_TUNING);
     }                                                                                              \
     static void int8_dots_##name(const sw_int8_dots *job) {                                        \
         int8_dots(job, SW_##id, unpack_##name);                                                    \
+    } \
+    static void int8_panels_##name(const sw_int8_panels *job) { \
+        int8_panels(job, SW_##id, unpack_##name); \
     }
+#define PANELS_ENTRY(id, name, ...) [SW_##id] = int8_panels_##name,
 #define DEQUANTIZE_ENTRY(id, name, ...) [SW_##id] = dequantize_##name,
 #define DOTS_ENTRY(id, name, ...) [SW_##id] = int8_dots_##name,
 
@@ -41,6 +50,8 @@ SW_QUANTIZED_TYPES(KERNELS)
 
 const sw_block_kernels BLOCK_TABLE = {.name = BLOCKS_NAME,
                                       .tuning = &sw_int8_tunings[TUNING_COLUMN],
-                                      .signed_bytes_zero = SIGNED_BYTES_ZERO,
+                                      .panel_rows = PANEL_ROWS,
+.quantize = quantize,
                                       .dequantize = {SW_QUANTIZED_TYPES(DEQUANTIZE_ENTRY)},
-                                      .int8_dots = {SW_QUANTIZED_TYPES(DOTS_ENTRY)}};
+                                      .int8_dots = {SW_QUANTIZED_TYPES(DOTS_ENTRY)},
+.int8_panels = {SW_QUANTIZED_TYPES(PANELS_ENTRY)}};

@@ -1,6 +1,7 @@
 /* Quantized weights in AVX-512 with VNNI, which multiplies unsigned bytes by signed ones. */
 #include "cpu/isa/avx512.h"
 
+#include "cpu/blocks/interface.h"
 #include "cpu/kernels/template.h"
 
 #define BLOCK_TABLE sw_blocks_vnni
@@ -91,6 +92,37 @@ TEMPLATE half_lanes join_halves(const uint64_t words[4]) {
                              (long long)words[0]);
 }
 
+#define OWN_LOOK_UP
+
+/* One permute chooses among 64 entries, and a tree of blends among the permutes. That is several
+ * times as fast as a gather. found[level] waits for its sibling in the tree. */
+TEMPLATE bytes look_up(int first, int count, bytes index) {
+    const uint32_t *words = sw_codebook_words + first / 2;
+    __m512i found[6], chosen = (__m512i)index;
+    UNROLLED
+    for (int i = 0; i < count / 64; i++, words += 32) {
+        const int blends = __builtin_ctz(~(unsigned)i);
+        chosen = _mm512_permutex2var_epi16(_mm512_loadu_si512(words), (__m512i)index,
+                                           _mm512_loadu_si512(words + 16));
+        UNROLLED
+        for (int level = 0; level < 5; level++)
+            if (level < blends)
+                chosen = _mm512_mask_blend_epi16(
+                    _mm512_test_epi16_mask((__m512i)index, _mm512_set1_epi16((short)(64 << level))),
+                    found[level], chosen);
+        found[blends] = chosen;
+    }
+    return (bytes)chosen;
+}
+
+#define OWN_SIGNS
+
+TEMPLATE bytes offset_signed(bytes size, bytes signs, bytes bit, uint8_t zero) {
+    return (bytes)_mm512_mask_sub_epi8((__m512i)(size + zero),
+                                       _mm512_test_epi8_mask((__m512i)signs, (__m512i)bit),
+                                       _mm512_set1_epi8((char)zero), (__m512i)size);
+}
+
 TEMPLATE vec widen_halves(half_lanes v) { return _mm512_cvtph_ps(v); }
 
 TEMPLATE vec permute_floats(const float *table, ivec index) {
@@ -99,7 +131,12 @@ TEMPLATE vec permute_floats(const float *table, ivec index) {
 
 TEMPLATE void add_dot(dot_sum *sum, bytes w, bytes x, int index, int count, int largest_code) {
     (void)index, (void)count, (void)largest_code;
+#ifdef __AVX512VNNI__
+    /* Given the intrinsic, GCC 12 copies each sum to another register and back. */
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum->total) : "v"(w), "v"(x));
+#else
     sum->total = (ivec)_mm512_dpbusd_epi32((__m512i)sum->total, (__m512i)w, (__m512i)x);
+#endif
 }
 
 #include "cpu/blocks/table.h"

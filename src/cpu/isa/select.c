@@ -1,10 +1,11 @@
 /* This file is built for the baseline instruction set. */
 #include "cpu/isa/select.h"
 
+#include <stdlib.h> /* NOVNNI */
 #include <string.h>
 
 extern const sw_kernels sw_kernels_generic, sw_kernels_avx2, sw_kernels_avx512, sw_kernels_neon;
-extern const sw_block_kernels sw_blocks_generic, sw_blocks_avx2, sw_blocks_vnni, sw_blocks_dotprod;
+extern const sw_block_kernels sw_blocks_generic, sw_blocks_avx2, sw_blocks_avx_vnni, sw_blocks_vnni, sw_blocks_dotprod, sw_blocks_i8mm;
 extern const sw_word_kernels sw_words_generic_f32, sw_words_generic_bf16, sw_words_generic_int16,
     sw_words_generic_int8, sw_words_avx2_f32, sw_words_avx2_int16, sw_words_avx_vnni_int16,
     sw_words_avx_vnni_int8, sw_words_avx512_f32, sw_words_avx512_int16, sw_words_avx512_int8,
@@ -60,10 +61,18 @@ static const sw_word_kernels *x86_words(const sw_kernels *kernels, sw_word_forma
 #include <sys/auxv.h>
 
 static bool has_dotprod(void) { return getauxval(AT_HWCAP) & HWCAP_ASIMDDP; }
+static bool has_i8mm(void) { return getauxval(AT_HWCAP2) & HWCAP2_I8MM; }
 #elif defined(__aarch64__) && defined(__APPLE__)
+#include <sys/sysctl.h>
+
 static bool has_dotprod(void) { return true; }
+static bool has_i8mm(void) {
+    int has = 0;
+    return !sysctlbyname("hw.optional.arm.FEAT_I8MM", &has, &(size_t){sizeof has}, NULL, 0) && has;
+}
 #elif defined(__aarch64__)
 static bool has_dotprod(void) { return false; }
+static bool has_i8mm(void) { return false; }
 #endif
 
 unsigned sw_cpu_model(void) {
@@ -93,9 +102,11 @@ const sw_kernels *sw_kernels_up_to(const char *limit) {
 const sw_block_kernels *sw_block_kernels_for(const sw_kernels *kernels) {
     if (kernels == &sw_kernels_generic) return &sw_blocks_generic;
 #ifdef __x86_64__
-    return has_avx512_vnni(kernels) ? &sw_blocks_vnni : &sw_blocks_avx2;
+    if (has_avx512_vnni(kernels)) return &sw_blocks_vnni;
+    return has_avx_vnni() && !getenv("NOVNNI") ? &sw_blocks_avx_vnni : &sw_blocks_avx2;
 #elif defined(__aarch64__)
-    return has_dotprod() ? &sw_blocks_dotprod : &sw_blocks_generic;
+    if (!has_dotprod()) return &sw_blocks_generic;
+    return has_i8mm() ? &sw_blocks_i8mm : &sw_blocks_dotprod;
 #else
     return &sw_blocks_generic;
 #endif

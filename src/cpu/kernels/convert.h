@@ -58,6 +58,7 @@ TEMPLATE void convert_rows(const sw_rows *block, sw_type to_type, sw_type from_t
 
 static void widen_f16(const sw_rows *block) { convert_rows(block, SW_F32, SW_F16); }
 static void widen_bf16(const sw_rows *block) { convert_rows(block, SW_F32, SW_BF16); }
+static void widen_e4m3(const sw_rows *block) { convert_rows(block, SW_F32, SW_F8_E4M3); }
 static void widen_i8(const sw_rows *block) { convert_rows(block, SW_F32, SW_I8); }
 static void widen_u8(const sw_rows *block) { convert_rows(block, SW_F32, SW_U8); }
 static void narrow_f16(const sw_rows *block) { convert_rows(block, SW_F16, SW_F32); }

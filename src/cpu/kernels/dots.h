@@ -44,7 +44,11 @@ TEMPLATE void dot_tile(const sw_dots *job, int64_t row, int64_t column, sw_type 
     int64_t k = 0;
     for (; k + line <= d.k; k += line) {
         UNROLLED
-        for (int r = 0; r < tile_rows; r++) __builtin_prefetch(w[r] + k * size + ahead);
+        for (int r = 0; r < tile_rows; r++) {
+            __builtin_prefetch(w[r] + k * size + ahead);
+            /* Later columns find these rows in cache, which leaves memory free for the next. */
+            if (column) __builtin_prefetch(w[r] + k * size + tile_rows * d.w_pitch, 0, 2);
+        }
         UNROLLED
         for (int64_t i = 0; i < line; i += LANES)
             dot_step(acc, w, (k + i) * size, x + k + i, d.x_pitch, type, columns);
@@ -86,3 +90,4 @@ TEMPLATE void dots_as(const sw_dots *job, sw_type type) {
 static void dots_f32(const sw_dots *job) { dots_as(job, SW_F32); }
 static void dots_f16(const sw_dots *job) { dots_as(job, SW_F16); }
 static void dots_bf16(const sw_dots *job) { dots_as(job, SW_BF16); }
+static void dots_e4m3(const sw_dots *job) { dots_as(job, SW_F8_E4M3); }

@@ -59,7 +59,17 @@ typedef int16_t shorts __attribute__((vector_size(LANES * 2)));
 typedef int8_t signed_bytes __attribute__((vector_size(LANES)));
 typedef uint8_t unsigned_bytes __attribute__((vector_size(LANES)));
 
+/* As sw_widen_e4m3. The shift leaves a copy of the sign where the exponent's top bit belongs. */
+TEMPLATE vec load_e4m3(const char *from) {
+    signed_bytes raw;
+    memcpy(&raw, from, sizeof raw);
+    halves bits = (halves) __builtin_convertvector(raw, shorts) << 7 & 0xbf80;
+    bits |= ((bits & 0x3f80) + 0x80) & 0x4000;
+    return vec_load_f16((const char *)&bits) * 256;
+}
+
 TEMPLATE vec load_as(sw_type type, const char *from) {
+    if (type == SW_F8_E4M3) return load_e4m3(from);
     if (type == SW_F32) return vec_load(from);
     if (type == SW_F16) return vec_load_f16(from);
     if (type != SW_BF16) return vec_load_bytes(from, type == SW_I8);

@@ -54,16 +54,16 @@ static void prepare_columns(const sw_job *job, float *values, int64_t index) {
     for (int64_t first = 0; first < depth; first += SW_STRETCH)
         for (int64_t column = start; column < sw_min(start + PREPARED_TOGETHER, columns);
              column++) {
-            const int64_t count = sw_min(SW_STRETCH, depth - first),
-                          present = column < batch.count ? count : 0;
-            int64_t at[SW_AXES];
-            if (present) {
+            const int64_t count = sw_min(SW_STRETCH, depth - first);
+            const float *stretch = values;
+            if (column < batch.count) {
+                int64_t at[SW_AXES];
                 sw_locate_column(job, &m->batching, &batch, column, at);
-                sw_read_activations(job, at, first, count, values);
+                stretch = sw_read_activations(job, at, first, count, values);
+            } else {
+                memset(values, 0, SW_STRETCH * sizeof *values);
             }
-            memset(values + present, 0,
-                   (size_t)(sw_round_up(count, SW_UNIT) - present) * sizeof *values);
-            m->style.store(job->plan, values, first, count, job->y + batch_offset(m, &batch),
+            m->style.store(job->plan, stretch, first, count, job->y + batch_offset(m, &batch),
                            column, columns);
         }
 }
@@ -183,4 +183,13 @@ double sw_weights_read(const sw_plan *plan) {
     const sw_gemm_shape *shape = &plan->problem.matmul;
     const int64_t columns_in_a_batch = ((const sw_matmul *)plan->state)->batching.usual;
     return (double)shape->n / (double)columns_in_a_batch * (double)shape->k * (double)shape->m;
+}
+
+sw_status sw_check_int8_products(const sw_problem_desc *problem, sw_error *error) {
+    if (!(problem->policy & SW_POLICY_INT8))
+        return SW_FAIL(error, SW_UNSUPPORTED, "the policy does not allow activations in 8 bits");
+    if (!sw_is_quantized(problem->w.type) || sw_traits_of(problem->w.type).flags & SW_ROTATED)
+        return SW_FAIL(error, SW_UNSUPPORTED, "%s weights are not whole numbers with a scale",
+                       sw_type_name(problem->w.type));
+    return SW_OK;
 }

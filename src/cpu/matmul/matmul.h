@@ -44,4 +44,7 @@ sw_status sw_matmul_plan(sw_plan *plan, const sw_matmul_style *style, sw_error *
 /* Weights that are read, a matrix counting once for each of its batches. */
 double sw_weights_read(const sw_plan *plan);
 
+/* Declines, with the reason, unless the products may be taken in 8-bit integers. */
+sw_status sw_check_int8_products(const sw_problem_desc *problem, sw_error *error);
+
 #endif

@@ -21,15 +21,20 @@ static void rotate(float x[SW_GROUP]) {
     }
 }
 
-void sw_read_activations(const sw_job *job, const int64_t column[SW_AXES], int64_t first,
-                         int64_t count, float *to) {
+const float *sw_read_activations(const sw_job *job, const int64_t column[SW_AXES], int64_t first,
+                                 int64_t count, float *to) {
     const sw_problem_desc *problem = &job->plan->problem;
+    const bool rotated = sw_traits_of(problem->w.type).flags & SW_ROTATED;
     const char *x =
         job->x + (sw_position_offset(&problem->x, column) + first * problem->x.stride[SW_C]);
+    if (problem->x.type == SW_F32 && problem->x.stride[SW_C] == 4 && (uintptr_t)x % 4 == 0 &&
+        count % SW_UNIT == 0 && !rotated)
+        return (const void *)x;
     sw_copy_box(sw_kernels_of(job->plan), (int64_t[]){1, 1, 1, 1, count}, to,
                 &(sw_strides){.type = SW_F32, .stride[SW_C] = 4}, x, &problem->x);
-    if (sw_traits_of(problem->w.type).flags & SW_ROTATED)
-        for (int64_t i = 0; i < count; i += SW_GROUP) rotate(to + i);
+    memset(to + count, 0, (size_t)(sw_round_up(count, SW_UNIT) - count) * sizeof *to);
+    for (int64_t i = 0; rotated && i < count; i += SW_GROUP) rotate(to + i);
+    return to;
 }
 
 bool sw_weights_are_contiguous(const sw_problem_desc *problem) {

@@ -4,11 +4,12 @@
 
 #include "cpu/cpu.h"
 
-enum { SW_STAGED_ROWS = 16 };
+enum { SW_STAGED_ROWS = 32 };
 
-/* The part of a column from `first` on, in f32, and rotated if the weights are. */
-void sw_read_activations(const sw_job *job, const int64_t column[SW_AXES], int64_t first,
-                         int64_t count, float *to);
+/* The part of a column from `first` on, in f32, filled up with zeros to a whole unit, and rotated if
+ * the weights are. It is copied to `to` unless it lies so already. */
+const float *sw_read_activations(const sw_job *job, const int64_t column[SW_AXES], int64_t first,
+                                 int64_t count, float *to);
 
 /* Dequantizes, or widens, to f32. Rows of quantized weights are filled up to a whole unit. */
 void sw_read_weights(const sw_plan *plan, const char *w, int64_t rows, int64_t first, int64_t count,

@@ -21,6 +21,17 @@ static void store(const sw_plan *plan, const float *values, int64_t first, int64
     for (int64_t i = 0; i < count; i++) to[i * width] = values[i];
 }
 
+/* Each row's piece is too short for the hardware to see the next coming. */
+static void fetch_weights(const sw_problem_desc *problem, const char *w, int64_t rows, int64_t first,
+                          int64_t count) {
+    const sw_type_traits f = sw_traits_of(problem->w.type);
+    if (!sw_weights_are_contiguous(problem)) return;
+    w += first / f.length * f.bytes;
+    for (int64_t row = 0; row < rows; row++)
+        for (int64_t at = 0; at < count / f.length * f.bytes; at += SW_LINE_BYTES)
+            __builtin_prefetch(w + row * problem->w.stride[SW_W] + at, 0, 2);
+}
+
 static void multiply(const sw_plan *plan, const sw_product *p) {
     const sw_f32_tuning *tuning = sw_tuning_of(plan);
     const int64_t pitch = row_pitch(tuning);
@@ -41,6 +52,9 @@ static void multiply(const sw_plan *plan, const sw_product *p) {
             g.m = sw_min(tuning->dequantized_m, p->rows - row);
             sw_read_weights(plan, p->w + row * plan->problem.w.stride[SW_W], g.m, first, g.k,
                             p->scratch, pitch);
+            const int64_t next = row + g.m < p->rows ? row + g.m : 0;
+            fetch_weights(&plan->problem, p->w + next * plan->problem.w.stride[SW_W], g.m,
+                          next ? first : first + g.k, g.k);
             for (int64_t column = 0; column < columns; column += panel) {
                 g.n = sw_min(panel, columns - column);
                 g.b = (const float *)p->x + column * depth + first * g.n;

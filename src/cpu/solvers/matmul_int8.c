@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "cpu/matmul/matmul.h"
-#include "cpu/matmul/quantize.h"
 #include "cpu/matmul/rows.h"
 #include "cpu/solvers/solver.h"
 
@@ -25,16 +24,21 @@ static int64_t repeated_weights(const sw_problem_desc *problem) {
 
 static void store(const sw_plan *plan, const float *values, int64_t first, int64_t count,
                   void *batch, int64_t column, int64_t columns) {
-    float last[SW_UNIT];
-    for (int64_t i = 0; i < count; i += SW_UNIT) {
-        const size_t zeros = count - i < SW_UNIT ? (size_t)repeated_weights(&plan->problem) : 0;
-        if (zeros) {
-            memset(last, 0, zeros * sizeof *last);
-            memcpy(last + zeros, values + i, (SW_UNIT - zeros) * sizeof *last);
-        }
-        sw_quantize_unit(sw_block_kernels_of(plan), plan->problem.w.type, zeros ? last : values + i,
-                         (sw_quantized_unit *)batch + (first + i) / SW_UNIT * columns + column);
-    }
+    const sw_block_kernels *kernels = sw_block_kernels_of(plan);
+    sw_quantization q = {.weights = plan->problem.w.type,
+                         .x = values,
+                         .to = (sw_quantized_unit *)batch + first / SW_UNIT * columns + column,
+                         .units = count / SW_UNIT,
+                         .pitch = columns};
+    kernels->quantize(&q);
+    if (count % SW_UNIT == 0) return;
+    float last[SW_UNIT] = {0};
+    memcpy(last + repeated_weights(&plan->problem), values + q.units * SW_UNIT,
+           (size_t)(count % SW_UNIT) * sizeof *last);
+    q.x = last;
+    q.to += q.units * columns;
+    q.units = 1;
+    kernels->quantize(&q);
 }
 
 static sw_int8_dots dots_from(const sw_product *p, int64_t first) {
@@ -86,11 +90,8 @@ static void multiply(const sw_plan *plan, const sw_product *p) {
 
 static sw_status plan_int8(sw_plan *plan, sw_error *error) {
     const sw_problem_desc *problem = &plan->problem;
-    if (!(problem->policy & SW_POLICY_INT8))
-        return SW_FAIL(error, SW_UNSUPPORTED, "the policy does not allow activations in 8 bits");
-    if (!sw_is_quantized(problem->w.type) || sw_traits_of(problem->w.type).flags & SW_ROTATED)
-        return SW_FAIL(error, SW_UNSUPPORTED, "%s weights are not whole numbers with a scale",
-                       sw_type_name(problem->w.type));
+    sw_status status = sw_check_int8_products(problem, error);
+    if (status) return status;
     const sw_int8_tuning *tuning = sw_block_kernels_of(plan)->tuning;
     const sw_matmul_style style = {.max_columns = tuning->int8_n,
                                    .granule = 1,
@@ -102,7 +103,7 @@ static sw_status plan_int8(sw_plan *plan, sw_error *error) {
                                    .scratch_floats = 4 * tuning->int8_n * SW_MAX_LANES,
                                    .store = store,
                                    .multiply = multiply};
-    sw_status status = sw_matmul_plan(plan, &style, error);
+    status = sw_matmul_plan(plan, &style, error);
     if (status) return status;
     plan->roundings = SW_POLICY_INT8;
     const double products = (double)problem->matmul.n * (double)problem->matmul.m *

@@ -206,9 +206,9 @@ static double dot_product(const sw_job *job, const int64_t at[SW_BOX_AXES]) {
             row[a] = at[a] / (problem->x_extent[a] / problem->w_extent[a]);
     double sum = 0;
     for (int64_t first = 0; first < problem->matmul.k; first += SW_LONGEST_BLOCK) {
-        float x[SW_LONGEST_BLOCK], w[SW_LONGEST_BLOCK];
+        float copy[SW_LONGEST_BLOCK], w[SW_LONGEST_BLOCK];
         const int64_t count = sw_min(SW_LONGEST_BLOCK, problem->matmul.k - first);
-        sw_read_activations(job, at, first, count, x);
+        const float *x = sw_read_activations(job, at, first, count, copy);
         sw_read_weights(job->plan, job->w + sw_position_offset(&problem->w, row), 1, first, count,
                         w, SW_LONGEST_BLOCK);
         for (int64_t i = 0; i < count; i++) sum += (double)x[i] * w[i];

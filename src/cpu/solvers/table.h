@@ -22,7 +22,9 @@
     X(sw_col2im_solvers)                                                                           \
     X(sw_matmul_dot_solvers)                                                                       \
     X(sw_matmul_gemm_solvers)                                                                      \
-    X(sw_matmul_int8_solvers)
+    X(sw_matmul_panel_solvers) \
+    X(sw_matmul_int8_solvers) \
+    X(sw_matmul_int8_gemm_solvers)
 
 SW_CPU_SOLVERS(SW_DECLARE_SOLVERS)
 

@@ -120,6 +120,12 @@ enum { SW_F32_GENERIC, SW_F32_AVX2, SW_F32_AVX512, SW_F32_NEON, SW_F32_COLUMNS }
     COST(dot_weights_in_place, 0.5, 0.5, 0.5, 0.5) \
     SIZE(gemm_m, 12, 192, 192, 192, 192) \
     SIZE(gemm_n, 16, 128, 128, 128, 128) \
+    /* panel-gemm: a task's columns, those of one call, a chunk of K, and its share of the real L2. */ \
+    SIZE(panel_gemm_n, 48, 528, 528, 528, 528) \
+    SIZE(panel_gemm_strip, 48, 96, 96, 96, 96) \
+    SIZE(panel_gemm_k, 64, 512, 512, 512, 512) \
+    SIZE(panel_gemm_percent, 1, 30, 30, 30, 30) \
+    COST(panel_gemm_pack, 10, 10, 10, 10) \
     /* naive: a product, an output, and an output of an op that scatters. */ \
     COST(naive_product, 4, 4, 4, 4) \
     COST(naive_output, 24, 24, 24, 24) \
@@ -138,7 +144,14 @@ enum { SW_INT8_GENERIC, SW_INT8_AVX2, SW_INT8_VNNI, SW_INT8_DOTPROD, SW_INT8_COL
     SIZE(int8_x_bytes, 32768, 163840, 163840, 163840, 163840) \
     /* For each vector of floats' worth: products, and unpacking weights. */ \
     COST(int8_product, 0.25, 0.25, 0.25, 0.25) \
-    COST(int8_unpack, 0.8, 0.8, 0.8, 0.8)
+    COST(int8_unpack, 0.8, 0.8, 0.8, 0.8) \
+    /* int8-gemm: a panel's rows in vectors. Then as for int8. */ \
+    TILE(panel_vectors, 1, 2, 2, 2) \
+    SIZE(panels_m, 32, 256, 256, 256, 256) \
+    SIZE(panels_n, 4, 128, 128, 128, 128) \
+    SIZE(panels_x_bytes, 32768, 262144, 262144, 262144, 262144) \
+    COST(panel_product, 0.19, 0.19, 0.19, 0.19) \
+    COST(panel_unpack, 1.5, 1.5, 1.6, 1.5)
 
 /* clang-format on */
 

@@ -11,6 +11,7 @@
 
 #define FUNCTION inline
 #define CONSTANT constexpr
+#define TABLE static const
 #define UNROLLED
 #define ROLLED
 #define KERNEL(threads, blocks)

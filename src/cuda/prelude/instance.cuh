@@ -10,6 +10,10 @@
 /* The build already forbids reordering. */
 #define PRECISE
 
+TABLE uint codebook_words[SW_CODEBOOK_WORDS] = {
+#include "core/codebook_entries.h"
+};
+
 template <uint THREADS, uint A = 0, uint B = 0, uint C = 0, uint D = 0, uint E = 0> struct sized {
     static CONSTANT uint at(uint i) {
         return i == 0 ? THREADS : i == 1 ? A : i == 2 ? B : i == 3 ? C : i == 4 ? D : E;

@@ -23,6 +23,7 @@ struct alignas(16) chunk {
 
 #define FUNCTION __device__ __forceinline__
 #define CONSTANT __host__ __device__ constexpr
+#define TABLE static __device__ const
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
 #define KERNEL(threads, blocks) __global__ __launch_bounds__(threads, blocks)

@@ -37,6 +37,11 @@ template <class T> FUNCTION uint load_from(uint operand, const char *at) {
     return operand == SW_AT_Y || operand == SW_AT_RESIDUAL ? load_as<T>(at) : load_constant<T>(at);
 }
 
+FUNCTION uint codebook_word(uint index) {
+    require(index < SW_CODEBOOK_WORDS, "an entry outside the codebooks");
+    return codebook_words[index];
+}
+
 FUNCTION uint load_bytes(uint operand, uint address, uint size, bool aligned) {
     const char *at = locate(operand, address, size);
     if (size == 4 && aligned) return load_from<uint32_t>(operand, at);

@@ -191,11 +191,14 @@ FUNCTION four_weights dequantize_rotated(bool four_bits, uint b, uint i) {
     return q;
 }
 
+#include "gpu/prelude/codebooks.glsl"
+
 /* Weights k to k + 3 of the row at an address. */
 FUNCTION four_weights dequantize(uint row, uint k) {
     uint type = type_of(SW_AT_W), shift = SW_CODE_LOG2_WEIGHTS(type);
     k += parameters.skipped_k;
     uint b = row + (k >> shift) * parameters.block_step, i = k & ((1U << shift) - 1);
+    if (SW_CODE_HAS(type, SW_CODEBOOK)) return dequantize_codebook(type, b, i);
     if (shift == SW_LOG2(256)) return dequantize_superblock(type, b, i);
     if (SW_CODE_HAS(type, SW_ROTATED)) return dequantize_rotated(type == SW_GPU_TQ4_1S, b, i);
     if (type == SW_GPU_MXFP4 || type == SW_GPU_NVFP4) return dequantize_small_floats(type, b, i);

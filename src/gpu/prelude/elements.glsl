@@ -4,9 +4,16 @@
 FUNCTION bool is_integer(uint type) { return SW_CODE_HAS(type, SW_INTEGER); }
 FUNCTION bool sums_are_integers() { return spec(SW_SPEC_INTEGER_SUMS) != 0; }
 
+/* As sw_widen_e4m3. */
+FUNCTION uint widen_e4m3(uint bits) {
+    uint size = bits & 127;
+    return size == 127 ? 0x7fc00000 : floatBitsToUint(256 * widen_half(bits >> 7 << 15 | size << 7));
+}
+
 FUNCTION uint load_element(uint operand, uint address) {
     uint type = type_of(operand);
     uint bits = load_bytes(operand, address, SW_CODE_BYTES(type), spec(SW_SPEC_ALIGNED) != 0);
+    if (operand == SW_AT_W && type == SW_GPU_F8_E4M3) return widen_e4m3(bits);
     return type == SW_GPU_F16    ? floatBitsToUint(widen_half(bits))
            : type == SW_GPU_BF16 ? bits << 16
            : type == SW_GPU_I8   ? (bits ^ 128) - 128
