@@ -46,4 +46,6 @@ add_library(ggml-stridewise MODULE ${sources})
 target_compile_definitions(ggml-stridewise PRIVATE _POSIX_C_SOURCE=200809L)
 target_include_directories(ggml-stridewise SYSTEM PRIVATE ${XXHASH_HEADERS})
 target_link_libraries(ggml-stridewise PRIVATE ggml_headers stridewise_static Threads::Threads)
+set_source_files_properties(loops.c PROPERTIES
+    COMPILE_OPTIONS "-O3;-fopenmp-simd;-ffp-contract=fast;-fno-trapping-math")
 set_target_properties(ggml-stridewise PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

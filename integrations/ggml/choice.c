@@ -15,6 +15,8 @@ void learn_rival(void) {
 #endif
 }
 
+bool takes_chains(void) { return cpu.timed || host.take_all; }
+
 static int64_t rows_of(const problem *p) { return p->layout[W].extent[p->layout[W].rank - 2]; }
 
 static int64_t columns_of(const problem *p) {

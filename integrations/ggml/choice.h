@@ -6,6 +6,9 @@
 
 void learn_rival(void);
 
+/* Whether attention and pointwise chains are ours. */
+bool takes_chains(void);
+
 /* Also true where ggml's CPU backend would abort on the strides. */
 bool is_faster_here(const tensor *node, const problem *p);
 

@@ -19,8 +19,8 @@ static void free_backend(ggml_backend_t backend) {
     free(backend);
 }
 
-static enum ggml_status compute(ggml_backend_t backend, struct ggml_cgraph *graph) {
-    return run_graph(backend->context, graph);
+static enum ggml_status compute(ggml_backend_t backend, graph *g) {
+    return run_graph(backend->context, g);
 }
 
 static ggml_backend_t create_backend(ggml_backend_dev_t device, const char *parameters) {

@@ -1,41 +1,5 @@
 #include "fuse.h"
 
-bool is_computed(const tensor *node) {
-#ifdef HAS_GGML_TENSOR_FLAG_COMPUTE
-    if (!(node->flags & GGML_TENSOR_FLAG_COMPUTE)) return false;
-#endif
-    return !ggml_op_is_empty(node->op);
-}
-
-static const tensor *next_node(const struct ggml_cgraph *graph, int *index) {
-    while (++*index < graph->n_nodes)
-        if (is_computed(graph->nodes[*index])) return graph->nodes[*index];
-    return NULL;
-}
-
-static bool has_one_reader(const struct ggml_cgraph *graph, const tensor *t) {
-    if (t->flags & GGML_TENSOR_FLAG_OUTPUT || !graph->use_counts) return false;
-    const size_t slot = ggml_hash_find(&graph->visited_hash_set, t);
-    return slot != GGML_HASHSET_FULL && ggml_bitset_get(graph->visited_hash_set.used, slot) &&
-           graph->use_counts[slot] == 1;
-}
-
-/* Whether `view` is all of `result`, rearranged, and the only way to it. */
-static bool leads_to(const struct ggml_cgraph *graph, const tensor *view, const tensor *result) {
-    while (view != result && has_one_reader(graph, view) &&
-           (view->op == GGML_OP_RESHAPE || view->op == GGML_OP_PERMUTE ||
-            view->op == GGML_OP_TRANSPOSE))
-        view = view->src[0];
-    return view == result && has_one_reader(graph, result);
-}
-
-/* Which of a node's first two sources does, or -1. */
-static int source_from(const struct ggml_cgraph *graph, const tensor *node, const tensor *result) {
-    for (int i = 0; node && i < 2 && node->src[i]; i++)
-        if (leads_to(graph, node->src[i], result)) return i;
-    return -1;
-}
-
 /* `layout` and `view` lie over the same elements. Restates the layout for a tensor with the view's
  * extents and the strides `nb`. False if one of its axes is cut between two of the view's. */
 static bool restride(sw_layout *layout, const tensor *view, const size_t *nb) {
@@ -72,10 +36,10 @@ static bool regroup_as_depthwise(problem *p, const tensor *columns, const tensor
     return true;
 }
 
-bool fuse_columns(const struct ggml_cgraph *graph, int *last, work *w) {
+bool fuse_columns(const graph *g, int *last, work *w) {
     int index = *last;
-    const tensor *patches = graph->nodes[index], *product = next_node(graph, &index);
-    const int side = source_from(graph, product, patches);
+    const tensor *patches = g->nodes[index], *product = next_node(g, &index);
+    const int side = source_from(g, product, patches);
     if (w->problem.op != SW_OP_IM2COL || side < 0 || product->op != GGML_OP_MUL_MAT) return false;
     const tensor *columns = product->src[side], *filters = product->src[!side];
     if (!ggml_is_contiguous(patches) || !ggml_is_contiguous(columns) ||
@@ -116,7 +80,7 @@ bool fuse_columns(const struct ggml_cgraph *graph, int *last, work *w) {
     return true;
 }
 
-/* A term that varies only along the channels is a bias. */
+/* A term that varies only along the channels is a bias, unless it follows the activation. */
 static bool add_term(work *w, const tensor *view, const tensor *term) {
     sw_layout layout = w->problem.layout[Y];
     size_t nb[GGML_MAX_DIMS];
@@ -128,22 +92,30 @@ static bool add_term(work *w, const tensor *view, const tensor *term) {
         !restride(&layout, view, nb))
         return false;
     const int channels = w->problem.op == SW_OP_MATMUL ? layout.rank - 1 : 1;
-    int operand = w->data[BIAS] ? RESIDUAL : BIAS;
+    int operand = w->data[BIAS] || w->problem.activation ? RESIDUAL : BIAS;
     for (int a = 0; a < layout.rank; a++)
         if (a != channels && layout.extent[a] > 1 && layout.stride[a]) operand = RESIDUAL;
     if (w->data[operand]) return false;
     const int first = operand == BIAS ? channels : 0;
     w->problem.layout[operand] = layout_of(term->type, operand == BIAS ? 1 : layout.rank,
                                            layout.extent + first, layout.stride + first);
+    w->problem.residual_last = w->problem.activation != SW_ACTIVATION_NONE;
     w->data[operand] = term->data;
     return true;
 }
 
-static sw_activation activation_of(const tensor *node) {
+sw_activation activation_of(const tensor *node) {
+    if (node->op == GGML_OP_LEAKY_RELU) return SW_ACTIVATION_LEAKY_RELU;
+    if (node->op != GGML_OP_UNARY) return SW_ACTIVATION_NONE;
     switch (ggml_get_unary_op(node)) {
     case GGML_UNARY_OP_RELU: return SW_ACTIVATION_RELU;
     case GGML_UNARY_OP_SILU: return SW_ACTIVATION_SILU;
     case GGML_UNARY_OP_GELU_ERF: return SW_ACTIVATION_GELU;
+    case GGML_UNARY_OP_GELU: return SW_ACTIVATION_GELU_TANH;
+    case GGML_UNARY_OP_SIGMOID: return SW_ACTIVATION_SIGMOID;
+    case GGML_UNARY_OP_TANH: return SW_ACTIVATION_TANH;
+    case GGML_UNARY_OP_HARDSIGMOID: return SW_ACTIVATION_HARDSIGMOID;
+    case GGML_UNARY_OP_HARDSWISH: return SW_ACTIVATION_HARDSWISH;
     default: return SW_ACTIVATION_NONE;
     }
 }
@@ -159,10 +131,13 @@ static bool absorb(work *w, const tensor *node, int side) {
          * a packed tensor with the view's extents. */
         for (int d = 1; d < GGML_MAX_DIMS; d++) nb[d] = nb[d - 1] * (size_t)view->ne[d - 1];
     } else {
-        if (w->problem.activation || !ggml_are_same_shape(node, view)) return false;
-        if (node->op == GGML_OP_UNARY) w->problem.activation = activation_of(node);
-        const bool added = node->op == GGML_OP_ADD && add_term(w, view, node->src[!side]);
-        if (!added && !w->problem.activation) return false;
+        const sw_activation activation = activation_of(node);
+        if (!ggml_are_same_shape(node, view) || (activation && w->problem.activation)) return false;
+        if (!activation && !(node->op == GGML_OP_ADD && add_term(w, view, node->src[!side])))
+            return false;
+        if (activation) w->problem.activation = activation;
+        if (activation == SW_ACTIVATION_LEAKY_RELU)
+            w->problem.activation_alpha = ggml_get_op_params_f32(node, 0);
     }
     w->data[Y] = node->data;
     return restride(&w->problem.layout[Y], view, nb);
@@ -175,17 +150,15 @@ bool overwrites(const work *w, int operand) {
     return from < to + span_of(y) && to < from + span_of(input);
 }
 
-void fuse_epilogue(const struct ggml_cgraph *graph, int *last, work *w, bool x_may_be_copied) {
+void fuse_epilogue(const graph *g, int *last, work *w, bool x_may_be_copied) {
     if (!is_convolution(w->problem.op) && w->problem.op != SW_OP_MATMUL) return;
     work longer = *w;
-    const tensor *result = graph->nodes[*last], *owner = result, *node;
-    /* A node that writes in place into some other tensor must have that effect. */
-    for (int index = *last;
-         (!result->view_src || result->view_src == owner) && (node = next_node(graph, &index));
+    const int first = *last;
+    const tensor *result = g->nodes[first], *node;
+    for (int index = first; !must_end_chain(g, first, index) && (node = next_node(g, &index));
          result = node) {
-        const int side = source_from(graph, node, result);
+        const int side = source_from(g, node, result);
         if (side < 0 || !absorb(&longer, node, side)) return;
-        if (!node->view_src) owner = node;
         if (overwrites(&longer, W) || overwrites(&longer, BIAS) || overwrites(&longer, RESIDUAL) ||
             (!x_may_be_copied && overwrites(&longer, X)))
             continue;

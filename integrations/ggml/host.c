@@ -73,6 +73,7 @@ bool meet_host(void) {
     sw_error error = {.size = sizeof error};
     if (sw_context_create(NULL, &context, &error)) return refuse("%s", error.message);
     host.isa = sw_context_isa(context);
+    host.loops = loops_for(host.isa);
     host.default_threads = sw_context_threads(context);
     sw_context_destroy(context);
     for (enum ggml_type type = 0; type < GGML_TYPE_COUNT; type++) host.type[type] = find_type(type);

@@ -6,6 +6,8 @@
 #include <ggml-impl.h>
 #include <stridewise/stridewise.h>
 
+#include "loops.h"
+
 typedef struct ggml_tensor tensor;
 
 enum { NO_TYPE = -1 };
@@ -15,6 +17,7 @@ extern struct host {
     ggml_backend_dev_t cpu;
     int type[GGML_TYPE_COUNT]; /* our sw_type for each of ggml's, or NO_TYPE */
     const char *isa;
+    const loops *loops;
     int default_threads;
     bool take_all;
     size_t cache_bytes;

@@ -26,7 +26,9 @@ static sw_plan *make_plan(const problem *p, thread_pool *pool) {
                        .residual = present[RESIDUAL],
                        .ids = present[IDS],
                        .groups = p->groups,
-                       .activation = p->activation};
+                       .activation = p->activation,
+.activation_alpha = p->activation_alpha,
+.residual_last = p->residual_last};
     memcpy(ours.stride, p->stride, sizeof ours.stride);
     memcpy(ours.dilation, p->dilation, sizeof ours.dilation);
     memcpy(ours.pad_before, p->pad_before, sizeof ours.pad_before);

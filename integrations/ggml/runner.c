@@ -3,19 +3,18 @@
 #include "choice.h"
 #include "fuse.h"
 #include "log.h"
-#include "plans.h"
 #include "step.h"
+#include "upsampling.h"
 
 struct runner {
     ggml_backend_t cpu;
     ggml_threadpool_t pool;
     int threads, pool_threads;
-    plan_cache plans;
     workshop shop;
     tensor **nodes;
     step *steps;
     int capacity; /* of both */
-    long problems, chains, nodes_replaced, nodes_left;
+    long problems, chains, attentions, passes, nodes_replaced, nodes_left;
 };
 
 runner *create_runner(void) {
@@ -26,6 +25,7 @@ runner *create_runner(void) {
         return NULL;
     }
     r->threads = host.default_threads;
+    r->shop.one_thread.threads = 1;
     return r;
 }
 
@@ -35,15 +35,12 @@ static void free_pool(ggml_threadpool_t pool) {
 
 void free_runner(runner *r) {
     if (r->problems + r->nodes_left)
-        log_comment("ours=%ld fused=%ld replaced=%ld left=%ld packed=%ld cache=%zu", r->problems,
+        log_comment("ours=%ld fused=%ld replaced=%ld left=%ld packed=%ld cache=%zu attentions=%ld passes=%ld", r->problems,
                     r->chains, r->nodes_replaced, r->nodes_left, r->shop.weights.packings,
-                    r->shop.weights.bytes);
+                    r->shop.weights.bytes, r->attentions, r->passes);
     ggml_backend_free(r->cpu);
     free_pool(r->pool);
-    free_plans(&r->plans);
-    free_weights(&r->shop.weights);
-    free(r->shop.pool.slots);
-    free(r->shop.workspace);
+    free_workshop(&r->shop);
     free(r->nodes);
     free(r->steps);
     free(r);
@@ -84,43 +81,69 @@ static bool reserve_nodes(runner *r, int nodes) {
     return r->capacity;
 }
 
-/* Fills in a step for the work that begins at a node. Gives its last node, or -1. */
-static int claim(runner *r, const struct ggml_cgraph *graph, int first, step *s) {
-    const tensor *node = graph->nodes[first];
-    work *w = &s->work;
+/* The convolution, or its im2col, that alone reads an upsampled image. */
+static const tensor *follow_upsampling(const graph *g, int *index) {
+    const tensor *node = follow(g, index, GGML_OP_IM2COL, 1);
+    return node ? node : follow(g, index, GGML_OP_CONV_2D, 1);
+}
+
+static int claim_planned(runner *r, const graph *g, int first, step *s) {
+    const bool upsamples = doubles_by_nearest(g->nodes[first]);
     int last = first;
-    if (!describe(node, w)) return -1;
+    const tensor *node = upsamples ? follow_upsampling(g, &last) : g->nodes[first];
+    work *w = &s->work;
+    if (!node || !describe(node, w)) return -1;
     const bool readable = has_readable_operands(node),
-               chain = readable && fuse_columns(graph, &last, w);
+               chain = readable && fuse_columns(g, &last, w);
     log_problem(&w->problem, !chain);
     if (!readable) return -1;
     if (!host.take_all && !is_faster_here(node, &w->problem) &&
         ggml_backend_dev_supports_op(host.cpu, node))
         return -1;
-    fuse_epilogue(graph, &last, w, chain);
-    s->plan = plan_for(&r->plans, &w->problem, &r->shop.pool);
+    fuse_epilogue(g, &last, w, chain || upsamples);
+    s->unwidened.rank = 0;
+    if (upsamples && !absorb_upsampling(g->nodes[first], w, &s->unwidened)) return -1;
+    s->plan = plan_for(&r->shop.plans, &w->problem, &r->shop.pool);
     if (!s->plan) return -1;
-    s->copies_x = chain && overwrites(w, X);
-    s->shop = &r->shop;
-    make_stand_in(s, graph->nodes[last]);
+    s->copies_x = (chain || upsamples) && overwrites(w, X);
     r->problems++;
     r->chains += chain;
     return last;
 }
 
-enum ggml_status run_graph(runner *r, const struct ggml_cgraph *graph) {
-    if (!reserve_nodes(r, graph->n_nodes)) return GGML_STATUS_ALLOC_FAILED;
-    trim_plans(&r->plans);
+/* Fills in a step for the work that begins at a node. Gives its last node, or -1. */
+static int claim(runner *r, const graph *g, int first, step *s) {
+    int last = -1;
+    s->kind = ATTENTION;
+    if (takes_chains()) last = claim_attention(g, first, &r->shop, &s->attention);
+    r->attentions += last >= 0;
+    if (last < 0 && takes_chains()) {
+        s->kind = POINTWISE;
+        last = claim_pointwise(g, first, &s->pointwise);
+        r->passes += last >= 0;
+    }
+    if (last < 0) {
+        s->kind = PLANNED;
+        last = claim_planned(r, g, first, s);
+    }
+    s->shop = &r->shop;
+    if (last >= 0) make_stand_in(s, g->nodes[last]);
+    return last;
+}
+
+enum ggml_status run_graph(runner *r, const graph *g) {
+    if (!reserve_nodes(r, g->n_nodes)) return GGML_STATUS_ALLOC_FAILED;
+    trim_plans(&r->shop.plans);
     age_weights(&r->shop.weights);
-    struct ggml_cgraph rewritten = *graph;
+    struct ggml_cgraph rewritten = *g;
     rewritten.nodes = r->nodes;
     rewritten.n_nodes = 0;
     step *next = r->steps;
-    for (int i = 0, last = -1; i < graph->n_nodes; i++) {
-        if (!is_computed(graph->nodes[i])) continue;
+    for (int i = 0, last = -1; i < g->n_nodes; i++) {
+        if (!is_computed(g->nodes[i])) continue;
         if (i > last) {
-            last = claim(r, graph, i, next);
-            r->nodes[rewritten.n_nodes++] = last < 0 ? graph->nodes[i] : &next++->node;
+            last = claim(r, g, i, next);
+            r->nodes[rewritten.n_nodes++] = last < 0 ? g->nodes[i] : &next++->node;
         }
         r->nodes_replaced += i <= last;
         r->nodes_left += i > last;

@@ -3,7 +3,7 @@
 #ifndef PLUGIN_RUNNER_H
 #define PLUGIN_RUNNER_H
 
-#include "host.h"
+#include "graph.h"
 
 typedef struct runner runner;
 
@@ -11,6 +11,6 @@ runner *create_runner(void);
 void free_runner(runner *r);
 void set_threads(runner *r, int threads);
 ggml_backend_t cpu_backend_of(const runner *r);
-enum ggml_status run_graph(runner *r, const struct ggml_cgraph *graph);
+enum ggml_status run_graph(runner *r, const graph *g);
 
 #endif

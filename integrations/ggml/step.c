@@ -3,16 +3,9 @@
 #include <stdio.h>
 
 #include "bytes.h"
+#include "upsampling.h"
 
-enum { NO_EXPERT = -1, LINE = 64 };
-
-static bool reserve(workshop *shop, size_t bytes) {
-    if (bytes <= shop->workspace_size) return true;
-    free(shop->workspace);
-    shop->workspace = aligned_alloc(LINE, (bytes + LINE - 1) / LINE * LINE);
-    shop->workspace_size = shop->workspace ? bytes : 0;
-    return shop->workspace;
-}
+enum { NO_EXPERT = -1 };
 
 /* In ggml, an id of -1 gives a row of zeros. Such rows take expert 0 in `copy`, and are cleared
  * afterwards, when `copy` is NULL. */
@@ -29,21 +22,19 @@ static void handle_missing_experts(const work *w, char *copy) {
         }
 }
 
-static enum ggml_status perform(const step *s) {
+static enum ggml_status run_planned(const step *s) {
     workshop *shop = s->shop;
     const work *w = &s->work;
-    const size_t own = (sw_plan_workspace_size(s->plan) + LINE) / LINE * LINE;
+    const size_t own = in_whole_lines(sw_plan_workspace_size(s->plan));
     const size_t copied = w->data[IDS]  ? span_of(&w->problem.layout[IDS])
                           : s->copies_x ? span_of(&w->problem.layout[X])
                                         : 0;
-    if (!reserve(shop, own + copied)) {
-        fprintf(stderr, "Stridewise: no memory for a workspace of %zu bytes\n", own + copied);
-        return GGML_STATUS_ALLOC_FAILED;
-    }
-    char *copy = shop->workspace + own;
+    const size_t widened = s->unwidened.rank ? span_of(&w->problem.layout[W]) : 0;
+    if (!reserve_workspace(shop, own + widened + copied)) return GGML_STATUS_ALLOC_FAILED;
+    char *filters = shop->workspace + own, *copy = filters + widened;
     sw_buffers buffers = {.size = sizeof buffers,
                           .x = s->copies_x ? copy : w->data[X],
-                          .w = w->data[W],
+                          .w = widened ? filters : w->data[W],
                           .y = w->data[Y],
                           .bias = w->data[BIAS],
                           .residual = w->data[RESIDUAL],
@@ -52,7 +43,8 @@ static enum ggml_status perform(const step *s) {
                           .workspace_size = own};
     if (s->copies_x) copy_together(&shop->pool, copy, w->data[X], copied);
     if (w->data[IDS]) handle_missing_experts(w, copy);
-    if (is_convolution(w->problem.op))
+    if (widened) widen_filters(&shop->pool, &s->unwidened, w->data[W], (float *)filters);
+    else if (is_convolution(w->problem.op))
         buffers.packed_weights = packed_weights(&shop->weights, s->plan, w, &shop->pool);
     sw_error error = {.size = sizeof error};
     if (sw_plan_run(s->plan, &buffers, &error)) {
@@ -60,6 +52,13 @@ static enum ggml_status perform(const step *s) {
         return GGML_STATUS_FAILED;
     }
     if (w->data[IDS]) handle_missing_experts(w, NULL);
+    return GGML_STATUS_SUCCESS;
+}
+
+static enum ggml_status perform(const step *s) {
+    if (s->kind == PLANNED) return run_planned(s);
+    if (s->kind == ATTENTION) return run_attention(&s->attention, s->shop);
+    run_pointwise(&s->pointwise, s->shop);
     return GGML_STATUS_SUCCESS;
 }
 
@@ -79,7 +78,7 @@ static void enter(tensor *node, int thread, int threads, void *argument) {
 
 void make_stand_in(step *s, const tensor *last) {
     const struct ggml_custom_op_params call = {enter, GGML_N_TASKS_MAX, s};
-    memset(s, 0, offsetof(step, work));
+    memset(s, 0, offsetof(step, kind));
     memcpy(&s->node, last, offsetof(tensor, name));
     s->node.op = GGML_OP_CUSTOM;
     memcpy(s->node.op_params, &call, sizeof call);

@@ -2,23 +2,25 @@
 #ifndef PLUGIN_STEP_H
 #define PLUGIN_STEP_H
 
-#include "weights.h"
+#include "attention.h"
+#include "pointwise.h"
 
-/* What a backend's steps use in turn. */
-typedef struct {
-    thread_pool pool;
-    weight_cache weights;
-    char *workspace;
-    size_t workspace_size;
-    enum ggml_status status;
-} workshop;
+typedef enum { PLANNED, ATTENTION, POINTWISE } step_kind;
 
 typedef struct {
     tensor node;
     char longer_name[256]; /* a program may raise GGML_MAX_NAME, which moves the fields after it */
-    work work;
-    const sw_plan *plan;
-    bool copies_x;
+    step_kind kind;
+    union {
+        struct {
+            work work;
+            const sw_plan *plan;
+            bool copies_x;
+            sw_layout unwidened; /* of the filters after upsampling; else of rank 0 */
+        };
+        attention attention;
+        pointwise pointwise;
+    };
     workshop *shop;
     atomic_bool done;
 } step;

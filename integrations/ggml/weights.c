@@ -27,6 +27,8 @@ const void *packed_weights(weight_cache *cache, const sw_plan *plan, const work 
     const sw_layout *layout = &w->problem.layout[W];
     const uint64_t format = sw_plan_weights_format(plan);
     const size_t bytes = (sw_plan_packed_size(plan) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    /* Such a plan reads w as it is, which costs it no more than hashing w would. */
+    if (sw_plan_workspace_size(plan) < sw_plan_packed_size(plan)) return NULL;
     struct kept_weights *kept = cache->list;
     while (kept && (kept->data != w->data[W] || kept->format != format ||
                     memcmp(&kept->layout, layout, sizeof *layout) != 0))

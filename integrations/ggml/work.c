@@ -23,8 +23,7 @@ bool is_readable(const tensor *t) {
     return !ggml_is_empty(t) && (!buffer || ggml_backend_buffer_is_host(buffer));
 }
 
-/* A tensor's first `rank` axes, slowest first. */
-static void take(work *w, int operand, const tensor *t, int rank) {
+void take_operand(work *w, int operand, const tensor *t, int rank) {
     int64_t extent[GGML_MAX_DIMS], stride[GGML_MAX_DIMS];
     for (int a = 0; a < rank; a++) {
         extent[a] = t->ne[rank - 1 - a];
@@ -60,9 +59,9 @@ static void take_geometry(problem *p, const tensor *kernel, const int32_t *given
 
 static void take_convolution(work *w, sw_op op, const tensor *node, int rank) {
     w->problem.op = op;
-    take(w, X, node->src[1], rank);
-    if (op != SW_OP_IM2COL) take(w, W, node->src[0], rank);
-    take(w, Y, node, rank);
+    take_operand(w, X, node->src[1], rank);
+    if (op != SW_OP_IM2COL) take_operand(w, W, node->src[0], rank);
+    take_operand(w, Y, node, rank);
 }
 
 static void take_transposed(work *w, const tensor *node, int rank) {
@@ -107,8 +106,8 @@ static bool take_node(const tensor *node, work *w) {
 #ifdef HAS_GGML_OP_COL2IM_1D
     case GGML_OP_COL2IM_1D:
         p->op = SW_OP_COL2IM;
-        take(w, X, node->src[0], 3);
-        take(w, Y, node, 3);
+        take_operand(w, X, node->src[0], 3);
+        take_operand(w, Y, node, 3);
         p->kernel[0] = node->src[0]->ne[0] / given[1];
         p->stride[0] = given[0];
         p->pad_before[0] = p->pad_after[0] = given[2];
@@ -117,7 +116,7 @@ static bool take_node(const tensor *node, work *w) {
     case GGML_OP_MUL_MAT: take_matmul(w, SW_OP_MATMUL, node, 4); return true;
     case GGML_OP_MUL_MAT_ID:
         take_matmul(w, SW_OP_MATMUL_ID, node, 3);
-        take(w, IDS, node->src[2], 2);
+        take_operand(w, IDS, node->src[2], 2);
         p->layout[IDS].type = SW_I32;
         return true;
     default: return false;

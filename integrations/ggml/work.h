@@ -11,6 +11,8 @@ typedef struct {
     sw_layout layout[OPERANDS]; /* of rank 0 where absent */
     int64_t groups, kernel[SW_MAX_SPATIAL], stride[SW_MAX_SPATIAL], dilation[SW_MAX_SPATIAL];
     int64_t pad_before[SW_MAX_SPATIAL], pad_after[SW_MAX_SPATIAL];
+    int64_t residual_last;
+    double activation_alpha;
     sw_op op;
     sw_activation activation;
     uint32_t policy;
@@ -25,6 +27,9 @@ typedef struct {
 /* False unless the node is one of our ops. */
 bool describe(const tensor *node, work *w);
 bool has_readable_operands(const tensor *node);
+
+/* A tensor's first `rank` axes, slowest first. */
+void take_operand(work *w, int operand, const tensor *t, int rank);
 
 /* A type that we lack gives a layout that planning refuses. */
 sw_layout layout_of(enum ggml_type type, int rank, const int64_t *extent, const int64_t *stride);

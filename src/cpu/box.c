@@ -126,13 +126,16 @@ void sw_copy_box(const sw_kernels *kernels, const int64_t extent[SW_BOX_AXES], v
         !zeros ? choose_kernel(kernels, loops, sw_type_size(to_type), sw_type_size(from_type))
         : loops[0].to == 4 ? kernels->zero
                            : NULL;
-    const bool staged = kernel && kernel != kernels->copy && to_type != from_type;
+    const bool transposes = kernel == kernels->transpose,
+               fused = transposes && kernels->widen_transposed[from_type];
+    const bool staged = kernel && kernel != kernels->copy && to_type != from_type && !fused;
+    if (fused) kernel = kernels->widen_transposed[from_type];
     if (kernel == kernels->copy && to_type != from_type)
         kernel = to_type == SW_F32 ? kernels->widen[from_type] : kernels->narrow[to_type];
     if (!kernel && loops[0].extent < SHORT_LOOP && loops[1].extent > loops[0].extent)
         swap_loops(&loops[0], &loops[1]);
     sw_rows block = {.rows = loops[1].extent, .columns = loops[0].extent, .to_pitch = loops[1].to};
-    block.from_pitch = kernel == kernels->transpose ? loops[0].from : loops[1].from;
+    block.from_pitch = transposes ? loops[0].from : loops[1].from;
     /* Short runs, far apart, are more than the hardware can see coming. */
     if (sw_abs(block.from_pitch) > sw_abs(block.to_pitch))
         block.from_ahead = ROWS_AHEAD * loops[2].from;

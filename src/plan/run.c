@@ -19,6 +19,11 @@ static bool takes_packed_weights(const sw_plan *plan) {
            (in_host_memory(plan) || plan->prepacked);
 }
 
+/* Whether a run that is given no packed weights packs them first. */
+static bool packs_in_workspace(const sw_plan *plan) {
+    return plan->packed_bytes && !plan->packing_is_optional;
+}
+
 static size_t scratch_bytes(const sw_plan *plan) {
     return (size_t)(plan->scratch_bytes * sw_min(plan->threads, plan->tasks));
 }
@@ -34,7 +39,7 @@ size_t sw_plan_packed_size(const sw_plan *plan) {
 
 size_t sw_plan_workspace_size(const sw_plan *plan) {
     if (!plan || !plan->tasks) return 0;
-    const size_t bytes = plan->prepacked || !plan->packed_bytes
+    const size_t bytes = plan->prepacked || !packs_in_workspace(plan)
                              ? scratch_bytes(plan) + (size_t)plan->workspace_bytes
                              : packing_offset(plan) + (size_t)plan->packed_bytes;
     /* The caller's workspace may have any alignment. */
@@ -167,7 +172,7 @@ sw_run sw_run_of(const sw_plan *plan, const sw_buffers *b) {
     }
     if (takes_packed_weights(plan) && b->packed_weights) {
         run.buffer[SW_BUFFER_PACKED] = (char *)b->packed_weights + header_bytes(plan);
-    } else if (plan->packed_bytes) {
+    } else if (packs_in_workspace(plan)) {
         run.buffer[SW_BUFFER_PACKED] = run.scratch + packing_offset(plan);
         run.packs = true;
     }

@@ -47,11 +47,13 @@ enum { FREE_PACKED_BYTES = 1 << 20 };
  * Fetching them overlaps the arithmetic in part. */
 static void adjust(sw_plan *plan) {
     const sw_f32_tuning *tuning = sw_tuning_of(plan);
-    if (!plan->prepacked)
+    const bool unpacked = !plan->prepacked && plan->packing_is_optional;
+    if (unpacked) plan->cost += (double)sw_packed_floats(plan) * tuning->pack_in_cache;
+    else if (!plan->prepacked)
         plan->cost += (double)sw_packed_floats(plan) *
                       (plan->solver->transform ? tuning->pack_transformed : tuning->pack);
     else plan->cost = hypot(plan->cost, (double)plan->packed_bytes / tuning->memory_rate);
-    if (plan->packed_bytes > FREE_PACKED_BYTES)
+    if (plan->packed_bytes > FREE_PACKED_BYTES && !unpacked)
         plan->cost *= pow((double)plan->packed_bytes / FREE_PACKED_BYTES,
                           log2(1 + PRICE_OF_TWICE_THE_MEMORY));
     if (plan->cost < tuning->work_per_thread * plan->threads)

@@ -64,13 +64,11 @@ static void copy_evens(const sw_rows *block) {
 }
 
 TEMPLATE void transpose_square(char *to, int64_t to_pitch, const char *from, int64_t from_pitch,
-                               int rows, int columns) {
+                               int rows, int columns, sw_type type) {
     vec v[LANES];
     UNROLLED
     for (int i = 0; i < LANES; i++) {
-        v[i] = i >= columns    ? vec_set(0)
-               : rows == LANES ? vec_load(from + i * from_pitch)
-                               : vec_load_first(from + i * from_pitch, rows);
+        v[i] = i >= columns ? vec_set(0) : load_first_as(type, from + i * from_pitch, rows);
     }
     vec_transpose(v);
     UNROLLED
@@ -95,12 +93,8 @@ static void interleave(char *to, const char *even, const char *odd, int64_t leng
     if (2 * rest > LANES) vec_store_first(to + VECTOR_BYTES, vec_zip_high(a, b), 2 * rest - LANES);
 }
 
-static void transpose(const sw_rows *block) {
+TEMPLATE void transpose_from(const sw_rows *block, sw_type type) {
     const sw_rows b = *block;
-    if (b.columns == 2 && b.to_pitch == 8) {
-        interleave(b.to, b.from, b.from + b.from_pitch, b.rows);
-        return;
-    }
     /* The side with the wider pitch is the one that misses cache, so walk along its rows. */
     bool along_to = sw_abs(b.to_pitch) > sw_abs(b.from_pitch);
     int64_t outer_end = along_to ? b.rows : b.columns, inner_end = along_to ? b.columns : b.rows;
@@ -108,7 +102,7 @@ static void transpose(const sw_rows *block) {
         for (int64_t inner = 0; inner < inner_end; inner += LANES) {
             int64_t row = along_to ? outer : inner, column = along_to ? inner : outer;
             char *to = b.to + row * b.to_pitch + column * 4;
-            const char *from = b.from + column * b.from_pitch + row * 4;
+            const char *from = b.from + column * b.from_pitch + row * sw_type_size(type);
             int rows = (int)sw_min(b.rows - row, LANES);
             int columns = (int)sw_min(b.columns - column, LANES);
             if (b.from_ahead) {
@@ -120,7 +114,16 @@ static void transpose(const sw_rows *block) {
                 for (int i = 0; i < LANES; i++) fetch_early(to, b.to_ahead + i * b.to_pitch);
             }
             if (rows == LANES && columns == LANES)
-                transpose_square(to, b.to_pitch, from, b.from_pitch, LANES, LANES);
-            else transpose_square(to, b.to_pitch, from, b.from_pitch, rows, columns);
+                transpose_square(to, b.to_pitch, from, b.from_pitch, LANES, LANES, type);
+            else transpose_square(to, b.to_pitch, from, b.from_pitch, rows, columns, type);
         }
 }
+
+static void transpose(const sw_rows *b) {
+    if (b->columns == 2 && b->to_pitch == 8)
+        interleave(b->to, b->from, b->from + b->from_pitch, b->rows);
+    else transpose_from(b, SW_F32);
+}
+
+static void transpose_f16(const sw_rows *block) { transpose_from(block, SW_F16); }
+static void transpose_bf16(const sw_rows *block) { transpose_from(block, SW_BF16); }

@@ -15,6 +15,7 @@ enum {
     SW_LINE_FLOATS = 16,
     SW_MAX_RUN_TAPS = 7,
     SW_MAX_CONSTANTS = 18,
+    SW_COMPACT_TAPS = 3,
     SW_EXACT_TERMS = 256 /* products of 8-bit numbers whose sum f32 always holds exactly */
 };
 
@@ -139,6 +140,17 @@ typedef struct {
     void (*forward)(const sw_lines *), (*inverse)(const sw_lines *);
 } sw_transform_kernels;
 
+/* One row of the points of transformed filters, in whole vectors:
+ *     to[p * point_pitch + channel * width + i] = the sum over rows r and their taps t of
+ *         row_weights[r] * matrix[p][t] * filters[channel][r][t][i]
+ * There are 6 or 8 points, and SW_COMPACT_TAPS taps. Only a range of the rows is read. */
+typedef struct {
+    const float *filters;
+    float *to;
+    int64_t depth, width, rows, points, point_pitch, first_row, end_row;
+    const float *row_weights, *matrix;
+} sw_filter_points;
+
 typedef enum {
     SW_IDENTITY,
     SW_WINOGRAD_4,
@@ -164,10 +176,12 @@ typedef struct {
     void (*depthwise)(const sw_depthwise *);
     void (*depthwise_row)(const sw_depthwise_row *);
     sw_transform_kernels transform[SW_TRANSFORM_KINDS];
+    void (*filter_points)(const sw_filter_points *);
 
     void (*copy)(const sw_rows *);
     void (*copy_evens)(const sw_rows *); /* to[row][i] = from[row][2 * i] */
     void (*transpose)(const sw_rows *);  /* to[row][i] = from[i][row] */
+    void (*widen_transposed[SW_TYPES])(const sw_rows *); /* both at once, for f16 and bf16 */
     void (*zero)(const sw_rows *);
     void (*widen[SW_TYPES])(const sw_rows *);  /* to f32, from each narrower type */
     void (*narrow[SW_TYPES])(const sw_rows *); /* from f32; integers round and saturate */

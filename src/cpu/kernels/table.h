@@ -17,6 +17,7 @@ _Static_assert(tile_rows <= 8 && tile_vectors <= 4, "the micro-kernels have case
 #include "cpu/kernels/lines.h"
 
 #include "cpu/kernels/fft.h"
+#include "cpu/kernels/filters.h"
 #include "cpu/kernels/finish.h"
 #include "cpu/kernels/winograd.h"
 
@@ -45,6 +46,8 @@ const sw_kernels KERNEL_TABLE = {
     .copy = copy_rows,
     .copy_evens = copy_evens,
     .transpose = transpose,
+    .widen_transposed = {[SW_F16] = transpose_f16, [SW_BF16] = transpose_bf16},
+    .filter_points = filter_points,
     .zero = zero_rows,
     .widen = {[SW_F16] = widen_f16, [SW_BF16] = widen_bf16, [SW_F8_E4M3] = widen_e4m3, [SW_I8] = widen_i8, [SW_U8] = widen_u8},
     .narrow =

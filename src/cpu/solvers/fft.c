@@ -14,7 +14,7 @@ static sw_status plan_fft(sw_plan *plan, sw_error *error) {
              kinds[a] > SW_FFT_8 && sw_transform_size(kinds[a]) / INPUTS_TO_OVERLAP >=
                                         sw_phase_taps(&plan->problem.axis[a]);)
             kinds[a]--;
-    sw_status status = sw_tiled_plan(plan, kinds, error);
+    sw_status status = sw_tiled_plan(plan, kinds, false, error);
     return status || longest == SW_FFT_8 ? status : sw_tiled_check_worth(plan, longest, error);
 }
 

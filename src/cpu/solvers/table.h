@@ -15,6 +15,7 @@
     X(sw_implicit_gemm_solvers)                                                                    \
     X(sw_indirect_solvers)                                                                         \
     X(sw_winograd_solvers)                                                                         \
+    X(sw_compact_winograd_solvers) \
     X(sw_fft_solvers)                                                                              \
     X(sw_gradient_depthwise_solvers)                                                               \
     X(sw_gradient_gemm_solvers)                                                                    \

@@ -74,6 +74,10 @@ static void multiply_band(const sw_job *job, float *scratch, const block *b, int
                     .slab_depth = t->slab_depth,
                     .a_pitch = t->slab_pitch,
                     .c_pitch = t->slab_pitch * 4};
+    if (t->compact) {
+        sw_compact_multiply(job, scratch, b->group, channel, gemm);
+        return;
+    }
     for (int64_t point = 0; point < t->points; point++) {
         const int32_t *weight_slot = t->weight_slot + point * t->parts;
         const float *inputs = scratch + t->inputs_at + point * t->input_pitch;

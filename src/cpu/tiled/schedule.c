@@ -41,6 +41,7 @@ static int64_t block_tiles(const sw_plan *plan, const sw_tiled *t) {
         wanted = tuning->tiled_tiles_medium;
     if (weight_bytes(plan) > (double)tuning->tiled_large_weight_bytes)
         wanted = tuning->tiled_tiles_large;
+    if (t->compact) return sw_max(tuning->compact_tiles, t->interleaved);
     wanted = sw_max(wanted, tuning->tiled_min_block_bytes / tile_bytes);
     return sw_max(sw_min(wanted, tuning->tiled_max_block_bytes / tile_bytes), t->interleaved);
 }
@@ -75,6 +76,9 @@ static double estimate(const sw_plan *plan, const sw_tiled *t, int64_t blocks) {
         calls * (sw_gemm_cycles(sw_kernels_of(plan), sw_ceil_div(t->tiles, blocks),
                                 problem->out_channels, slabs * (double)t->slab_depth / calls) +
                  sw_tuning_of(plan)->call);
+    if (t->compact)
+        products += slabs * (double)t->slab_depth * sw_tuning_of(plan)->compact_point *
+                    (double)sw_ceil_div(problem->out_channels, sw_kernels_of(plan)->lanes);
     double fetching = sw_fetch_cycles(plan, weight_bytes(plan));
     double transforms = (double)(t->parts * t->slabs) * transform_cycles(plan, t, &problem->x) +
                         (double)sw_ceil_div(problem->out_channels, SW_SLAB) *
@@ -120,6 +124,12 @@ void sw_tiled_schedule(sw_plan *plan, sw_tiled *t) {
     t->residual_at = sw_reserve_floats(plan, problem->has_residual ? window : 0);
     t->inputs_at = sw_reserve_floats(plan, t->points * t->input_pitch);
     t->products_at = sw_reserve_floats(plan, t->points * t->product_pitch);
+    const int64_t chunk = t->compact ? t->chunk * t->slab_depth * sw_kernels_of(plan)->panel : 0;
+    if (t->compact) {
+        t->filters_at = sw_reserve_floats(plan, problem->taps * chunk);
+        t->points_at =
+            sw_reserve_floats(plan, t->axis[SW_W].transform.points * (chunk + SW_LINE_FLOATS));
+    }
     t->segments_at =
         sw_reserve_floats(plan, max_tiles * (int64_t)(sizeof(sw_segment) / sizeof(float)));
 }

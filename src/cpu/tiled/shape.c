@@ -11,10 +11,12 @@
 #define MAX_ERROR 4.3e-6
 #define ROUNDING 2.6e-8
 #define ROUNDINGS_IN_TRANSFORMS 10.0
+#define ROUNDINGS_IN_F32_FILTERS 6.0 /* more, where the filters are transformed in f32 */
 
 enum {
     MAX_TILE_POINTS = 47 * 47, /* a 2-D FFT of 32 */
     DEEPEST_CHUNK = 256,
+    DEEPEST_COMPACT_CHUNK = 64, /* its filters and points must share L2 with the products */
     SHALLOWEST_CHUNK = 32,
     MAX_PAIRS_OF_SLABS = 1 << 22,
     MAX_WEIGHTS = 1 << 27
@@ -59,11 +61,11 @@ static sw_tiled_axis shape_axis(const sw_axis *axis, sw_transform_kind kind) {
  * 1 means that nothing is transformed, and a plain sum of any length is accepted. */
 static bool choose_chunk(sw_tiled *t, double gain) {
     const int64_t slabs = sw_times(t->slabs, t->parts);
-    for (int64_t depth = DEEPEST_CHUNK; depth >= SHALLOWEST_CHUNK; depth -= SW_SLAB) {
+    for (int64_t depth = t->compact ? DEEPEST_COMPACT_CHUNK : DEEPEST_CHUNK; depth >= SHALLOWEST_CHUNK; depth -= SW_SLAB) {
         int64_t chunks = sw_ceil_div(slabs, depth / t->slab_depth);
         t->chunk = sw_ceil_div(slabs, chunks);
         double roundings =
-            (double)(t->chunk * t->slab_depth + chunks) / 2 + ROUNDINGS_IN_TRANSFORMS;
+            (double)(t->chunk * t->slab_depth + chunks) / 2 + ROUNDINGS_IN_TRANSFORMS + t->compact * ROUNDINGS_IN_F32_FILTERS;
         if (gain * ROUNDING * sqrt(roundings) <= MAX_ERROR || gain == 1) return true;
     }
     return false;
@@ -119,11 +121,21 @@ static void fill_tables(sw_tiled *t, const sw_problem_desc *problem) {
                              : (int32_t)t->kept++;
 }
 
-sw_status sw_tiled_plan(sw_plan *plan, const sw_transform_kind kinds[SW_AXES], sw_error *error) {
+static bool suits_compact(const sw_tiled *t, const sw_problem_desc *problem) {
+    for (int a = SW_D; a < SW_AXES; a++)
+        if (problem->axis[a].taps != SW_COMPACT_TAPS && (a == SW_W || problem->axis[a].taps != 1))
+            return false;
+    return t->parts == 1;
+}
+
+sw_status sw_tiled_plan(sw_plan *plan, const sw_transform_kind kinds[SW_AXES], bool compact, sw_error *error) {
     const sw_problem_desc *problem = &plan->problem;
-    sw_tiled shape = {.slabs = sw_ceil_div(problem->in_channels, SW_SLAB)};
+    sw_tiled shape = {.compact = compact, .slabs = sw_ceil_div(problem->in_channels, SW_SLAB)};
     shape.slab_depth = sw_ceil_div(problem->in_channels, shape.slabs);
     shape_axes(&shape, problem, kinds);
+    if (compact && !suits_compact(&shape, problem))
+        return SW_FAIL(error, SW_UNSUPPORTED,
+                       "it needs a whole filter of 3 taps in each tile, within the error budget");
     int64_t pairs = sw_times(shape.points, shape.parts), bytes = pairs * 4;
     if (sw_times(pairs, shape.slabs) > MAX_PAIRS_OF_SLABS)
         return SW_FAIL(error, SW_UNSUPPORTED, "the kernel is too large for a tile in scratch");
@@ -138,11 +150,12 @@ sw_status sw_tiled_plan(sw_plan *plan, const sw_transform_kind kinds[SW_AXES], s
     *t = shape;
     fill_tables(t, problem);
     sw_set_packed_floats(
-        plan, sw_times(t->kept * t->slabs * t->slab_depth,
+        plan, sw_times((compact ? problem->taps : t->kept) * t->slabs * t->slab_depth,
                        sw_times(problem->groups,
                                 sw_round_up(problem->out_channels, sw_kernels_of(plan)->lanes))));
     plan->pack_tasks =
         problem->groups * sw_ceil_div(problem->out_channels, sw_kernels_of(plan)->panel) * t->slabs;
+    plan->packing_is_optional = compact;
     sw_tiled_schedule(plan, t);
     return SW_OK;
 }

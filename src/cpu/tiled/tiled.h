@@ -25,7 +25,7 @@
  *     run.c       for each "band" of 64 output channels, does the GEMMs of every point
  *     segments.c  transforms that band's products back, and stores them through the epilogue
  * shape.c chooses the transforms within an error budget, schedule.c sizes the blocks, and pack.c
- * transforms the weights.
+ * transforms the weights. compact.c is a way to transform them in the middle stage instead.
  *
  * The layouts. Channels travel in "slabs" of 16, one cache line, so a transform's vectors lie
  * across channels and it needs no shuffles. A "panel" is the output channels of one GEMM call.
@@ -59,6 +59,7 @@ typedef struct {
 
 typedef struct {
     sw_tiled_axis axis[SW_AXES];
+    bool compact;
     int64_t points, parts; /* products over the axes */
     int64_t slabs;         /* of one part */
     int64_t slab_depth;    /* the channels in a slab: at most 16, spread evenly */
@@ -81,12 +82,18 @@ typedef struct {
     int64_t window_floats;
     /* Offsets in a task's scratch. The residual has a window of its own. */
     int64_t window_at, residual_at, inputs_at, products_at, segments_at;
+    int64_t filters_at, points_at; /* if it is compact */
 } sw_tiled;
 
 /* The kind of transform that each axis should get if it has a filter to transform. */
-sw_status sw_tiled_plan(sw_plan *plan, const sw_transform_kind kinds[SW_AXES], sw_error *error);
+sw_status sw_tiled_plan(sw_plan *plan, const sw_transform_kind kinds[SW_AXES], bool compact, sw_error *error);
 void sw_tiled_pack(const sw_plan *plan, const char *w, float *packed, int64_t task);
 void sw_tiled_run(const sw_job *job, float *scratch, int64_t task);
+
+/* The second does the GEMMs of the band from `channel` on. `gemm` has the block's shape. */
+void sw_compact_pack(const sw_plan *plan, const char *w, float *packed, int64_t task);
+void sw_compact_multiply(const sw_job *job, float *scratch, int64_t group, int64_t channel,
+                         sw_gemm gemm);
 
 /* Declines a problem on which the transform `kind` is unused or cannot pay. A family's smallest
  * variant skips this, so that it takes whatever fits in scratch. */

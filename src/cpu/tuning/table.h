@@ -23,7 +23,8 @@ enum { SW_F32_GENERIC, SW_F32_AVX2, SW_F32_AVX512, SW_F32_NEON, SW_F32_COLUMNS }
     /* Setting up a kernel or a copy, and the least work that is worth another thread. */ \
     COST(call, 100, 100, 100, 100) \
     COST(work_per_thread, 4000, 4000, 4000, 4000) \
-    /* Packing one weight, without a transform and with one. */ \
+    /* Packing one weight, into a cache only, then to memory without a transform and with one. */ \
+    COST(pack_in_cache, 0.6, 0.6, 0.6, 0.6) \
     COST(pack, 1, 1, 1, 1) \
     COST(pack_transformed, 3, 3, 3, 3) \
     /* Copying one element by itself, and one vector: straight, with a stride of 2, transposed. */ \
@@ -85,6 +86,9 @@ enum { SW_F32_GENERIC, SW_F32_AVX2, SW_F32_AVX512, SW_F32_NEON, SW_F32_COLUMNS }
     SIZE(tiled_min_block_bytes, 1024, 262144, 262144, 262144, 262144) \
     SIZE(tiled_max_block_bytes, 1024, 5242880, 5242880, 5242880, 5242880) \
     SIZE(tiled_min_tiles_per_thread, 6, 24, 24, 24, 24) \
+    /* compact-winograd: the tiles in a block, and making a vector of one point of the filters. */ \
+    SIZE(compact_tiles, 6, 66, 66, 66, 66) \
+    COST(compact_point, 7, 7, 7, 7) \
     /* For each vector: one 1-D transform, and then the copy between the window and x or y. */ \
     COST(winograd_transform, 1.7, 1.7, 1.7, 1.7) \
     COST(fft_transform, 3, 3, 3, 3) \
