@@ -71,14 +71,23 @@ def matmul() -> str:
 
 
 def programs() -> str:
-    routes = table_in("ggml.md", "diffusion")
-    stock, ours = (number(routes[route]["VAE decode, s"]) for route in ("Stock", "Plug-in"))
+    picture = table_in("ggml.md", "diffusion")
+    stock, flash, ours = (
+        number(picture[f"{route}, 2 threads"]["Picture, s"])
+        for route in ("Stock", "Stock with `--diffusion-fa`", "Plug-in")
+    )
+    speech = number(table_in("ggml.md", "whisper")["2 threads"]["Whole run, speed-up"])
     models = table_in("ggml.md", "llama")
-    prompts = [number(row["Prompt, speed-up"]) for kind, row in models.items() if "Q" in kind]
+    prompts, answers = (
+        [number(row[f"{part}, speed-up"]) for row in models.values()]
+        for part in ("Prompt", "Generation")
+    )
     return (
-        "As [a ggml plug-in](docs/ggml.md), Stridewise makes stable-diffusion.cpp's VAE decode "
-        f"{stock / ours:.1f} times as fast, and llama.cpp's prompt processing on quantized weights "
-        f"{min(prompts):.1f} to {max(prompts):.1f} times as fast."
+        "As [a ggml plug-in](docs/ggml.md), Stridewise makes a whole picture from "
+        f"stable-diffusion.cpp {min(stock, flash) / ours:.1f} times as fast, and a whole run of "
+        f"whisper.cpp {speech:.1f} times. llama.cpp reads a prompt {min(prompts):.1f} to "
+        f"{max(prompts):.1f} times as fast, and generates {min(answers):.1f} to {max(answers):.1f} "
+        "times as fast."
     )
 
 

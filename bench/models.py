@@ -1,5 +1,6 @@
 """Fetches the models that ggml's programs are timed on, and converts them."""
 
+import functools
 import hashlib
 import json
 import math
@@ -15,12 +16,36 @@ from typing import Any
 PEERS = Path(__file__).resolve().parents[1] / "build/peers"
 MODELS = PEERS / "models"
 LLAMA = PEERS / "ggml-source"
+WHISPER = PEERS / "whisper-source"
 VAE = ("stabilityai/sd-vae-ft-mse", "diffusion_pytorch_model.safetensors")
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SPEECH = "openai/whisper-base"
+WEIGHTS = "model.safetensors"
 SHA256 = {
-    VAE[1]: "a1d993488569e928462932c8c38a0760b874d166399b14414135bd9c42df5815",
-    "model.safetensors": "5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c",
+    VAE: "a1d993488569e928462932c8c38a0760b874d166399b14414135bd9c42df5815",
+    (SMOL, WEIGHTS): "5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c",
+    (SPEECH, WEIGHTS): "07cadb9f25677c8d50df603e66a98fbd842cce45047139baeb16e6219a1e807b",
 }
+# The parts of a tensor's name in Hugging Face's Whisper, and in whisper.cpp, in the order to apply.
+WHISPER_NAMES = (
+    ("model.", ""),
+    ("layers", "blocks"),
+    ("self_attn_layer_norm", "attn_ln"),
+    ("encoder_attn_layer_norm", "cross_attn_ln"),
+    ("final_layer_norm", "mlp_ln"),
+    ("encoder.layer_norm", "encoder.ln_post"),
+    ("decoder.layer_norm", "decoder.ln"),
+    ("self_attn", "attn"),
+    ("encoder_attn", "cross_attn"),
+    ("q_proj", "query"),
+    ("k_proj", "key"),
+    ("v_proj", "value"),
+    ("out_proj", "out"),
+    ("fc1", "mlp.0"),
+    ("fc2", "mlp.2"),
+    ("embed_positions.weight", "positional_embedding"),
+    ("embed_tokens", "token_embedding"),
+)
 
 Shapes = Iterator[tuple[str, tuple[int, ...]]]
 
@@ -30,21 +55,23 @@ def fetch(model: str, name: str) -> Path:
     if not path.exists():
         with urllib.request.urlopen(f"https://huggingface.co/{model}/resolve/main/{name}") as reply:
             data = reply.read()
-        if name in SHA256 and hashlib.sha256(data).hexdigest() != SHA256[name]:
+        if (model, name) in SHA256 and hashlib.sha256(data).hexdigest() != SHA256[model, name]:
             sys.exit(f"{model}: {name} is not the file that the figures were measured on")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
     return path
 
 
-def bf16_tensors(path: Path) -> dict[str, Any]:
+def read_tensors(path: Path) -> dict[str, Any]:
+    """A safetensors file of f32 or bf16, in f32."""
     numpy, data = import_module("numpy"), path.read_bytes()
     start = 8 + struct.unpack_from("<Q", data)[0]
     tensors = {}
     for name, entry in json.loads(data[8:start]).items():
         if name != "__metadata__":
             count, offset = math.prod(entry["shape"]), start + entry["data_offsets"][0]
-            bits = numpy.frombuffer(data, "<u2", count, offset).astype("<u4") << 16
+            size = {"F32": 4, "BF16": 2}[entry["dtype"]]
+            bits = numpy.frombuffer(data, f"<u{size}", count, offset).astype("<u4") << 32 - 8 * size
             tensors[name] = bits.view("<f4").reshape(entry["shape"])
     return tensors
 
@@ -80,7 +107,7 @@ def write_gguf(path: Path) -> None:
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    for name, values in bf16_tensors(fetch(SMOL, "model.safetensors")).items():
+    for name, values in read_tensors(fetch(SMOL, WEIGHTS)).items():
         # ggml rotates neighbouring pairs, and the checkpoint a head's two halves.
         if count := heads.get(name.split(".")[-2]):
             halves = values.reshape(count, 2, -1, values.shape[1])
@@ -105,6 +132,24 @@ def language_model(kind: str) -> Path:
             subprocess.run([*map(str, command)], check=True, capture_output=True)
         partial.rename(path)
     return path
+
+
+def speech_model() -> Path:
+    """whisper.cpp's own converter would need PyTorch. Its test model has the right sizes, mel
+    filters and vocabulary, and lacks only the tensors, which come last in the file."""
+    path = MODELS / "whisper-base.bin"
+    if path.exists():
+        return path
+    pieces = [(WHISPER / "whisper.cpp/models/for-tests-ggml-base.bin").read_bytes()]
+    for given, values in read_tensors(fetch(SPEECH, WEIGHTS)).items():
+        name = functools.reduce(lambda name, pair: name.replace(*pair), WHISPER_NAMES, given)
+        in_f16 = values.ndim > 1 and "positional" not in name
+        extents = (1, *values.shape) if "conv" in name and values.ndim == 1 else values.shape[::-1]
+        head = struct.pack(f"<{3 + len(extents)}i", len(extents), len(name), in_f16, *extents)
+        pieces += [head, name.encode(), values.astype("<f2" if in_f16 else "<f4").tobytes()]
+    partial = path.with_suffix(".partial")
+    partial.write_bytes(b"".join(pieces))
+    return partial.rename(path)
 
 
 def layer(name: str, *shape: int, bias: bool = True) -> Shapes:

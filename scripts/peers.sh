@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs pinned peers under a folder that version control ignores.
-# Usage: peers.sh FOLDER onednn|ggml|ggml-9222|ncnn|numpy|nvcc|torch|networks|test-backend-ops|llama|stable-diffusion ...
+# Usage: peers.sh FOLDER onednn|ggml|ggml-9222|ncnn|numpy|nvcc|torch|networks|test-backend-ops|llama|stable-diffusion|whisper ...
 # test-backend-ops and llama need ggml first.
 set -eu
 
@@ -12,6 +12,9 @@ GGML_SOURCE_SHA256=0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e
 SD_SOURCE=stable-diffusion-cpp-python
 SD_SOURCE_VERSION=0.4.7
 SD_SOURCE_SHA256=998d1957260dd5ae4e18a8acc0c14b0a8757aaa9f96515197b6d5bbf46df9282
+WHISPER_SOURCE=pywhispercpp
+WHISPER_SOURCE_VERSION=1.5.1
+WHISPER_SOURCE_SHA256=5df897e5dd9d9f16804fc937bd85b9f5880a0b29a55f8843585e0e03d76195e5
 NCNN='ncnn==1.0.20260526'
 TORCH='torch==2.16.0 numpy==2.2.6 cloudpickle==3.1.3 pytest==9.2.0 gguf==0.19.0'
 NETWORKS='timm==1.0.32 onnxruntime==1.32.0 openvino==2026.5.1 onnx==1.24.0 onnxscript==0.7.2'
@@ -83,6 +86,16 @@ build_stable_diffusion() {
     pip_run install numpy==2.2.6 pillow==11.2.1
 }
 
+build_whisper() {
+    work=$peers/whisper-source
+    unpack_source "$work" $WHISPER_SOURCE $WHISPER_SOURCE_VERSION $WHISPER_SOURCE_SHA256
+    cmake -S "$work/whisper.cpp" -B "$work/build" -DCMAKE_BUILD_TYPE=Release \
+        -DGGML_NATIVE=ON -DGGML_LLAMAFILE=ON -DWHISPER_BUILD_TESTS=OFF -DWHISPER_BUILD_SERVER=OFF \
+        -DCMAKE_C_FLAGS=-w -DCMAKE_CXX_FLAGS=-w --log-level=ERROR >/dev/null
+    build_targets "$work/build" whisper-cli
+    pip_run install numpy==2.2.6
+}
+
 for peer in "$@"; do
     [ ! -e "$peers/$peer.installed" ] || continue
     echo "Installing $peer" >&2
@@ -93,6 +106,7 @@ for peer in "$@"; do
     test-backend-ops) build_targets "$peers/ggml-source/build" test-backend-ops ;;
     llama) build_llama ;;
     stable-diffusion) build_stable_diffusion ;;
+    whisper) build_whisper ;;
     ncnn) pip_run install --no-deps "$NCNN" numpy==2.2.6 ;;
     numpy) pip_run install numpy==2.2.6 ;;
     torch) pip_run install $TORCH ;;

@@ -14,8 +14,8 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ggml}/CMakeList
 file(STRINGS ${ggml}/CMakeLists.txt version REGEX "^set\\(GGML_VERSION_(MAJOR|MINOR|PATCH) ")
 string(REGEX MATCHALL "[0-9]+" version "${version}")
 list(JOIN version . version)
-if(NOT version)
-    message(FATAL_ERROR "The ggml in ${ggml} has no version number, and is too old")
+if(NOT version OR version VERSION_LESS 0.9.3)
+    message(FATAL_ERROR "The ggml in ${ggml} is too old: the plug-in needs v0.9.3 or later")
 endif()
 
 # Source that is merely unpacked inside some repository does not have that repository's commit.

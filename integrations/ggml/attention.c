@@ -12,9 +12,16 @@ static bool take_flash(const tensor *node, attention *a) {
         ggml_get_op_params_f32(node, 2) != 0)
         return false;
     const tensor *v = node->src[2];
-    *a = (attention){.q = node->src[0], .k = node->src[1], .v = v, .y = node,
-                     .v_channel = v->nb[0], .v_key = v->nb[1], .y_query = node->nb[2], .y_head = node->nb[1],
-                     .channels = v->ne[0], .scale = ggml_get_op_params_f32(node, 0)};
+    *a = (attention){.q = node->src[0],
+                     .k = node->src[1],
+                     .v = v,
+                     .y = node,
+                     .v_channel = v->nb[0],
+                     .v_key = v->nb[1],
+                     .y_query = node->nb[2],
+                     .y_head = node->nb[1],
+                     .channels = v->ne[0],
+                     .scale = ggml_get_op_params_f32(node, 0)};
     return true;
 }
 
@@ -33,9 +40,16 @@ static bool take_chain(const graph *g, int *last, attention *a) {
     const tensor *v = y->src[0];
     const float scale =
         ggml_get_op_params_f32(softmax, 0) * (scaled ? ggml_get_op_params_f32(scaled, 0) : 1);
-    *a = (attention){.q = scores->src[1], .k = scores->src[0], .v = v, .y = y,
-                     .v_channel = v->nb[1], .v_key = v->nb[0], .y_query = y->nb[1], .y_head = y->nb[2],
-                     .channels = v->ne[1], .scale = scale};
+    *a = (attention){.q = scores->src[1],
+                     .k = scores->src[0],
+                     .v = v,
+                     .y = y,
+                     .v_channel = v->nb[1],
+                     .v_key = v->nb[0],
+                     .y_query = y->nb[1],
+                     .y_head = y->nb[2],
+                     .channels = v->ne[1],
+                     .scale = scale};
     return true;
 }
 
@@ -44,8 +58,8 @@ static const sw_plan *plan_product(workshop *shop, const tensor *x, int64_t n, i
                                    size_t n_stride, size_t k_stride, bool adds) {
     const int64_t row = QUERIES * sizeof(float);
     problem p = {.op = SW_OP_MATMUL};
-    p.layout[X] = layout_of(x->type, 2, (int64_t[]){n, k},
-                            (int64_t[]){(int64_t)n_stride, (int64_t)k_stride});
+    p.layout[X] =
+        layout_of(x->type, 2, (int64_t[]){n, k}, (int64_t[]){(int64_t)n_stride, (int64_t)k_stride});
     p.layout[W] = layout_of(GGML_TYPE_F32, 2, (int64_t[]){QUERIES, k}, (int64_t[]){4, row});
     p.layout[Y] = layout_of(GGML_TYPE_F32, 2, (int64_t[]){n, QUERIES}, (int64_t[]){row, 4});
     if (adds) p.layout[RESIDUAL] = p.layout[Y];
@@ -116,7 +130,9 @@ static bool attend(const job *j, char *scratch, int64_t task) {
     softmax_so_far softmax = {{0}, {0}};
     for (int i = 0; i < QUERIES; i++) softmax.largest[i] = -FLT_MAX;
 
-    sw_buffers scoring = {.size = sizeof scoring, .workspace = scratch, .workspace_size = j->plan_bytes},
+    sw_buffers scoring = {.size = sizeof scoring,
+                          .workspace = scratch,
+                          .workspace_size = j->plan_bytes},
                summing = scoring;
     scoring.w = queries;
     summing.w = scoring.y = scores;

@@ -5,6 +5,7 @@
 
 #include "choice.h"
 #include "plans.h"
+#include "report.h"
 #include "runner.h"
 
 #define NAME "Stridewise"
@@ -192,5 +193,6 @@ ggml_backend_reg_t ggml_backend_init(void) {
                                                .context = &device};
     device.reg = &registry;
     learn_rival();
+    report_loaded();
     return &registry;
 }

@@ -22,7 +22,7 @@ bool refuse(const char *format, ...) {
 
 /* ggml changes its tables and numbers without changing GGML_BACKEND_API_VERSION. */
 static bool is_the_ggml_built_for(void) {
-    static const char advice[] = "Build it again with `make ggml-plugin GGML=THE_PROGRAM'S_SOURCE`";
+    static const char advice[] = "Build both from one source, as scripts/stridewise-ggml does";
     const char *version = ggml_version(), *commit = ggml_commit();
     const size_t digits = strspn(commit, "0123456789abcdef");
     if (strcspn(version, "-+") != strlen(HOST_VERSION) ||
@@ -66,6 +66,7 @@ static int find_type(enum ggml_type theirs) {
 }
 
 bool meet_host(void) {
+    host.was_asked = true;
     if (!is_the_ggml_built_for()) return false;
     host.cpu = ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU);
     if (!host.cpu) return refuse("ggml's CPU backend is not loaded yet. Use GGML_BACKEND_PATH");

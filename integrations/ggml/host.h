@@ -19,7 +19,7 @@ extern struct host {
     const char *isa;
     const loops *loops;
     int default_threads;
-    bool take_all;
+    bool take_all, was_asked; /* the second: to load, whatever came of it */
     size_t cache_bytes;
 } host;
 

@@ -33,7 +33,9 @@ BODY float times_sigmoid(float x, float argument) {
 BODY float silu(float x) { return times_sigmoid(x, x); }
 
 /* (1 + tanh u) / 2 is the sigmoid of 2 u. */
-BODY float tanh_gelu(float x) { return times_sigmoid(x, x * (1.59576912F + 0.0713548163F * x * x)); }
+BODY float tanh_gelu(float x) {
+    return times_sigmoid(x, x * (1.59576912F + 0.0713548163F * x * x));
+}
 
 /* The online softmax of Milakov and Gimelshein (2018). */
 BODY void add_keys(softmax_so_far *state, float *scores, int64_t keys, float *sums,

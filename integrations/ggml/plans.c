@@ -27,8 +27,8 @@ static sw_plan *make_plan(const problem *p, thread_pool *pool) {
                        .ids = present[IDS],
                        .groups = p->groups,
                        .activation = p->activation,
-.activation_alpha = p->activation_alpha,
-.residual_last = p->residual_last};
+                       .activation_alpha = p->activation_alpha,
+                       .residual_last = p->residual_last};
     memcpy(ours.stride, p->stride, sizeof ours.stride);
     memcpy(ours.dilation, p->dilation, sizeof ours.dilation);
     memcpy(ours.pad_before, p->pad_before, sizeof ours.pad_before);

@@ -9,7 +9,8 @@ enum { SHORTEST_RUN = 16, TASK_FLOATS = 16384 };
 /* One pass can write y over an input only if each element replaces its own. */
 static bool may_write(const tensor *y, const tensor *input) {
     return !input || !share_memory(y, input) ||
-           (y->data == input->data && ggml_are_same_shape(y, input) && ggml_are_same_stride(y, input));
+           (y->data == input->data && ggml_are_same_shape(y, input) &&
+            ggml_are_same_stride(y, input));
 }
 
 static bool is_by_channel(const tensor *node) {
@@ -108,7 +109,8 @@ static void normalize_channels(const job *j, int64_t task) {
     if (p->norm) {
         const moments m = host.loops->measure(row_of(p->x, 0, first, image), (end - first) * plane);
         mean = (float)m.mean;
-        scale = (float)(1 / sqrt(fmax(m.squares / m.count, 0) + ggml_get_op_params_f32(p->norm, 1)));
+        scale =
+            (float)(1 / sqrt(fmax(m.squares / m.count, 0) + ggml_get_op_params_f32(p->norm, 1)));
     }
     for (int64_t c = first; c < end; c++)
         host.loops->normalize(row_of(p->y, 0, c, image), row_of(p->x, 0, c, image), plane, mean,

@@ -3,6 +3,7 @@
 #include "choice.h"
 #include "fuse.h"
 #include "log.h"
+#include "report.h"
 #include "step.h"
 #include "upsampling.h"
 
@@ -13,8 +14,8 @@ struct runner {
     workshop shop;
     tensor **nodes;
     step *steps;
-    int capacity; /* of both */
-    long problems, chains, attentions, passes, nodes_replaced, nodes_left;
+    int capacity;   /* of both */
+    tally all, now; /* of its graphs, and of the current one */
 };
 
 runner *create_runner(void) {
@@ -34,10 +35,12 @@ static void free_pool(ggml_threadpool_t pool) {
 }
 
 void free_runner(runner *r) {
-    if (r->problems + r->nodes_left)
-        log_comment("ours=%ld fused=%ld replaced=%ld left=%ld packed=%ld cache=%zu attentions=%ld passes=%ld", r->problems,
-                    r->chains, r->nodes_replaced, r->nodes_left, r->shop.weights.packings,
-                    r->shop.weights.bytes, r->attentions, r->passes);
+    const tally *t = &r->all;
+    if (t->nodes_replaced + t->nodes_left)
+        log_comment("ours=%ld fused=%ld replaced=%ld left=%ld packed=%ld cache=%zu attentions=%ld "
+                    "passes=%ld",
+                    t->convolutions + t->matmuls, t->chains, t->nodes_replaced, t->nodes_left,
+                    r->shop.weights.packings, r->shop.weights.bytes, t->attentions, t->passes);
     ggml_backend_free(r->cpu);
     free_pool(r->pool);
     free_workshop(&r->shop);
@@ -106,8 +109,8 @@ static int claim_planned(runner *r, const graph *g, int first, step *s) {
     s->plan = plan_for(&r->shop.plans, &w->problem, &r->shop.pool);
     if (!s->plan) return -1;
     s->copies_x = (chain || upsamples) && overwrites(w, X);
-    r->problems++;
-    r->chains += chain;
+    ++*(is_matmul(w->problem.op) ? &r->now.matmuls : &r->now.convolutions);
+    r->now.chains += chain;
     return last;
 }
 
@@ -116,11 +119,11 @@ static int claim(runner *r, const graph *g, int first, step *s) {
     int last = -1;
     s->kind = ATTENTION;
     if (takes_chains()) last = claim_attention(g, first, &r->shop, &s->attention);
-    r->attentions += last >= 0;
+    r->now.attentions += last >= 0;
     if (last < 0 && takes_chains()) {
         s->kind = POINTWISE;
         last = claim_pointwise(g, first, &s->pointwise);
-        r->passes += last >= 0;
+        r->now.passes += last >= 0;
     }
     if (last < 0) {
         s->kind = PLANNED;
@@ -139,15 +142,18 @@ enum ggml_status run_graph(runner *r, const graph *g) {
     rewritten.nodes = r->nodes;
     rewritten.n_nodes = 0;
     step *next = r->steps;
+    r->now = (tally){0};
     for (int i = 0, last = -1; i < g->n_nodes; i++) {
         if (!is_computed(g->nodes[i])) continue;
         if (i > last) {
             last = claim(r, g, i, next);
             r->nodes[rewritten.n_nodes++] = last < 0 ? g->nodes[i] : &next++->node;
         }
-        r->nodes_replaced += i <= last;
-        r->nodes_left += i > last;
+        r->now.nodes_replaced += i <= last;
+        r->now.nodes_left += i > last;
     }
+    add_tally(&r->all, &r->now);
+    report_graph(&r->now);
     if (!rewritten.n_nodes) return GGML_STATUS_SUCCESS;
     r->shop.status = GGML_STATUS_SUCCESS;
     const enum ggml_status status = ggml_backend_graph_compute(r->cpu, &rewritten);

@@ -24,8 +24,9 @@ bool absorb_upsampling(const tensor *node, work *w, sw_layout *given) {
     p->op = SW_OP_CONV_TRANSPOSE;
     p->stride[0] = p->stride[1] = 2;
     p->kernel[0] = p->kernel[1] = 4;
-    p->layout[W] = layout_of(GGML_TYPE_F32, 4, (int64_t[]){given->extent[1], given->extent[0], 4, 4},
-                             (int64_t[]){64, 64 * given->extent[1], 16, 4});
+    p->layout[W] =
+        layout_of(GGML_TYPE_F32, 4, (int64_t[]){given->extent[1], given->extent[0], 4, 4},
+                  (int64_t[]){64, 64 * given->extent[1], 16, 4});
     take_operand(w, X, x, 4);
     return true;
 }
@@ -55,7 +56,8 @@ static void widen_outputs(void *argument, int worker) {
                 for (int64_t column = 0; column < 3; column++) {
                     const float weight =
                         read_weight(j->given->type, filter + row * stride[2] + column * stride[3]);
-                    for (int i = 0; i < 4; i++) to[(2 - row + i / 2) * 4 + 2 - column + i % 2] += weight;
+                    for (int i = 0; i < 4; i++)
+                        to[(2 - row + i / 2) * 4 + 2 - column + i % 2] += weight;
                 }
         }
 }

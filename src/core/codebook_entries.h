@@ -2,9 +2,9 @@
  * those formats. Iwan Kawrakow chose their points, and ggml publishes them in ggml-common.h under
  * the MIT licence.
  *
- * This is the body of an array of 32-bit words, for C, CUDA and GLSL alike. A word holds two entries
- * of 16 bits, the first in its low half. An entry numbers the level of each of its weights, the
- * first in its lowest bits: eight weights in two bits each, or for iq3 four in four bits each.
+ * This is the body of an array of 32-bit words, for C and CUDA alike. A word holds two
+ * entries of 16 bits, the first in its low half. An entry numbers the level of each of its weights,
+ * the first in its lowest bits: eight weights in two bits each, or for iq3 four in four bits each.
  * core/type_table.h says where each codebook begins. */
 /* clang-format off */
     /* iq2_xxs */

@@ -45,13 +45,13 @@
     X(MXFP4, mxfp4, 22, 32, 17, 12, 24, SW_QUANTIZED)                                              \
     X(NVFP4, nvfp4, 23, 64, 36, 12, 24, SW_QUANTIZED | SW_SCALE_PER_16)                            \
     X(TQ3_1S, tq3_1s, 24, 32, 16, 0, 7, SW_QUANTIZED | SW_SCALE_PER_16 | SW_ROTATED)               \
-    X(TQ4_1S, tq4_1s, 25, 32, 20, 0, 15, SW_QUANTIZED | SW_SCALE_PER_16 | SW_ROTATED) \
-    X(IQ1_S, iq1_s, 26, 256, 50, 9, 18, SW_QUANTIZED | SW_CODEBOOK) \
-    X(IQ1_M, iq1_m, 27, 256, 56, 9, 18, SW_QUANTIZED | SW_CODEBOOK | SW_SCALE_PER_16) \
-    X(IQ2_XXS, iq2_xxs, 28, 256, 66, 43, 86, SW_QUANTIZED | SW_CODEBOOK) \
-    X(IQ2_XS, iq2_xs, 29, 256, 74, 43, 86, SW_QUANTIZED | SW_CODEBOOK | SW_SCALE_PER_16) \
-    X(IQ2_S, iq2_s, 30, 256, 82, 43, 86, SW_QUANTIZED | SW_CODEBOOK | SW_SCALE_PER_16) \
-    X(IQ3_XXS, iq3_xxs, 31, 256, 98, 31, 62, SW_QUANTIZED | SW_CODEBOOK) \
+    X(TQ4_1S, tq4_1s, 25, 32, 20, 0, 15, SW_QUANTIZED | SW_SCALE_PER_16 | SW_ROTATED)              \
+    X(IQ1_S, iq1_s, 26, 256, 50, 9, 18, SW_QUANTIZED | SW_CODEBOOK)                                \
+    X(IQ1_M, iq1_m, 27, 256, 56, 9, 18, SW_QUANTIZED | SW_CODEBOOK | SW_SCALE_PER_16)              \
+    X(IQ2_XXS, iq2_xxs, 28, 256, 66, 43, 86, SW_QUANTIZED | SW_CODEBOOK)                           \
+    X(IQ2_XS, iq2_xs, 29, 256, 74, 43, 86, SW_QUANTIZED | SW_CODEBOOK | SW_SCALE_PER_16)           \
+    X(IQ2_S, iq2_s, 30, 256, 82, 43, 86, SW_QUANTIZED | SW_CODEBOOK | SW_SCALE_PER_16)             \
+    X(IQ3_XXS, iq3_xxs, 31, 256, 98, 31, 62, SW_QUANTIZED | SW_CODEBOOK)                           \
     X(IQ3_S, iq3_s, 32, 256, 110, 15, 30, SW_QUANTIZED | SW_CODEBOOK)
 
 /* Floats that are only ever read, as a matmul's w. */

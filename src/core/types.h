@@ -13,6 +13,9 @@ enum { SW_TYPE_TABLE(SW_TYPE_ROW) SW_TYPES };
 /* The most weights in a block, and the most bytes that so many weights take in any type. */
 enum { SW_LONGEST_BLOCK = 256, SW_MAX_BYTES_OF_256 = 272 };
 
+/* core/codebook_entries.h, and a word more so that 32 bits can be read at the last entry. */
+extern const uint32_t sw_codebook_words[SW_CODEBOOK_WORDS + 1];
+
 typedef struct {
     int length, bytes, zero, largest_code, flags;
 } sw_type_traits;

@@ -6,7 +6,7 @@ if(NOT GLSLC OR NOT VULKAN_HEADERS OR CMAKE_SIZEOF_VOID_P LESS 8)
 endif()
 
 # Drivers optimize once the constants are known. Debian 12's glslc -O crashes on arrays sized by them.
-file(GLOB prelude CONFIGURE_DEPENDS ../gpu/prelude/* ../core/*_table.h ../core/codebook_entries.h)
+file(GLOB prelude CONFIGURE_DEPENDS ../gpu/prelude/* ../core/*_table.h)
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 foreach(kernel ${SW_PORTABLE_KERNELS})
     get_filename_component(name ${kernel} NAME_WE)

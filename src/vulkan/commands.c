@@ -106,7 +106,7 @@ sw_status sw_record(sw_vulkan *v, const sw_program *program, const sw_gpu_run *r
         bound b;
         sw_status status = bind(v, run, launch, &b, error);
         b.buffer[PARAMETERS] = (VkDescriptorBufferInfo){
-            program->parameters.buffer, (size_t)i * program->pitch, sizeof launch->parameters};
+            program->parameters.buffer, (size_t)i * program->pitch, SW_UNIFORM_BYTES};
         if (!status) status = bind_set(v, stream, &b, error);
         if (status) return status;
         if (i > first) sw_record_barrier(v, stream->commands, false);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/arithmetic.h"
+#include "core/types.h"
 #include "vulkan/state.h"
 
 /* The words are in the order of the shader's constants. */
@@ -137,18 +138,27 @@ sw_status sw_vulkan_load(sw_gpu *gpu, const sw_launch *launches, int count, sw_p
     sw_vulkan *v = (sw_vulkan *)gpu;
     sw_program *p = calloc(1, sizeof *p + (size_t)count * sizeof *p->pipelines);
     if (!p) return SW_FAIL(error, SW_OUT_OF_MEMORY, "no memory for a plan");
+    _Static_assert(sizeof launches->parameters <= SW_CODEBOOKS_AT, "the codebooks come after them");
+    /* Where no launch reads the codebooks, the uniform ranges overlap. */
+    bool looks_up = false;
+    for (int i = 0; i < count; i++)
+        looks_up |= SW_CODE_HAS(launches[i].parameters.contraction.spec[SW_AT_W], SW_CODEBOOK);
     p->pitch = (VkDeviceSize)sw_round_up(
-        sizeof launches->parameters, (int64_t)v->properties.limits.minUniformBufferOffsetAlignment);
+        looks_up ? SW_UNIFORM_BYTES : (int64_t)sizeof launches->parameters,
+        (int64_t)v->properties.limits.minUniformBufferOffsetAlignment);
     pthread_mutex_lock(&v->pipelines_lock);
     sw_status status = sw_vulkan_status(compile_all(v, launches, count, p->pipelines),
                                         "compiling a shader", error);
     pthread_mutex_unlock(&v->pipelines_lock);
     if (!status)
-        status = sw_create_buffer(v, (size_t)count * p->pitch, VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT,
+        status = sw_create_buffer(v, (size_t)count * p->pitch + SW_UNIFORM_BYTES, VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT,
                                   SW_PARAMETERS, &p->parameters, error);
-    for (size_t i = 0; i < (size_t)count && !status; i++)
-        memcpy(p->parameters.mapped + i * p->pitch, &launches[i].parameters,
-               sizeof launches->parameters);
+    for (size_t i = 0; i < (size_t)count && !status; i++) {
+        char *to = p->parameters.mapped + i * p->pitch;
+        memcpy(to, &launches[i].parameters, sizeof launches->parameters);
+        if (looks_up)
+            memcpy(to + SW_CODEBOOKS_AT, sw_codebook_words, SW_UNIFORM_BYTES - SW_CODEBOOKS_AT);
+    }
     if (status) free(p);
     else *program = p;
     return status;

@@ -30,7 +30,10 @@ uint compiled_spec(uint which) {
 }
 
 layout(push_constant) uniform Starts { uint starts[SW_GPU_OPERANDS]; };
-layout(binding = 0, std140) uniform Parameters { sw_contraction_parameters parameters; };
+layout(binding = 0, std140) uniform Parameters {
+    sw_contraction_parameters parameters;
+    layout(offset = SW_CODEBOOKS_AT) SW_WORDS(codebook_words, SW_CODEBOOK_WORDS);
+};
 layout(binding = 1) buffer Y { uint y_words[]; };
 layout(binding = 2) readonly buffer X { uint x_words[]; };
 layout(binding = 3) readonly buffer W { uint w_words[]; };
@@ -56,11 +59,7 @@ uint multiply_high(uint a, uint b) {
     return high;
 }
 
-const uint codebook_words[SW_CODEBOOK_WORDS] = {
-#include "core/codebook_entries.h"
-};
-
-uint codebook_word(uint index) { return codebook_words[index]; }
+uint codebook_word(uint index) { return SW_WORD(codebook_words, index); }
 
 bool has(uint operand);
 

@@ -10,7 +10,7 @@
 #include "vulkan/api.h"
 #include "vulkan/spirv.h"
 
-enum { SW_OWN_SETS = 256 };
+enum { SW_OWN_SETS = 256, SW_UNIFORM_BYTES = SW_CODEBOOKS_AT + 4 * SW_CODEBOOK_WORDS };
 
 /* The last two are mapped. */
 typedef enum { SW_OPERANDS, SW_STAGING, SW_PARAMETERS } sw_memory_use;

@@ -2,6 +2,7 @@
 
 import random
 import struct
+import shutil
 import unittest
 
 from tool import (
@@ -18,13 +19,13 @@ from tool import (
     sample,
 )
 
-GGML = PEERS / "ggml-9222/lib"
+GGML = PEERS / "ggml"
 CODEBOOKS = ("iq1_s", "iq1_m", "iq2_xxs", "iq2_xs", "iq2_s", "iq3_xxs", "iq3_s")
 BLOCKS = {
-    1: ("f32", "f16", "bf16"),
+    1: ("f32", "f16", "bf16", "f8_e4m3"),
     32: ("q4_0", "q4_1", "q5_0", "q5_1", "q8_0", "iq4_nl", "mxfp4", "tq3_1s", "tq4_1s"),
     128: ("q1_0", "q2_0", "nvfp4"),
-    256: ("q2_K", "q3_K", "q4_K", "q5_K", "q6_K", "iq4_xs", "tq1_0", "tq2_0"),
+    256: ("q2_K", "q3_K", "q4_K", "q5_K", "q6_K", "iq4_xs", "tq1_0", "tq2_0", *CODEBOOKS),
 }
 # The faulty backend is slow, and what is said of w does not depend on the number of columns.
 WIDE_ROWS = [
@@ -76,10 +77,8 @@ class Matmul(ToolTest):
     def test_the_cases_of_ggml(self):
         for name in ("MUL_MAT", "MUL_MAT_ID"):
             words = ("-f", CORPUS / f"ggml/{name}.txt", "--policy", "int8", *sample(37))
-            left = [r for r in self.assert_all_pass("test", *words) if r["verdict"] != "pass"]
-            self.assertLessEqual(
-                {r["case"].split("w=")[1].split("[")[0] for r in left}, {*CODEBOOKS}
-            )
+            verdicts = {r["verdict"] for r in self.assert_all_pass("test", *words)}
+            self.assertEqual(verdicts, {"pass"})
 
     def test_rows_spaced_wider_than_their_length(self):
         results = self.assert_all_pass("test", *WIDE_ROWS)
@@ -141,11 +140,13 @@ class Matmul(ToolTest):
         self.assertEqual((result["verdict"], result["fault"]), ("imprecise", "low-precision"))
         self.assertIn("rounds x to 8 bits in blocks of 32", result["message"])
 
-    @unittest.skipUnless(GGML.is_dir(), "no llama.cpp 9222 (make peers)")
+    @unittest.skipUnless(GGML.is_dir(), "no ggml (make peers)")
     def test_a_decoder_is_borrowed_only_where_the_oracle_has_none(self):
-        cases = [f"matmul x=f32[3,512] w={kind}[17,512]" for kind in ("q4_K", *CODEBOOKS)]
-        results = self.results("test", "--ggml", GGML, *cases)
-        self.assertEqual({r["verdict"] for r in results}, {"pass"})
-        borrowed = {r["case"] for r in results if "borrowed" in r.get("message", "")}
-        self.assertEqual(borrowed, set(cases[1:]))
-        self.assertEqual(self.results("test", cases[1], status=3)[0]["verdict"], "unsupported")
+        fork = shutil.copytree(GGML, self.folder / "fork", symlinks=True)
+        base = fork / "libggml-base.so"
+        base.write_bytes(base.read_bytes().replace(b"\0iq2_xs\0", b"\0fork_2\0"))
+        cases = [f"matmul x=f32[3,512] w={kind}[17,512]" for kind in ("iq3_s", "fork_2")]
+        results = self.results("test", "-b", "CPU", "--ggml", fork, "--solver", "direct", *cases)
+        self.assertEqual([r["verdict"] for r in results], ["pass", "pass"])
+        self.assertEqual(["borrowed" in r.get("message", "") for r in results], [False, True])
+        self.assertIn("fork_2", self.tool("test", cases[1], status=2).stderr)

@@ -1,12 +1,15 @@
 """The ggml plug-in, judged by the oracle."""
 
+import shutil
 import subprocess
 import sys
 import unittest
 
-from tool import BUILD, PEERS, ToolTest, failures
+from tool import BUILD, PEERS, ROOT, ToolTest, failures
 
 PLUG_IN = BUILD / "libggml-stridewise.so"
+PROGRAM = BUILD / "tests/test_plugin"  # any program that links ggml
+LAUNCHER = ROOT / "scripts/stridewise-ggml"
 OTHER_GGML = PEERS / "ggml-9222/lib"
 DEVICE = ("-b", "ggml:Stridewise", "--ggml", PEERS / "ggml")
 CASES = (
@@ -91,6 +94,32 @@ class PlugIn(ToolTest):
                 command, env=environment, capture_output=True, text=True, check=True
             )
             self.assertIn(expected, done.stdout + done.stderr)
+
+    def test_it_reports_what_it_took_or_that_it_took_nothing(self):
+        ggml = next((PEERS / "ggml").glob("libggml.so*"))
+        environment = {**self.environment, "STRIDEWISE_GGML_REPORT": "1"}
+        for command, expected in (
+            ([sys.executable, "-c", HOST, ggml, ""], "is loaded into ggml .*\n.*took nothing"),
+            ([PROGRAM, PLUG_IN, self.folder / "log"], r"took \d+ of .* [1-9]\d* attentions"),
+        ):
+            done = subprocess.run(
+                command, env=environment, capture_output=True, text=True, check=True
+            )
+            self.assertRegex(done.stderr, f"(?s){expected}")
+
+    def test_the_launcher_says_what_it_lacks(self):
+        moved = shutil.copy(PROGRAM, self.folder)
+        for words, cause in (
+            ([], "Usage"),
+            (["no-such-program"], "is not a program"),
+            (["--fast", PROGRAM], "unknown option"),
+            ([BUILD / "stridewise"], "-DBUILD_SHARED_LIBS=ON"),
+            ([moved], "--source DIR"),
+            (["--source", self.folder, moved], "no ggml source in"),
+        ):
+            done = subprocess.run([LAUNCHER, *words], capture_output=True, text=True, check=False)
+            self.assertEqual(done.returncode, 2)
+            self.assertIn(cause, done.stderr)
 
     def test_a_bad_setting_is_named(self):
         for name, value in (("TAKE", "most"), ("CACHE_MIB", "1G"), ("LOG", "/no/such/folder")):

@@ -152,7 +152,7 @@ static double *decode_weights(const task *t) {
         const int64_t row = i / extent[3], slice = row / extent[2];
         const int64_t at[SWB_MAX_RANK] = {slice / extent[1], slice % extent[1], row % extent[2],
                                           i % extent[3] / w->block_length};
-        if (w->block_length == 1) values[i] = load(t, SWB_W, at);
+        if (!block_format_of(w->type)) values[i] = load(t, SWB_W, at);
         else decode_block(w->type, address(t, SWB_W, at), values + i);
     }
     return values;

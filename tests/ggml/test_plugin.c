@@ -1,5 +1,5 @@
 /* The ggml plug-in, inside a real ggml. Each graph also runs on ggml's own CPU backend. The data
- * are small integers, so the two must agree after rounding. */
+ * are small integers, so the two must agree after rounding, unless a graph sets a tolerance. */
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -24,11 +24,12 @@ typedef struct {
     ggml_gallocr_t allocator;
     ggml_backend_t backend;
     tensor *result, *filters;
+    float tolerance; /* for a result that is not whole numbers */
 } model;
 
 /* What the plug-in logs as its backend is freed. */
 typedef struct {
-    long ours, fused, replaced, left, packed, cache;
+    long ours, fused, replaced, left, packed, cache, attentions, passes;
 } counts;
 
 typedef tensor *builder(model *m);
@@ -54,6 +55,7 @@ static model open_model(const char *device, int threads, builder *build) {
     (__extension__(ggml_backend_set_n_threads_t) ggml_backend_reg_get_proc_address(
         registry, "ggml_backend_set_n_threads"))(m.backend, threads);
     m.graph = ggml_new_graph_custom(m.nodes, MAX_TENSORS, false);
+    m.tolerance = 0.25F;
     m.result = build(&m);
     ggml_set_output(m.result);
     ggml_build_forward_expand(m.graph, m.result);
@@ -75,8 +77,9 @@ static void close_model(model *m) {
 }
 
 static counts last_counts(void) {
-    counts c = {-1, -1, -1, -1, -1, -1};
-    long *const fields[] = {&c.ours, &c.fused, &c.replaced, &c.left, &c.packed, &c.cache};
+    counts c = {-1, -1, -1, -1, -1, -1, -1, -1};
+    long *const fields[] = {&c.ours,   &c.fused, &c.replaced,   &c.left,
+                            &c.packed, &c.cache, &c.attentions, &c.passes};
     FILE *file = fopen(log_path, "r");
     assert_non_null(file);
     for (char line[512]; fgets(line, sizeof line, file);) {
@@ -94,8 +97,8 @@ static void run_both(const model *ours, const model *stock) {
     int nonzero = 0;
     for (int i = 0; i < ggml_nelements(ours->result); i++) {
         const float expected = ggml_get_f32_1d(stock->result, i);
-        assert_true(fabsf(ggml_get_f32_1d(ours->result, i) - expected) < 0.25F);
-        nonzero += fabsf(expected) > 0.5F;
+        assert_true(fabsf(ggml_get_f32_1d(ours->result, i) - expected) < ours->tolerance);
+        nonzero += fabsf(expected) > 2 * ours->tolerance;
     }
     assert_true(nonzero > 0);
 }
@@ -171,6 +174,97 @@ static void bias_residual_and_activation_join_in(void **state) {
     (void)state;
     expect(residual_block, 1, 0);
     expect(linear_layer, 0, 0);
+}
+
+static int variant; /* of a builder that has several */
+
+static tensor *activated(model *m) {
+    tensor *(*const activations[])(struct ggml_context *, tensor *) = {
+        ggml_gelu, ggml_sigmoid, ggml_tanh, ggml_hardsigmoid, ggml_hardswish};
+    tensor *y = ggml_mul_mat(m->nodes, given(m, F32, 3, 40, 1, 1), given(m, F32, 3, 33, 1, 1));
+    m->tolerance = 2e-3F; /* ggml's GELU is a table in f16 */
+    y = variant < 5 ? activations[variant](m->nodes, y) : ggml_leaky_relu(m->nodes, y, 0.3F, false);
+    return ggml_add(m->nodes, y, given(m, F32, 40, variant % 2 ? 33 : 1, 1, 1));
+}
+
+static void each_activation_joins_in_and_a_sum_may_follow_it(void **state) {
+    (void)state;
+    for (variant = 0; variant < 6; variant++) expect(activated, 0, 0);
+}
+
+/* Only the first two variants can be one transposed convolution. */
+static tensor *upsampled(model *m) {
+    tensor *small = ggml_scale(m->nodes, given(m, F32, 9, 7, 5, 2), 1);
+    tensor *x = ggml_upscale(m->nodes, small, variant == 2 ? 3 : 2, GGML_SCALE_MODE_NEAREST);
+    tensor *filters = given(m, variant ? F16 : F32, 3, 3, 5, 6);
+    tensor *y = (variant ? ggml_conv_2d : ggml_conv_2d_direct)(m->nodes, filters, x, 1, 1,
+                                                               variant == 3 ? 0 : 1, 1, 1, 1);
+    return ggml_add_inplace(m->nodes, y, given(m, F32, 1, 1, 6, 1));
+}
+
+static void upsampling_joins_the_convolution_after_it(void **state) {
+    (void)state;
+    for (variant = 0; variant < 4; variant++) expect(upsampled, variant > 0, variant < 2 ? 1 : 2);
+}
+
+/* The keys end inside a chunk, the queries inside a block, and two heads share K and V. The copies
+ * are freed early, so that the output may lie over them. */
+static tensor *attended(model *m) {
+    enum { DEPTH = 24, CHANNELS = 40, QUERIES = 70, KEYS = 531 };
+    const int type = variant % 2 ? F16 : F32;
+    tensor *q = ggml_cont(m->nodes, given(m, F32, DEPTH, QUERIES, 4, 2));
+    tensor *k = ggml_permute(m->nodes, given(m, type, DEPTH, 2, KEYS, 2), 0, 2, 1, 3);
+    m->tolerance = 1e-5F;
+    if (variant == 3) {
+        m->tolerance = 2e-3F; /* ggml may sum V in f16 */
+        return ggml_flash_attn_ext(m->nodes, q, k, given(m, type, DEPTH, KEYS, 2, 2), NULL, 0.7F, 0,
+                                   0);
+    }
+    tensor *scores = ggml_mul_mat(m->nodes, k, q);
+    /* Scores of several hundred would overflow a softmax that kept no maximum. */
+    scores =
+        variant == 0
+            ? ggml_soft_max_inplace(m->nodes, ggml_scale_inplace(m->nodes, scores, 32))
+            : ggml_soft_max_ext(m->nodes, scores,
+                                variant == 4 ? given(m, F32, KEYS, QUERIES, 1, 1) : NULL, 0.5F, 0);
+    return ggml_mul_mat(m->nodes, given(m, F32, KEYS, CHANNELS, 2, 2), scores);
+}
+
+static void attention_is_one_step_unless_it_has_a_mask(void **state) {
+    (void)state;
+    for (variant = 0; variant < 5; variant++)
+        for (int threads = 1; threads <= 3; threads += 2)
+            assert_int_equal(compare(attended, threads, 1, -1).attentions, variant < 4);
+}
+
+/* The last group is short, and the mean is large beside the spread. */
+static tensor *normalized(model *m) {
+    tensor *x = ggml_scale_bias(m->nodes, given(m, F32, 50, 45, 11, 2), 1, variant ? 0 : 100);
+    m->tolerance = 1e-4F;
+    if (variant < 2) x = ggml_group_norm(m->nodes, x, 4, 1e-6F);
+    if (variant != 1) x = ggml_mul_inplace(m->nodes, x, given(m, F32, 1, 1, 11, 1));
+    return ggml_silu(m->nodes, ggml_add(m->nodes, x, given(m, F32, 1, 1, 11, 2)));
+}
+
+static tensor *gated(model *m) {
+    tensor *both = ggml_scale(m->nodes, given(m, F32, 70, 9, 2, 1), 1.5F), *halves[2];
+    for (size_t i = 0; i < 2; i++)
+        halves[i] = ggml_view_3d(m->nodes, both, 35, 9, 2, both->nb[1], both->nb[2], 140 * i);
+    m->tolerance = 2e-3F;
+    tensor *gate =
+        (variant ? ggml_silu : ggml_gelu_inplace)(m->nodes, ggml_cont(m->nodes, halves[1]));
+    return variant == 2 ? ggml_mul(m->nodes, gate, halves[0]) : ggml_mul(m->nodes, halves[0], gate);
+}
+
+static void pointwise_chains_are_one_pass(void **state) {
+    (void)state;
+    for (variant = 0; variant < 3; variant++)
+        for (int i = 0; i < 2; i++) {
+            const counts c = compare(i ? gated : normalized, 1 + variant, 1, -1);
+            /* A product in place on a tensor from outside the chain must be written. */
+            assert_int_equal(c.passes, variant == 2 && !i ? 2 : 1);
+            assert_int_equal(c.left, 1);
+        }
 }
 
 static tensor *columns_and_product(model *m, tensor **product) {
@@ -286,6 +380,10 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_chain_becomes_one_convolution),
         cmocka_unit_test(bias_residual_and_activation_join_in),
+        cmocka_unit_test(each_activation_joins_in_and_a_sum_may_follow_it),
+        cmocka_unit_test(upsampling_joins_the_convolution_after_it),
+        cmocka_unit_test(attention_is_one_step_unless_it_has_a_mask),
+        cmocka_unit_test(pointwise_chains_are_one_pass),
         cmocka_unit_test(a_middle_result_with_other_readers_is_written),
         cmocka_unit_test(the_output_may_lie_over_the_input),
         cmocka_unit_test(filters_are_packed_once_and_again_when_they_change),

@@ -5,7 +5,8 @@
 #include <string.h>
 
 extern const sw_kernels sw_kernels_avx512_emulated;
-extern const sw_block_kernels sw_blocks_vnni_emulated, sw_blocks_avx_vnni_emulated, sw_blocks_avx2, sw_blocks_dotprod;
+extern const sw_block_kernels sw_blocks_vnni_emulated, sw_blocks_avx_vnni_emulated, sw_blocks_avx2,
+    sw_blocks_dotprod;
 extern const sw_word_kernels sw_words_avx512_f32_emulated, sw_words_avx512_bf16_emulated,
     sw_words_avx512_int16_emulated, sw_words_avx512_int8_emulated, sw_words_avx_vnni_int16_emulated,
     sw_words_avx_vnni_int8_emulated;

@@ -49,11 +49,11 @@ static void dequantize(const sw_kernels *k) {
     const int64_t pitch = w->depth + 1;
     float *got = draw_floats(w->rows * pitch), *before = copy_floats(got, w->rows * pitch);
     draw_block_kernels(k)->dequantize[w->type](&(sw_rows){.to = (char *)got,
-                                                        .from = w->bytes,
-                                                        .rows = w->rows,
-                                                        .columns = w->depth,
-                                                        .to_pitch = 4 * pitch,
-                                                        .from_pitch = w->pitch});
+                                                          .from = w->bytes,
+                                                          .rows = w->rows,
+                                                          .columns = w->depth,
+                                                          .to_pitch = 4 * pitch,
+                                                          .from_pitch = w->pitch});
     for (int64_t i = 0; i < w->rows * pitch; i++) {
         const float expected =
             i % pitch < w->depth ? (float)w->values[i / pitch][i % pitch] : before[i];
@@ -108,7 +108,8 @@ static void int8_dots(const sw_kernels *k) {
 static void int8_panels(const sw_kernels *k) {
     enum { GROUPS = DEPTH / SW_GROUP, MAX_TILES = 3, MAX_PANEL_ROWS = 4 * SW_MAX_LANES };
     static sw_quantized_group groups[MAX_TILES * GROUPS];
-    static _Alignas(SW_LINE_BYTES) float panel[MAX_PANEL_ROWS][SW_PANEL_GROUPS][SW_PANEL_GROUP_FLOATS];
+    static _Alignas(
+        SW_LINE_BYTES) float panel[MAX_PANEL_ROWS][SW_PANEL_GROUPS][SW_PANEL_GROUP_FLOATS];
     const sw_block_kernels *kernels = draw_block_kernels(k);
     const weights *w = draw_weights();
     const int64_t tiles = draw(1, MAX_TILES), columns = tiles * SW_TILE_COLUMNS;
@@ -138,7 +139,8 @@ static void quantize(const sw_kernels *k) {
     draw_block_kernels(k)->quantize(&(sw_quantization){SW_Q6_K, shared, x, units, count, 1});
     for (int64_t i = 0; i < count * SW_UNIT; i++) {
         float largest = 0;
-        for (int64_t j = 0; j < sharing; j++) largest = fmaxf(largest, fabsf(x[i - i % sharing + j]));
+        for (int64_t j = 0; j < sharing; j++)
+            largest = fmaxf(largest, fabsf(x[i - i % sharing + j]));
         const sw_quantized_unit *unit = &units[i / SW_UNIT];
         const int64_t g = i % SW_UNIT / SW_GROUP;
         assert_true(unit->scale[g] == largest / 127);

@@ -49,7 +49,7 @@ static void threads_change_no_bit(void **state) {
                 sw_plan *plan = plan_on(e.f, threads, (sw_plan_options){.solver = solver});
                 if (!plan) break;
                 assert_int_equal(sw_plan_roundings(plan),
-                                 strcmp(solver, "int8") ? 0 : SW_POLICY_INT8);
+                                 strncmp(solver, "int8", 4) ? 0 : SW_POLICY_INT8);
                 float *y = run_plan(e.f, plan, NULL);
                 if (expected) assert_memory_equal(y, expected, e.f->y_bytes);
                 free(expected);

@@ -183,8 +183,8 @@ def test_bad_arguments_of_the_other_ops_are_named():
     with pytest.raises(ValueError, match="out has the shape"):
         sw.conv_transpose(X, W, stride=2, out=np.empty((2, 4, 16, 17), np.float32))
     x, data = integers(2, 32), np.zeros((3, 18), np.uint8)
-    with pytest.raises(sw.Unsupported, match="w has the type iq2_xxs"):
-        sw.matmul(x, (data, "IQ2_XXS"))
+    with pytest.raises(sw.Unsupported, match="w has the type q8_k"):
+        sw.matmul(x, (data, "Q8_K"))
     with pytest.raises(ValueError, match="w has rows of 18 bytes"):
         sw.matmul(x, (data, "q8_0"))
     with pytest.raises(TypeError, match="side by side"):

@@ -75,8 +75,9 @@ static void draw_borrowed(swb_type type, generator *g, char *block) {
 }
 
 bool can_scale_blocks(swb_type type, int power) {
-    return has_exact_blocks(type) && block_format_of(type)->kind != E4M3_SCALE && block_format_of(type)->kind != NO_SCALE &&
-           power >= SMALLEST_F16_POWER && power <= LARGEST_POWER;
+    return has_exact_blocks(type) && block_format_of(type)->kind != E4M3_SCALE &&
+           block_format_of(type)->kind != NO_SCALE && power >= SMALLEST_F16_POWER &&
+           power <= LARGEST_POWER;
 }
 
 char *draw_blocks(const call *c, uint64_t seed, double budget) {

@@ -29,10 +29,12 @@ static const block_format formats[] = {
     [SWB_IQ1_S] = {"iq1_s", 256, 50, F16_SCALE, .scale_count = 1, .fraction_bits = 3, .since = 1},
     [SWB_IQ1_M] = {"iq1_m", 256, 56, SPREAD_F16_SCALE, .first_scale = 48, .scale_count = 1,
                    .fraction_bits = 3, .since = 1},
-    [SWB_IQ2_XXS] = {"iq2_xxs", 256, 66, F16_SCALE, .scale_count = 1, .fraction_bits = 3, .since = 1},
+    [SWB_IQ2_XXS] = {"iq2_xxs", 256, 66, F16_SCALE, .scale_count = 1, .fraction_bits = 3,
+                     .since = 1},
     [SWB_IQ2_XS] = {"iq2_xs", 256, 74, F16_SCALE, .scale_count = 1, .fraction_bits = 3, .since = 1},
     [SWB_IQ2_S] = {"iq2_s", 256, 82, F16_SCALE, .scale_count = 1, .fraction_bits = 3, .since = 1},
-    [SWB_IQ3_XXS] = {"iq3_xxs", 256, 98, F16_SCALE, .scale_count = 1, .fraction_bits = 1, .since = 1},
+    [SWB_IQ3_XXS] = {"iq3_xxs", 256, 98, F16_SCALE, .scale_count = 1, .fraction_bits = 1,
+                     .since = 1},
     [SWB_IQ3_S] = {"iq3_s", 256, 110, F16_SCALE, .scale_count = 1, .since = 1},
     [SWB_F8_E4M3] = {"f8_e4m3", 1, 1, NO_SCALE, .since = 1},
 };
@@ -163,7 +165,8 @@ void write_f16_scale(const block_format *f, char *block, int which, double scale
     char *at = block + f->first_scale, joined[2];
     write_number(SWB_F16, f->kind == F16_SCALE ? at + (ptrdiff_t)2 * which : joined, scale);
     for (int i = 0; i < 4 && f->kind == SPREAD_F16_SCALE; i++)
-        at[2 * i + 1] = (char)(field(at, 2 * i + 1, 0, 4) + 16 * field(joined, i / 2, i % 2 * 4, 4));
+        at[2 * i + 1] =
+            (char)(field(at, 2 * i + 1, 0, 4) + 16 * field(joined, i / 2, i % 2 * 4, 4));
 }
 
 void decode_block(swb_type type, const char *block, double *values) {

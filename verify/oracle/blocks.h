@@ -18,8 +18,8 @@ typedef struct {
     scale_kind kind;
     int first_scale, scale_count;
     int fraction_bits; /* the numbers are whole only once they are doubled so many times */
-    int rotated_bits; /* the width of a code, if the block is stored after a Hadamard rotation */
-    int since;        /* the SWB_VERSION that added it */
+    int rotated_bits;  /* the width of a code, if the block is stored after a Hadamard rotation */
+    int since;         /* the SWB_VERSION that added it */
 } block_format;
 
 extern const int block_format_rows;

@@ -4,7 +4,8 @@
 
 #include "cases/case.h"
 
-/* The name of an op, scalar type or activation of the problem that came after `version`, or NULL. */
+/* The name of an op, scalar type or activation of the problem that came after `version`, or NULL.
+ */
 const char *first_newer_than(int version, const swb_problem *p);
 
 /* A quantized type that is newer than the backend becomes SWB_OTHER, and goes by its name. */

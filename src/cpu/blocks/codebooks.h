@@ -112,9 +112,10 @@ TEMPLATE void unpack_iq2_s(unpacked *u, row_set rows, int half) {
     const uvec high = spread_bytes(tail, 4 * half, EACH_LANE);
     UNROLLED
     for (int h = 0; h < 2; h++)
-        expand_iq2(u, h,
-                   look_up(SW_IQ2_S_ENTRIES, 1024, low_indices(low, h) | high_indices(high, h, 2, 2)),
-                   load_v128s(rows, 34 + 16 * half), SW_IQ2_S);
+        expand_iq2(
+            u, h,
+            look_up(SW_IQ2_S_ENTRIES, 1024, low_indices(low, h) | high_indices(high, h, 2, 2)),
+            load_v128s(rows, 34 + 16 * half), SW_IQ2_S);
     scale_iq2_halves(u, rows, spread_bytes(tail, 8 + 4 * half, EACH_LANE));
 }
 

@@ -10,9 +10,6 @@
 
 enum { SW_UNIT = 128, SW_GROUP = 32, SW_UNIT_GROUPS = SW_UNIT / SW_GROUP };
 
-/* core/codebook_entries.h, and a word more so that 32 bits can be read at the last entry. */
-extern const uint32_t sw_codebook_words[SW_CODEBOOK_WORDS + 1];
-
 /* A unit of activations in 8 bits, with the groups side by side as a kernel's lanes want them. */
 typedef struct {
     int8_t codes[SW_GROUP / 4][SW_UNIT_GROUPS][4];

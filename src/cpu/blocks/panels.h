@@ -126,8 +126,9 @@ TEMPLATE void add_group(vec sums[SW_TILE_COLUMNS][panel_vectors], const panel_gr
         dot_sum dots[SW_TILE_COLUMNS][panel_vectors];
         UNROLLED
         for (int i = 0; i < SW_TILE_COLUMNS * panel_vectors; i++)
-            dots[i / panel_vectors][i % panel_vectors] = (dot_sum){
-                .total = (ivec){0} + (f.flags & SW_HAS_MINIMUM ? 0 : x->zeros[h][i / panel_vectors])};
+            dots[i / panel_vectors][i % panel_vectors] =
+                (dot_sum){.total = (ivec){0} +
+                                   (f.flags & SW_HAS_MINIMUM ? 0 : x->zeros[h][i / panel_vectors])};
         add_panel_dots(dots, w, x, h * count, count, f.largest_code);
         UNROLLED
         for (int i = 0; i < SW_TILE_COLUMNS * panel_vectors; i++) {

@@ -27,7 +27,8 @@ static int32_t largest_in_block(const float *x) {
 
 /* The fields of V128S units, in the order of sw_quantized_unit. A group's scale covers `largest`
  * too. */
-TEMPLATE void quantize_units(row_set units, ivec largest, const sw_quantization *job, uvec fields[UNIT_V128S]) {
+TEMPLATE void quantize_units(row_set units, ivec largest, const sw_quantization *job,
+                             uvec fields[UNIT_V128S]) {
     bytes values[SW_GROUP];
     for (int i = 0; i < SW_GROUP; i += 4) {
         UNROLLED
@@ -79,7 +80,8 @@ static void quantize(const sw_quantization *job) {
         for (int64_t q = 0; q < sw_min(V128S, units - first); q++) {
             UNROLLED
             for (int64_t i = 0; i < UNIT_V128S; i++)
-                memcpy((char *)(to + (first + q) * pitch) + 16 * i, (char *)&fields[i] + 16 * q, 16);
+                memcpy((char *)(to + (first + q) * pitch) + 16 * i, (char *)&fields[i] + 16 * q,
+                       16);
         }
     }
 }

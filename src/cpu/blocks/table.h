@@ -38,9 +38,9 @@ SW_TILE_CONSTANTS(SW_INT8_TUNING);
     }                                                                                              \
     static void int8_dots_##name(const sw_int8_dots *job) {                                        \
         int8_dots(job, SW_##id, unpack_##name);                                                    \
-    } \
-    static void int8_panels_##name(const sw_int8_panels *job) { \
-        int8_panels(job, SW_##id, unpack_##name); \
+    }                                                                                              \
+    static void int8_panels_##name(const sw_int8_panels *job) {                                    \
+        int8_panels(job, SW_##id, unpack_##name);                                                  \
     }
 #define PANELS_ENTRY(id, name, ...) [SW_##id] = int8_panels_##name,
 #define DEQUANTIZE_ENTRY(id, name, ...) [SW_##id] = dequantize_##name,
@@ -51,7 +51,7 @@ SW_QUANTIZED_TYPES(KERNELS)
 const sw_block_kernels BLOCK_TABLE = {.name = BLOCKS_NAME,
                                       .tuning = &sw_int8_tunings[TUNING_COLUMN],
                                       .panel_rows = PANEL_ROWS,
-.quantize = quantize,
+                                      .quantize = quantize,
                                       .dequantize = {SW_QUANTIZED_TYPES(DEQUANTIZE_ENTRY)},
                                       .int8_dots = {SW_QUANTIZED_TYPES(DOTS_ENTRY)},
-.int8_panels = {SW_QUANTIZED_TYPES(PANELS_ENTRY)}};
+                                      .int8_panels = {SW_QUANTIZED_TYPES(PANELS_ENTRY)}};

@@ -23,7 +23,8 @@ TEMPLATE void add_column_pair(dot_sum *left, dot_sum *right, const bytes *code,
     int32x4_t upper = vdupq_n_s32(0), lower = upper;
     UNROLLED
     for (int i = first; i < first + count; i += 2) {
-        const int8x16_t values = (int8x16_t)vld1q_u8((const uint8_t *)x->codes[i / 2] + 8 * (size_t)c);
+        const int8x16_t values =
+            (int8x16_t)vld1q_u8((const uint8_t *)x->codes[i / 2] + 8 * (size_t)c);
         upper = vmmlaq_s32(upper, values, (int8x16_t)code[i]);
         lower = vmmlaq_s32(lower, values, (int8x16_t)code[i + 1]);
     }

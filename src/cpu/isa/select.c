@@ -5,7 +5,8 @@
 #include <string.h>
 
 extern const sw_kernels sw_kernels_generic, sw_kernels_avx2, sw_kernels_avx512, sw_kernels_neon;
-extern const sw_block_kernels sw_blocks_generic, sw_blocks_avx2, sw_blocks_avx_vnni, sw_blocks_vnni, sw_blocks_dotprod, sw_blocks_i8mm;
+extern const sw_block_kernels sw_blocks_generic, sw_blocks_avx2, sw_blocks_avx_vnni, sw_blocks_vnni,
+    sw_blocks_dotprod, sw_blocks_i8mm;
 extern const sw_word_kernels sw_words_generic_f32, sw_words_generic_bf16, sw_words_generic_int16,
     sw_words_generic_int8, sw_words_avx2_f32, sw_words_avx2_int16, sw_words_avx_vnni_int16,
     sw_words_avx_vnni_int8, sw_words_avx512_f32, sw_words_avx512_int16, sw_words_avx512_int8,

@@ -15,7 +15,8 @@ TEMPLATE void filter_points_of(const sw_filter_points *job, int points) {
                 const vec weight = vec_set(f.row_weights[row]);
                 UNROLLED
                 for (int64_t t = 0; t < SW_COMPACT_TAPS; t++)
-                    line[t] = vec_fma(vec_load(from + row * row_pitch + t * f.width), weight, line[t]);
+                    line[t] =
+                        vec_fma(vec_load(from + row * row_pitch + t * f.width), weight, line[t]);
             }
             float *to = f.to + channel * f.width + i;
             UNROLLED

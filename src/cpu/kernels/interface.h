@@ -179,8 +179,8 @@ typedef struct {
     void (*filter_points)(const sw_filter_points *);
 
     void (*copy)(const sw_rows *);
-    void (*copy_evens)(const sw_rows *); /* to[row][i] = from[row][2 * i] */
-    void (*transpose)(const sw_rows *);  /* to[row][i] = from[i][row] */
+    void (*copy_evens)(const sw_rows *);                 /* to[row][i] = from[row][2 * i] */
+    void (*transpose)(const sw_rows *);                  /* to[row][i] = from[i][row] */
     void (*widen_transposed[SW_TYPES])(const sw_rows *); /* both at once, for f16 and bf16 */
     void (*zero)(const sw_rows *);
     void (*widen[SW_TYPES])(const sw_rows *);  /* to f32, from each narrower type */

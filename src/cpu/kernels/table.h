@@ -32,7 +32,8 @@ const sw_kernels KERNEL_TABLE = {
     .gemm_gather_a = gemm_gather_a,
     .gemm_gather_b = gemm_gather_b,
     .gemm_slabs = gemm_slabs,
-    .dots = {[SW_F32] = dots_f32, [SW_F16] = dots_f16, [SW_BF16] = dots_bf16, [SW_F8_E4M3] = dots_e4m3},
+    .dots =
+        {[SW_F32] = dots_f32, [SW_F16] = dots_f16, [SW_BF16] = dots_bf16, [SW_F8_E4M3] = dots_e4m3},
     .depthwise = depthwise,
     .depthwise_row = depthwise_row,
     .transform = {{identity, identity},
@@ -49,7 +50,11 @@ const sw_kernels KERNEL_TABLE = {
     .widen_transposed = {[SW_F16] = transpose_f16, [SW_BF16] = transpose_bf16},
     .filter_points = filter_points,
     .zero = zero_rows,
-    .widen = {[SW_F16] = widen_f16, [SW_BF16] = widen_bf16, [SW_F8_E4M3] = widen_e4m3, [SW_I8] = widen_i8, [SW_U8] = widen_u8},
+    .widen = {[SW_F16] = widen_f16,
+              [SW_BF16] = widen_bf16,
+              [SW_F8_E4M3] = widen_e4m3,
+              [SW_I8] = widen_i8,
+              [SW_U8] = widen_u8},
     .narrow =
         {[SW_F16] = narrow_f16, [SW_BF16] = narrow_bf16, [SW_I8] = narrow_i8, [SW_U8] = narrow_u8},
     .shift_bytes = shift_bytes,

@@ -6,8 +6,8 @@
 
 enum { SW_STAGED_ROWS = 32 };
 
-/* The part of a column from `first` on, in f32, filled up with zeros to a whole unit, and rotated if
- * the weights are. It is copied to `to` unless it lies so already. */
+/* The part of a column from `first` on, in f32, filled up with zeros to a whole unit, and rotated
+ * if the weights are. It is copied to `to` unless it lies so already. */
 const float *sw_read_activations(const sw_job *job, const int64_t column[SW_AXES], int64_t first,
                                  int64_t count, float *to);
 

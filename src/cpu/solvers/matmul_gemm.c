@@ -22,14 +22,13 @@ static void store(const sw_plan *plan, const float *values, int64_t first, int64
 }
 
 /* Each row's piece is too short for the hardware to see the next coming. */
-static void fetch_weights(const sw_problem_desc *problem, const char *w, int64_t rows, int64_t first,
-                          int64_t count) {
+static void fetch_weights(const sw_problem_desc *problem, const char *w, int64_t rows,
+                          int64_t first, int64_t count) {
     const sw_type_traits f = sw_traits_of(problem->w.type);
     if (!sw_weights_are_contiguous(problem)) return;
     w += first / f.length * f.bytes;
     for (int64_t row = 0; row < rows; row++)
-        for (int64_t at = 0; at < count / f.length * f.bytes; at += SW_LINE_BYTES)
-            __builtin_prefetch(w + row * problem->w.stride[SW_W] + at, 0, 2);
+        sw_fetch_bytes(w + row * problem->w.stride[SW_W], count / f.length * f.bytes);
 }
 
 static void multiply(const sw_plan *plan, const sw_product *p) {
@@ -80,10 +79,11 @@ static sw_status plan_gemm(sw_plan *plan, sw_error *error) {
     sw_status status = sw_matmul_plan(plan, &style, error);
     if (status) return status;
     const int64_t usual = ((const sw_matmul *)plan->state)->batching.usual;
+    const double reading = sw_is_quantized(problem->w.type) ? tuning->dequantize_vector : tuning->gemm_float_weights;
     plan->cost += (double)problem->matmul.n / (double)usual *
                       sw_gemm_cycles(sw_kernels_of(plan), problem->matmul.m, usual,
                                      (double)problem->matmul.k) +
-                  sw_weights_read(plan) * tuning->dequantize_vector / sw_kernels_of(plan)->lanes +
+                  sw_weights_read(plan) * reading / sw_kernels_of(plan)->lanes +
                   (double)problem->matmul.n * (double)problem->matmul.k;
     return SW_OK;
 }

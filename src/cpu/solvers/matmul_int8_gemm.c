@@ -58,7 +58,8 @@ static sw_status plan_int8_gemm(sw_plan *plan, sw_error *error) {
     sw_status status = sw_check_int8_products(problem, error);
     if (status) return status;
     const sw_int8_tuning *tuning = sw_block_kernels_of(plan)->tuning;
-    const int64_t lanes = sw_kernels_of(plan)->lanes, panel_rows = sw_block_kernels_of(plan)->panel_rows;
+    const int64_t lanes = sw_kernels_of(plan)->lanes,
+                  panel_rows = sw_block_kernels_of(plan)->panel_rows;
     const sw_matmul_style style = {
         .max_columns = tuning->panels_n,
         .granule = SW_TILE_COLUMNS,
@@ -73,10 +74,11 @@ static sw_status plan_int8_gemm(sw_plan *plan, sw_error *error) {
     if (status) return status;
     plan->roundings = SW_POLICY_INT8;
     const int64_t usual = ((const sw_matmul *)plan->state)->batching.usual;
-    const double filled = (double)sw_round_up(problem->matmul.m, panel_rows) /
-                          (double)problem->matmul.m;
+    const double filled =
+        (double)sw_round_up(problem->matmul.m, panel_rows) / (double)problem->matmul.m;
+    const double product = sw_panels_share_scales(problem->w.type) ? tuning->panel_product_shared_scale : tuning->panel_product;
     plan->cost += sw_weights_read(plan) * filled / (double)lanes *
-                  (tuning->panel_product * (double)sw_round_up(usual, SW_TILE_COLUMNS) +
+                  (product * (double)sw_round_up(usual, SW_TILE_COLUMNS) +
                    tuning->panel_unpack);
     return SW_OK;
 }

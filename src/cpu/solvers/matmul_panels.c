@@ -51,7 +51,8 @@ static void locate_columns(const chunk *c, const int64_t at[SW_AXES], int64_t co
     const sw_problem_desc *problem = &c->job->plan->problem;
     const panel_plan *p = c->job->plan->state;
     int64_t *offsets = (void *)(c->scratch + p->offsets_at), pitch = problem->x.stride[SW_W];
-    call->a = c->job->x + (sw_position_offset(&problem->x, at) + c->first * problem->x.stride[SW_C]);
+    call->a =
+        c->job->x + (sw_position_offset(&problem->x, at) + c->first * problem->x.stride[SW_C]);
     if (!p->x_in_place) {
         pitch = 4 * c->depth;
         sw_copy_box(sw_kernels_of(c->job->plan), (int64_t[]){1, 1, 1, count, c->depth},
@@ -123,7 +124,8 @@ static void cut_rows(panel_plan *p, const sw_plan *plan) {
                             (4 * sw_max(p->chunk, p->batching.max_columns) * panel);
     const int64_t panels = sw_max(sw_ceil_div(rows - p->kernels->lanes, panel), 1);
     const int64_t wanted =
-        plan->threads > 1 ? sw_ceil_div(TASKS_FOR_A_THREAD * plan->threads, p->batching.batches) : 1;
+        plan->threads > 1 ? sw_ceil_div(TASKS_FOR_A_THREAD * plan->threads, p->batching.batches)
+                          : 1;
     const int64_t ranges = sw_min(sw_max(sw_ceil_div(panels, sw_max(fitting, 1)), wanted), panels);
     p->range_rows = ranges == 1 ? rows : sw_ceil_div(panels, ranges) * panel;
     p->ranges = sw_ceil_div(rows, p->range_rows);

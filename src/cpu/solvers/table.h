@@ -15,7 +15,7 @@
     X(sw_implicit_gemm_solvers)                                                                    \
     X(sw_indirect_solvers)                                                                         \
     X(sw_winograd_solvers)                                                                         \
-    X(sw_compact_winograd_solvers) \
+    X(sw_compact_winograd_solvers)                                                                 \
     X(sw_fft_solvers)                                                                              \
     X(sw_gradient_depthwise_solvers)                                                               \
     X(sw_gradient_gemm_solvers)                                                                    \
@@ -23,8 +23,8 @@
     X(sw_col2im_solvers)                                                                           \
     X(sw_matmul_dot_solvers)                                                                       \
     X(sw_matmul_gemm_solvers)                                                                      \
-    X(sw_matmul_panel_solvers) \
-    X(sw_matmul_int8_solvers) \
+    X(sw_matmul_panel_solvers)                                                                     \
+    X(sw_matmul_int8_solvers)                                                                      \
     X(sw_matmul_int8_gemm_solvers)
 
 SW_CPU_SOLVERS(SW_DECLARE_SOLVERS)

@@ -32,7 +32,7 @@ static const sw_cpu_algorithm algorithm = {plan_winograd, sw_tiled_pack, sw_tile
 #define WINOGRAD(suffix, others, last)                                                             \
     SW_CPU_SOLVER("winograd-" suffix, SW_CONVOLUTIONS, algorithm), .transform = true,              \
                                                                    .variant = &(const variant) {   \
-        others, last, false                                                                             \
+        others, last, false                                                                        \
     }
 
 const sw_solver sw_winograd_solvers[] = {
@@ -42,9 +42,11 @@ const sw_solver sw_winograd_solvers[] = {
 
 static const sw_cpu_algorithm compact = {plan_winograd, sw_compact_pack, sw_tiled_run};
 
-#define COMPACT(suffix, kind) \
-    SW_CPU_SOLVER("compact-winograd-" suffix, SW_OP_BIT(SW_OP_CONV), compact), .transform = true, \
-    .variant = &(const variant){kind, kind, true}
+#define COMPACT(suffix, kind)                                                                      \
+    SW_CPU_SOLVER("compact-winograd-" suffix, SW_OP_BIT(SW_OP_CONV), compact),                     \
+        .transform = true, .variant = &(const variant) {                                           \
+        kind, kind, true                                                                           \
+    }
 
 const sw_solver sw_compact_winograd_solvers[] = {
     {COMPACT("6", SW_WINOGRAD_6)}, {COMPACT("8", SW_WINOGRAD_8)}, {0}};

@@ -40,14 +40,16 @@ static void transpose_filters(const sw_plan *plan, const char *w, const panel *p
     const sw_problem_desc *problem = &plan->problem;
     const sw_axis *axis = problem->axis;
     const int64_t present = sw_clamp(problem->in_channels - channel, 0, depth), tap = 4 * p->width;
-    if (present < depth || p->count < p->width) memset(to, 0, (size_t)(depth * problem->taps * tap));
+    if (present < depth || p->count < p->width)
+        memset(to, 0, (size_t)(depth * problem->taps * tap));
     const sw_strides strides = {SW_F32,
                                 {4, axis[SW_H].taps * axis[SW_W].taps * tap, axis[SW_W].taps * tap,
                                  tap, problem->taps * tap}};
     if (present)
-        sw_copy_box(sw_kernels_of(plan),
-                    (int64_t[]){p->count, axis[SW_D].taps, axis[SW_H].taps, axis[SW_W].taps, present},
-                    to, &strides, filters_at(plan, w, p, channel), &problem->w);
+        sw_copy_box(
+            sw_kernels_of(plan),
+            (int64_t[]){p->count, axis[SW_D].taps, axis[SW_H].taps, axis[SW_W].taps, present}, to,
+            &strides, filters_at(plan, w, p, channel), &problem->w);
 }
 
 void sw_compact_pack(const sw_plan *plan, const char *w, float *packed, int64_t task) {
@@ -68,11 +70,11 @@ static void fetch_filters(const sw_job *job, const panel *p, int64_t channel, in
     const int64_t depth = sw_min(t->chunk * t->slab_depth, problem->in_channels - channel);
     const int64_t bytes = depth * problem->taps * (job->packed ? 4 : sw_type_size(problem->w.type)),
                   pitch = job->packed ? bytes : problem->w.stride[SW_N];
-    const char *from = job->packed ? (const char *)(job->packed + packed_offset(job->plan, p, channel))
-                                   : filters_at(job->plan, job->w, p, channel);
+    const char *from = job->packed
+                           ? (const char *)(job->packed + packed_offset(job->plan, p, channel))
+                           : filters_at(job->plan, job->w, p, channel);
     for (int64_t i = point * p->count / t->points; i < (point + 1) * p->count / t->points; i++)
-        for (int64_t at = 0; at < bytes; at += SW_LINE_BYTES)
-            __builtin_prefetch(from + i * pitch + at, 0, 2);
+        sw_fetch_bytes(from + i * pitch, bytes);
 }
 
 /* The weights by which the rows of a filter add up to one row of its points. */

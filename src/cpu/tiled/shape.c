@@ -61,11 +61,12 @@ static sw_tiled_axis shape_axis(const sw_axis *axis, sw_transform_kind kind) {
  * 1 means that nothing is transformed, and a plain sum of any length is accepted. */
 static bool choose_chunk(sw_tiled *t, double gain) {
     const int64_t slabs = sw_times(t->slabs, t->parts);
-    for (int64_t depth = t->compact ? DEEPEST_COMPACT_CHUNK : DEEPEST_CHUNK; depth >= SHALLOWEST_CHUNK; depth -= SW_SLAB) {
+    for (int64_t depth = t->compact ? DEEPEST_COMPACT_CHUNK : DEEPEST_CHUNK;
+         depth >= SHALLOWEST_CHUNK; depth -= SW_SLAB) {
         int64_t chunks = sw_ceil_div(slabs, depth / t->slab_depth);
         t->chunk = sw_ceil_div(slabs, chunks);
-        double roundings =
-            (double)(t->chunk * t->slab_depth + chunks) / 2 + ROUNDINGS_IN_TRANSFORMS + t->compact * ROUNDINGS_IN_F32_FILTERS;
+        double roundings = (double)(t->chunk * t->slab_depth + chunks) / 2 +
+                           ROUNDINGS_IN_TRANSFORMS + t->compact * ROUNDINGS_IN_F32_FILTERS;
         if (gain * ROUNDING * sqrt(roundings) <= MAX_ERROR || gain == 1) return true;
     }
     return false;
@@ -128,7 +129,8 @@ static bool suits_compact(const sw_tiled *t, const sw_problem_desc *problem) {
     return t->parts == 1;
 }
 
-sw_status sw_tiled_plan(sw_plan *plan, const sw_transform_kind kinds[SW_AXES], bool compact, sw_error *error) {
+sw_status sw_tiled_plan(sw_plan *plan, const sw_transform_kind kinds[SW_AXES], bool compact,
+                        sw_error *error) {
     const sw_problem_desc *problem = &plan->problem;
     sw_tiled shape = {.compact = compact, .slabs = sw_ceil_div(problem->in_channels, SW_SLAB)};
     shape.slab_depth = sw_ceil_div(problem->in_channels, shape.slabs);

@@ -86,7 +86,8 @@ typedef struct {
 } sw_tiled;
 
 /* The kind of transform that each axis should get if it has a filter to transform. */
-sw_status sw_tiled_plan(sw_plan *plan, const sw_transform_kind kinds[SW_AXES], bool compact, sw_error *error);
+sw_status sw_tiled_plan(sw_plan *plan, const sw_transform_kind kinds[SW_AXES], bool compact,
+                        sw_error *error);
 void sw_tiled_pack(const sw_plan *plan, const char *w, float *packed, int64_t task);
 void sw_tiled_run(const sw_job *job, float *scratch, int64_t task);
 

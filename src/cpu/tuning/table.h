@@ -119,11 +119,12 @@ enum { SW_F32_GENERIC, SW_F32_AVX2, SW_F32_AVX512, SW_F32_NEON, SW_F32_COLUMNS }
     SIZE(dot_m, 12, 96, 96, 96, 96) \
     SIZE(dot_n, 1, 16, 16, 16, 16) \
     SIZE(dot_x_floats, 1024, 65536, 65536, 65536, 65536) \
-    COST(dot_vector, 0.6, 0.6, 0.6, 0.6) \
+    COST(dot_vector, 0.75, 0.75, 0.75, 0.75) \
     COST(dot_reduction, 4, 4, 4, 4) \
     COST(dot_weights_in_place, 0.5, 0.5, 0.5, 0.5) \
     SIZE(gemm_m, 12, 192, 192, 192, 192) \
     SIZE(gemm_n, 16, 128, 128, 128, 128) \
+    COST(gemm_float_weights, 12, 12, 12, 12) \
     /* panel-gemm: a task's columns, those of one call, a chunk of K, and its share of the real L2. */ \
     SIZE(panel_gemm_n, 48, 528, 528, 528, 528) \
     SIZE(panel_gemm_strip, 48, 96, 96, 96, 96) \
@@ -154,8 +155,9 @@ enum { SW_INT8_GENERIC, SW_INT8_AVX2, SW_INT8_VNNI, SW_INT8_DOTPROD, SW_INT8_COL
     SIZE(panels_m, 32, 256, 256, 256, 256) \
     SIZE(panels_n, 4, 128, 128, 128, 128) \
     SIZE(panels_x_bytes, 32768, 262144, 262144, 262144, 262144) \
-    COST(panel_product, 0.19, 0.19, 0.19, 0.19) \
-    COST(panel_unpack, 1.5, 1.5, 1.6, 1.5)
+    COST(panel_product, 0.225, 0.225, 0.225, 0.225) \
+    COST(panel_product_shared_scale, 0.19, 0.19, 0.19, 0.19) \
+    COST(panel_unpack, 1.5, 1.5, 1.6, 1.3)
 
 /* clang-format on */
 

@@ -7,7 +7,8 @@ FUNCTION bool sums_are_integers() { return spec(SW_SPEC_INTEGER_SUMS) != 0; }
 /* As sw_widen_e4m3. */
 FUNCTION uint widen_e4m3(uint bits) {
     uint size = bits & 127;
-    return size == 127 ? 0x7fc00000 : floatBitsToUint(256 * widen_half(bits >> 7 << 15 | size << 7));
+    return size == 127 ? 0x7fc00000
+                       : floatBitsToUint(256 * widen_half(bits >> 7 << 15 | size << 7));
 }
 
 FUNCTION uint load_element(uint operand, uint address) {

@@ -141,7 +141,8 @@ static gemm_sizes draw_gemm_sizes(swb_problem *p, problem_request request, gener
     if (trait != SHAPE_POINTWISE && trait != SHAPE_UNIT_AXES) s.n = drawn.in[0] + 4 * draw(g, 0, 1);
     if (request.kind.quantized) {
         const int64_t blocks = trait == SHAPE_REDUCTION_TAILS ? draw(g, 4, 21) : draw(g, 1, 3);
-        s.k = blocks * type_length(request.types.w);
+        /* A block of FP8 is a single weight, which would leave the rows very short. */
+        s.k = blocks * larger(type_length(request.types.w), 13);
         if (chance(g, 75)) p->policy = SWB_ALLOW_INT8;
     }
     return s;
