@@ -3,6 +3,8 @@
 /* With fewer rows of w than this, preparing x costs more than our kernel saves. ggml's float
  * kernels are slow on short sums. */
 enum { MIN_ROWS = 128, MIN_FLOAT_COLUMNS = 16, SHORT_SUM = 128 };
+/* Without AVX-512, our lead comes only with more columns. */
+enum { MIN_NARROW_FLOAT_COLUMNS = 128, MIN_NARROW_CODEBOOK_COLUMNS = 4 };
 
 static struct { bool timed, wide, wide_integers, rival_multiplies_bf16; } cpu;
 
@@ -32,10 +34,17 @@ static bool is_faster_without_vnni(sw_type type) {
     return false;
 }
 
+static bool is_iq1(sw_type type) { return type == SW_IQ1_S || type == SW_IQ1_M; }
+
+static bool has_codebook(sw_type type) {
+    return is_iq1(type) || type == SW_IQ2_XXS || type == SW_IQ2_XS || type == SW_IQ2_S ||
+           type == SW_IQ3_XXS || type == SW_IQ3_S;
+}
+
 bool is_always_faster_here(const problem *p) {
     const sw_type type = p->layout[W].type;
     if (!cpu.timed || !p->policy || rows_of(p) < MIN_ROWS || !sw_type_name(type)) return false;
-    if (cpu.wide_integers) return type != SW_TQ1_0 && type != SW_TQ2_0;
+    if (cpu.wide_integers) return type != SW_TQ1_0 && type != SW_TQ2_0 && !is_iq1(type);
     return is_faster_without_vnni(type);
 }
 
@@ -47,10 +56,16 @@ bool is_faster_here(const tensor *node, const problem *p) {
     if (p->op == SW_OP_MATMUL && node->op_params[1] != GGML_HINT_NONE) return false;
 #endif
     if (!cpu.timed) return false;
-    if (p->policy) return is_always_faster_here(p) || (rows_of(p) >= MIN_ROWS && columns_of(p) > 1);
+    const sw_type type = p->layout[W].type;
+    if (type == SW_F8_E4M3) return true;
+    if (p->policy) {
+        const int64_t fewest =
+            has_codebook(type) && !cpu.wide_integers ? MIN_NARROW_CODEBOOK_COLUMNS : 2;
+        return is_always_faster_here(p) || (rows_of(p) >= MIN_ROWS && columns_of(p) >= fewest);
+    }
     const int64_t terms = node->src[0]->ne[0];
     if (columns_of(p) < MIN_FLOAT_COLUMNS) return false;
     if (terms <= SHORT_SUM) return rows_of(p) >= MIN_ROWS / 2;
-    return cpu.wide && rows_of(p) >= MIN_ROWS &&
-           !(p->layout[W].type == SW_BF16 && cpu.rival_multiplies_bf16);
+    return (cpu.wide || columns_of(p) >= MIN_NARROW_FLOAT_COLUMNS) && rows_of(p) >= MIN_ROWS &&
+           !(type == SW_BF16 && cpu.rival_multiplies_bf16);
 }

@@ -49,8 +49,8 @@ static inline int64_t sw_l2_bytes_of(const sw_plan *plan) {
     return ((const sw_cpu *)plan->device)->l2_bytes;
 }
 
-/* Asks for memory to be brought into L2. Without the empty statement, GCC takes a function that does
- * nothing else for one without effects, and drops its calls. */
+/* Asks for memory to be brought into L2. Without the empty statement, GCC takes a function that
+ * does nothing else for one without effects, and drops its calls. */
 static inline void sw_fetch_bytes(const char *from, int64_t bytes) {
     for (int64_t at = 0; at < bytes; at += SW_LINE_BYTES) __builtin_prefetch(from + at, 0, 2);
     __asm__ volatile("");

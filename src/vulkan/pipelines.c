@@ -151,8 +151,9 @@ sw_status sw_vulkan_load(sw_gpu *gpu, const sw_launch *launches, int count, sw_p
                                         "compiling a shader", error);
     pthread_mutex_unlock(&v->pipelines_lock);
     if (!status)
-        status = sw_create_buffer(v, (size_t)count * p->pitch + SW_UNIFORM_BYTES, VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT,
-                                  SW_PARAMETERS, &p->parameters, error);
+        status = sw_create_buffer(v, (size_t)count * p->pitch + SW_UNIFORM_BYTES,
+                                  VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT, SW_PARAMETERS, &p->parameters,
+                                  error);
     for (size_t i = 0; i < (size_t)count && !status; i++) {
         char *to = p->parameters.mapped + i * p->pitch;
         memcpy(to, &launches[i].parameters, sizeof launches->parameters);

@@ -1,7 +1,6 @@
 /* This file is built for the baseline instruction set. */
 #include "cpu/isa/select.h"
 
-#include <stdlib.h> /* NOVNNI */
 #include <string.h>
 
 extern const sw_kernels sw_kernels_generic, sw_kernels_avx2, sw_kernels_avx512, sw_kernels_neon;
@@ -104,7 +103,7 @@ const sw_block_kernels *sw_block_kernels_for(const sw_kernels *kernels) {
     if (kernels == &sw_kernels_generic) return &sw_blocks_generic;
 #ifdef __x86_64__
     if (has_avx512_vnni(kernels)) return &sw_blocks_vnni;
-    return has_avx_vnni() && !getenv("NOVNNI") ? &sw_blocks_avx_vnni : &sw_blocks_avx2;
+    return has_avx_vnni() ? &sw_blocks_avx_vnni : &sw_blocks_avx2;
 #elif defined(__aarch64__)
     if (!has_dotprod()) return &sw_blocks_generic;
     return has_i8mm() ? &sw_blocks_i8mm : &sw_blocks_dotprod;

@@ -79,7 +79,8 @@ static sw_status plan_gemm(sw_plan *plan, sw_error *error) {
     sw_status status = sw_matmul_plan(plan, &style, error);
     if (status) return status;
     const int64_t usual = ((const sw_matmul *)plan->state)->batching.usual;
-    const double reading = sw_is_quantized(problem->w.type) ? tuning->dequantize_vector : tuning->gemm_float_weights;
+    const double reading =
+        sw_is_quantized(problem->w.type) ? tuning->dequantize_vector : tuning->gemm_float_weights;
     plan->cost += (double)problem->matmul.n / (double)usual *
                       sw_gemm_cycles(sw_kernels_of(plan), problem->matmul.m, usual,
                                      (double)problem->matmul.k) +

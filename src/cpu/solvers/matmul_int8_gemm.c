@@ -76,10 +76,11 @@ static sw_status plan_int8_gemm(sw_plan *plan, sw_error *error) {
     const int64_t usual = ((const sw_matmul *)plan->state)->batching.usual;
     const double filled =
         (double)sw_round_up(problem->matmul.m, panel_rows) / (double)problem->matmul.m;
-    const double product = sw_panels_share_scales(problem->w.type) ? tuning->panel_product_shared_scale : tuning->panel_product;
+    const double product = sw_panels_share_scales(problem->w.type)
+                               ? tuning->panel_product_shared_scale
+                               : tuning->panel_product;
     plan->cost += sw_weights_read(plan) * filled / (double)lanes *
-                  (product * (double)sw_round_up(usual, SW_TILE_COLUMNS) +
-                   tuning->panel_unpack);
+                  (product * (double)sw_round_up(usual, SW_TILE_COLUMNS) + tuning->panel_unpack);
     return SW_OK;
 }
 

@@ -77,8 +77,9 @@ static double estimate(const sw_plan *plan, const sw_tiled *t, int64_t blocks) {
                                 problem->out_channels, slabs * (double)t->slab_depth / calls) +
                  sw_tuning_of(plan)->call);
     if (t->compact)
-        products += slabs * (double)t->slab_depth * sw_tuning_of(plan)->compact_point *
-                    (double)sw_ceil_div(problem->out_channels, sw_kernels_of(plan)->lanes);
+        products = products * sw_tuning_of(plan)->compact_products +
+                   slabs * (double)t->slab_depth * sw_tuning_of(plan)->compact_point *
+                       (double)sw_ceil_div(problem->out_channels, sw_kernels_of(plan)->lanes);
     double fetching = sw_fetch_cycles(plan, weight_bytes(plan));
     double transforms = (double)(t->parts * t->slabs) * transform_cycles(plan, t, &problem->x) +
                         (double)sw_ceil_div(problem->out_channels, SW_SLAB) *

@@ -88,7 +88,9 @@ enum { SW_F32_GENERIC, SW_F32_AVX2, SW_F32_AVX512, SW_F32_NEON, SW_F32_COLUMNS }
     SIZE(tiled_min_tiles_per_thread, 6, 24, 24, 24, 24) \
     /* compact-winograd: the tiles in a block, and making a vector of one point of the filters. */ \
     SIZE(compact_tiles, 6, 66, 66, 66, 66) \
-    COST(compact_point, 7, 7, 7, 7) \
+    COST(compact_point, 8, 8, 8, 8) \
+    /* The factor by which its short sums slow the products down. */ \
+    COST(compact_products, 1.12, 1.12, 1.12, 1.12) \
     /* For each vector: one 1-D transform, and then the copy between the window and x or y. */ \
     COST(winograd_transform, 1.7, 1.7, 1.7, 1.7) \
     COST(fft_transform, 3, 3, 3, 3) \

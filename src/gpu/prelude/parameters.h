@@ -96,8 +96,8 @@ SW_ACTIVATION_TABLE(SW_GPU_ACTIVATION)
 /* The type of an operand that is not there. An absent x or w counts as all ones. */
 SW_CONSTANT(SW_GPU_ABSENT, 255)
 
-/* Vulkan's uniform buffer has the codebooks so many bytes after the parameters. As a constant in the
- * shader, a driver may copy all of them for each use. */
+/* Vulkan's uniform buffer has the codebooks so many bytes after the parameters. As a constant in
+ * the shader, a driver may copy all of them for each use. */
 #define SW_CODEBOOKS_AT 4096
 
 /* Divides by multiplication, for numbers below 2^31. sw_divisor_of makes one. */
