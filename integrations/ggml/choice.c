@@ -3,6 +3,8 @@
 /* With fewer rows of w than this, preparing x costs more than our kernel saves. ggml's float
  * kernels are slow on short sums. */
 enum { MIN_ROWS = 128, MIN_FLOAT_COLUMNS = 16, SHORT_SUM = 128 };
+/* So few columns, as in a beam search, go to a kernel that reads the weights once. */
+enum { MIN_FEW_COLUMNS = 3, FEW_MIN_SIDE = 512 };
 /* Without AVX-512, our lead comes only with more columns. */
 enum { MIN_NARROW_FLOAT_COLUMNS = 128, MIN_NARROW_CODEBOOK_COLUMNS = 4 };
 
@@ -64,7 +66,9 @@ bool is_faster_here(const tensor *node, const problem *p) {
         return is_always_faster_here(p) || (rows_of(p) >= MIN_ROWS && columns_of(p) >= fewest);
     }
     const int64_t terms = node->src[0]->ne[0];
-    if (columns_of(p) < MIN_FLOAT_COLUMNS) return false;
+    if (columns_of(p) < MIN_FLOAT_COLUMNS)
+        return columns_of(p) >= MIN_FEW_COLUMNS && type != SW_BF16 && rows_of(p) >= FEW_MIN_SIDE &&
+               terms >= FEW_MIN_SIDE;
     if (terms <= SHORT_SUM) return rows_of(p) >= MIN_ROWS / 2;
     return (cpu.wide || columns_of(p) >= MIN_NARROW_FLOAT_COLUMNS) && rows_of(p) >= MIN_ROWS &&
            !(type == SW_BF16 && cpu.rival_multiplies_bf16);
