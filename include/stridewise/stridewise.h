@@ -173,8 +173,7 @@ enum {
     SW_POLICY_F16 = 1,
     SW_POLICY_BF16 = 2,
     SW_POLICY_TF32 = 4,
-    /* A matmul's x, where w is quantized: with a scale for each 32, or for each of w's blocks. */
-    SW_POLICY_INT8 = 8,
+    SW_POLICY_INT8 = 8, /* a matmul's x, in blocks of 32 with a scale each, where w is quantized */
     SW_POLICY_NO_TRANSFORM = 16 /* no Winograd or FFT, which spread a NaN over a tile */
 };
 

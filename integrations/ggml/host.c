@@ -22,7 +22,7 @@ bool refuse(const char *format, ...) {
 
 /* ggml changes its tables and numbers without changing GGML_BACKEND_API_VERSION. */
 static bool is_the_ggml_built_for(void) {
-    static const char advice[] = "Build both from one source, as scripts/stridewise-ggml does";
+    static const char advice[] = "Configure and build the program again, and then the plug-in";
     const char *version = ggml_version(), *commit = ggml_commit();
     const size_t digits = strspn(commit, "0123456789abcdef");
     if (strcspn(version, "-+") != strlen(HOST_VERSION) ||

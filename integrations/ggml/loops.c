@@ -26,15 +26,13 @@ BODY float exponential(float x) {
     return x < -87 ? 0 : series * power;
 }
 
-BODY float times_sigmoid(float x, float argument) {
-    return argument < -87 ? x * 0 : x / (1 + exponential(-argument));
-}
+BODY float silu(float x) { return x < -87 ? x * 0 : x / (1 + exponential(-x)); }
 
-BODY float silu(float x) { return times_sigmoid(x, x); }
-
-/* (1 + tanh u) / 2 is the sigmoid of 2 u. */
+/* (1 + tanh u) / 2 is the sigmoid of 2 u. As in ggml, minus infinity gives 0 here, and NaN above.
+ */
 BODY float tanh_gelu(float x) {
-    return times_sigmoid(x, x * (1.59576912F + 0.0713548163F * x * x));
+    const float twice = x * (1.59576912F + 0.0713548163F * x * x);
+    return twice < -87 ? 0 : x / (1 + exponential(-twice));
 }
 
 /* The online softmax of Milakov and Gimelshein (2018). */

@@ -8,6 +8,8 @@
 __attribute__((constructor)) static void register_if_preloaded(void) {
     const char *preloaded = getenv("LD_PRELOAD");
     if (!preloaded || !strstr(preloaded, "ggml-stridewise")) return;
+    /* The launcher has checked its program, so one without ggml is merely that program's child. */
+    if (!ggml_backend_register && getenv("STRIDEWISE_GGML_LAUNCHED")) return;
     if (!ggml_backend_register)
         refuse("this program has no shared ggml library. Build it with -DBUILD_SHARED_LIBS=ON");
     else if (!ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU) && getenv("GGML_BACKEND_PATH"))

@@ -14,6 +14,7 @@ bool absorb_upsampling(const tensor *node, work *w, sw_layout *given) {
     const tensor *x = node->src[0];
     problem *p = &w->problem;
     if (p->op != SW_OP_CONV || p->layout[X].rank != 4 || p->groups > 1 ||
+        !is_float(p->layout[W].type) ||
         (x->ne[0] * x->ne[1] * x->ne[3] < FEWEST_PIXELS && !host.take_all))
         return false;
     for (int a = 0; a < 2; a++)

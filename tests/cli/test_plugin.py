@@ -5,7 +5,7 @@ import subprocess
 import sys
 import unittest
 
-from tool import BUILD, PEERS, ROOT, ToolTest, failures
+from tool import BUILD, FULL, PEERS, ROOT, ToolTest, failures
 
 PLUG_IN = BUILD / "libggml-stridewise.so"
 PROGRAM = BUILD / "tests/test_plugin"  # any program that links ggml
@@ -106,6 +106,21 @@ class PlugIn(ToolTest):
                 command, env=environment, capture_output=True, text=True, check=True
             )
             self.assertRegex(done.stderr, f"(?s){expected}")
+
+    @unittest.skipUnless(FULL, "it builds the library again")
+    def test_the_launcher_builds_the_plug_in_once_and_loads_it(self):
+        program = PEERS / "ggml-source/build/bin/test-backend-ops"
+        if not program.exists():
+            self.skipTest("no test-backend-ops (make check-ggml)")
+        environment = {**self.environment, "STRIDEWISE_GGML_BUILD": str(self.folder / "a b")}
+        del environment["GGML_BACKEND_PATH"]
+        command = [LAUNCHER, program, "-b", "Stridewise", "-o", "CONV_2D_DW"]
+        for builds in (True, False):
+            done = subprocess.run(
+                command, env=environment, capture_output=True, text=True, check=True
+            )
+            self.assertEqual("building the plug-in" in done.stderr, builds)
+            self.assertRegex(done.stderr, r"took .* [1-9]\d* convolutions")
 
     def test_the_launcher_says_what_it_lacks(self):
         moved = shutil.copy(PROGRAM, self.folder)

@@ -23,6 +23,12 @@ const swb_backend *swb_backend_v1(void) {
     return &backend;
 }
 """
+TAKES_ONLY_BY_NAME = "#include <string.h>\n" + TAKES_EVERYTHING.replace(
+    "return SWB_OK;",
+    """const swb_tensor *w = &p->operand[SWB_W];
+    return w->type >= SWB_OTHER && !strcmp(w->type_name, "iq2_xs") ? SWB_OK : SWB_UNSUPPORTED;""",
+    1,
+)
 
 
 class Released(ToolTest):
@@ -62,6 +68,14 @@ class Released(ToolTest):
                 enumerator = "SWB_" + value.split(":")[0].upper().replace("-", "_")
                 known = re.search(rf"\b{enumerator}\b", header)
                 self.assertEqual(result["verdict"], "pass" if known else "unsupported", value)
+
+    def test_an_old_adapter_still_gets_the_codebook_types_by_name(self):
+        source = self.file("by_name.c", TAKES_ONLY_BY_NAME)
+        plugin, flags = self.folder / "by_name.so", (f"-I{RELEASES[0]}/include", "-shared", "-fPIC")
+        subprocess.run(["cc", *flags, source, "-o", plugin], check=True)
+        cases = [f"matmul x=f32[1,256] w={kind}[1,256]" for kind in ("iq2_xs", "q4_K")]
+        results = self.results("support", "-b", f"plugin:{plugin}", *cases, status=None)
+        self.assertEqual([r["verdict"] for r in results], ["pass", "unsupported"])
 
     def test_every_record_of_a_find_db_is_followed(self):
         self.environment["STRIDEWISE_ISA"] = "generic"

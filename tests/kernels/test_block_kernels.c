@@ -65,12 +65,15 @@ static void dequantize(const sw_kernels *k) {
     }
 }
 
-/* Whole numbers with a 127 in each group, which rounding leaves alone. */
+/* Whole numbers with a 127 in each group, which rounding leaves alone. Now and then a group is so
+ * much larger that its neighbours cannot share its scale. */
 static float *draw_columns(int64_t count) {
     const int64_t extreme = draw(0, 3);
     float *x = draw_floats(count);
     for (int64_t i = 0; i < count; i++)
         x[i] = (float)(!extreme || i % SW_GROUP == 5 ? -127 : draw(-127, 127)) / 4;
+    for (int64_t first = 0; first < count; first += SW_GROUP)
+        for (int64_t i = draw(0, 40) ? SW_GROUP : 0; i < SW_GROUP; i++) x[first + i] *= 4;
     return x;
 }
 
@@ -116,8 +119,8 @@ static void int8_panels(const sw_kernels *k) {
     const float *x = draw_columns(columns * w->depth);
     for (int64_t c = 0; c < columns; c++) {
         sw_quantized_unit units[MAX_UNITS];
-        kernels->quantize(&(sw_quantization){w->type, sw_panels_share_scales(w->type),
-                                             x + c * w->depth, units, w->depth / SW_UNIT, 1});
+        kernels->quantize(
+            &(sw_quantization){w->type, true, x + c * w->depth, units, w->depth / SW_UNIT, 1});
         sw_place_in_tile(units, w->depth / SW_GROUP, groups + c / SW_TILE_COLUMNS * GROUPS,
                          c % SW_TILE_COLUMNS);
     }
@@ -127,16 +130,19 @@ static void int8_panels(const sw_kernels *k) {
     assert_sums(w, x, columns, before, sums);
 }
 
-/* Each group has a size of its own, and every value must come back within half a step. */
+/* Each group has a size of its own, and every value must come back within half a step. Only groups
+ * of about one size share a scale. */
 static void quantize(const sw_kernels *k) {
     enum { UNITS = 6 };
     sw_quantized_unit units[UNITS];
-    const bool shared = draw(0, 1);
-    const int64_t count = 2 * draw(1, UNITS / 2), sharing = shared ? SW_LONGEST_BLOCK : SW_GROUP;
+    const bool for_panels = draw(0, 1), uneven = draw(0, 1);
+    const int64_t count = 2 * draw(1, UNITS / 2),
+                  sharing = for_panels && !uneven ? SW_LONGEST_BLOCK : SW_GROUP;
     float *x = draw_floats(count * SW_UNIT);
     for (int64_t i = 0; i < count * SW_UNIT; i++)
-        x[i] = (float)(draw(-1000, 1000) * (1 + i / SW_GROUP * 7 % 5));
-    draw_block_kernels(k)->quantize(&(sw_quantization){SW_Q6_K, shared, x, units, count, 1});
+        x[i] = (float)((i % SW_GROUP == 9 ? 1000 : draw(-1000, 1000)) *
+                       ((uneven ? 1 : 3) + i / SW_GROUP * 7 % 5));
+    draw_block_kernels(k)->quantize(&(sw_quantization){SW_Q6_K, for_panels, x, units, count, 1});
     for (int64_t i = 0; i < count * SW_UNIT; i++) {
         float largest = 0;
         for (int64_t j = 0; j < sharing; j++)

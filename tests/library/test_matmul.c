@@ -80,6 +80,39 @@ static void activations_are_rounded_only_if_allowed(void **state) {
     free_fixture(e.f);
 }
 
+/* The weights skip the first 32 values, so the sum is that of the 224 ones after the outlier. */
+static void an_outlier_does_not_round_other_groups_away(void **state) {
+    (void)state;
+    enum { COLUMNS = 64, LENGTH = 256 };
+    static float x[COLUMNS][LENGTH], y[COLUMNS];
+    unsigned char w[66] = {[65] = 0x3c}; /* tq2_0 with a scale of 1; a code of 2 is a weight of 1 */
+    memset(w, 0xa9, 32);
+    memset(w + 32, 0xaa, 32);
+    for (int i = 0; i < COLUMNS * LENGTH; i++) x[i / LENGTH][i % LENGTH] = i % LENGTH ? 1 : 300;
+    const sw_layout layouts[] = {sw_layout_packed(SW_F32, 2, (int64_t[]){COLUMNS, LENGTH}),
+                                 sw_layout_packed(SW_TQ2_0, 2, (int64_t[]){1, LENGTH}),
+                                 sw_layout_packed(SW_F32, 2, (int64_t[]){COLUMNS, 1})};
+    const sw_problem problem = {.size = sizeof problem,
+                                .op = SW_OP_MATMUL,
+                                .policy = SW_POLICY_INT8,
+                                .x = &layouts[0],
+                                .w = &layouts[1],
+                                .y = &layouts[2]};
+    const sw_plan_options options = {.size = sizeof options, .solver = "int8-gemm"};
+    sw_plan *plan;
+    assert_int_equal(sw_plan_create(NULL, &problem, &options, &plan, NULL), SW_OK);
+    sw_buffers buffers = {.size = sizeof buffers,
+                          .x = x,
+                          .w = w,
+                          .y = y,
+                          .workspace_size = sw_plan_workspace_size(plan)};
+    buffers.workspace = malloc(buffers.workspace_size);
+    assert_int_equal(sw_plan_run(plan, &buffers, NULL), SW_OK);
+    for (int i = 0; i < COLUMNS; i++) assert_true(fabsf(y[i] - 224) < 1e-3F);
+    free(buffers.workspace);
+    sw_plan_destroy(plan);
+}
+
 static void a_bad_id_writes_nothing(void **state) {
     (void)state;
     static const int32_t bad[] = {EXPERTS, -1, INT32_MAX, INT32_MIN};
@@ -149,10 +182,12 @@ static void find_takes_quantized_weights(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(threads_change_no_bit),
-                                       cmocka_unit_test(activations_are_rounded_only_if_allowed),
-                                       cmocka_unit_test(a_bad_id_writes_nothing),
-                                       cmocka_unit_test(bad_problems_are_named),
-                                       cmocka_unit_test(find_takes_quantized_weights)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(threads_change_no_bit),
+        cmocka_unit_test(activations_are_rounded_only_if_allowed),
+        cmocka_unit_test(an_outlier_does_not_round_other_groups_away),
+        cmocka_unit_test(a_bad_id_writes_nothing),
+        cmocka_unit_test(bad_problems_are_named),
+        cmocka_unit_test(find_takes_quantized_weights)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

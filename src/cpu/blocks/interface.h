@@ -26,10 +26,11 @@ typedef struct {
  * its largest size over 127, and ties go to even. A group with a NaN or an infinity gives NaN, and
  * one below 2^-120 gives zeros.
  *
- * With `shares_scales`, each two units have one scale, and the totals are not multiplied by it. */
+ * For panels, the totals are not multiplied by the scale, and the groups of two units get the same
+ * scale where sw_panels_share_scales holds and they are of about one size. */
 typedef struct {
     sw_type weights;
-    bool shares_scales;
+    bool for_panels;
     const float *x;
     sw_quantized_unit *to;
     int64_t units, pitch;
@@ -51,7 +52,7 @@ typedef struct {
  * takes so many floats. */
 enum { SW_TILE_COLUMNS = 4, SW_PANEL_GROUPS = 8, SW_PANEL_GROUP_FLOATS = 12 };
 
-/* Whether x has one scale for a whole panel. ggml rounds it so beside the same types. */
+/* Whether x may have one scale for a whole panel. ggml always rounds it so beside these types. */
 static inline __attribute__((always_inline)) bool sw_panels_share_scales(sw_type weights) {
     return sw_traits_of(weights).length == SW_PANEL_GROUPS * SW_GROUP;
 }
@@ -64,6 +65,7 @@ typedef struct {
         int32_t zeros[2][SW_TILE_COLUMNS];
         float totals[2][SW_TILE_COLUMNS];
     };
+    int32_t is_even[SW_TILE_COLUMNS]; /* the panel's groups up to this one have the same scale */
 } sw_quantized_group;
 
 static inline void sw_place_in_tile(const sw_quantized_unit *units, int64_t groups,
@@ -75,6 +77,8 @@ static inline void sw_place_in_tile(const sw_quantized_unit *units, int64_t grou
         for (int64_t j = 0; j < SW_GROUP / 4; j++)
             memcpy(to->codes[j / 2][column] + j % 2 * 4, unit->codes[j][g], 4);
         to->scale[column] = unit->scale[g];
+        to->is_even[column] = i % SW_PANEL_GROUPS == 0 ||
+                              (to[-1].is_even[column] && to[-1].scale[column] == unit->scale[g]);
         for (int h = 0; h < 2; h++) to->zeros[h][column] = unit->zeros[h][g];
     }
 }

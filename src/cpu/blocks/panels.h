@@ -117,7 +117,7 @@ TEMPLATE void add_panel_dots(dot_sum dots[SW_TILE_COLUMNS][panel_vectors], const
 #endif
 
 TEMPLATE void add_group(vec sums[SW_TILE_COLUMNS][panel_vectors], const panel_group *w,
-                        const sw_quantized_group *x, sw_type type) {
+                        const sw_quantized_group *x, sw_type type, bool shared) {
     const sw_type_traits f = sw_traits_of(type);
     const int scales = f.flags & SW_SCALE_PER_16 ? 2 : 1, count = SW_GROUP / 4 / scales;
     vec scaled[SW_TILE_COLUMNS][panel_vectors];
@@ -134,16 +134,35 @@ TEMPLATE void add_group(vec sums[SW_TILE_COLUMNS][panel_vectors], const panel_gr
         for (int i = 0; i < SW_TILE_COLUMNS * panel_vectors; i++) {
             const int c = i / panel_vectors, v = i % panel_vectors;
             const vec dot = as_floats((uvec)dots[c][v].total);
+            vec *to = shared ? &sums[c][v] : &scaled[c][v];
+            *to = shared || h ? vec_fma(dot, w[v].scale[h], *to) : dot * w[v].scale[h];
             if (f.flags & SW_HAS_MINIMUM)
-                sums[c][v] = vec_fma(w[v].minimum[h], vec_set(x->totals[h][c]), sums[c][v]);
-            if (sw_panels_share_scales(type)) {
-                sums[c][v] = vec_fma(dot, w[v].scale[h], sums[c][v]);
-                continue;
-            }
-            scaled[c][v] = h ? vec_fma(dot, w[v].scale[h], scaled[c][v]) : dot * w[v].scale[h];
-            if (h + 1 == scales)
-                sums[c][v] = vec_fma(scaled[c][v], vec_set(x->scale[c]), sums[c][v]);
+                *to = vec_fma(w[v].minimum[h], vec_set(x->totals[h][c]), *to);
+            if (!shared && h + 1 == scales)
+                sums[c][v] = vec_fma(*to, vec_set(x->scale[c]), sums[c][v]);
         }
+    }
+}
+
+/* One tile of columns. What lies `ahead` bytes on in x is fetched meanwhile. */
+TEMPLATE void multiply_tile(const sw_int8_panels *p, const sw_quantized_group *x, int64_t groups,
+                            int64_t ahead, float *tile_sums, int64_t rows, sw_type type,
+                            bool shared) {
+    const panel_group *w = p->panel;
+    vec sums[SW_TILE_COLUMNS][panel_vectors] = {{{0}}};
+    for (int64_t g = 0; g < groups; g++, w += panel_vectors, x++) {
+        UNROLLED
+        for (int64_t at = 0; at < (int64_t)sizeof *x; at += SW_LINE_BYTES)
+            __builtin_prefetch((const char *)x + ahead + at);
+        add_group(sums, w, x, type, shared);
+    }
+    UNROLLED
+    for (int64_t i = 0; i < (int64_t)SW_TILE_COLUMNS * panel_vectors; i++) {
+        const int64_t c = i / panel_vectors, v = i % panel_vectors;
+        float *to = tile_sums + c * p->sums_pitch + v * LANES;
+        if (v * LANES >= rows) continue;
+        vec_store(to, shared ? vec_fma(sums[c][v], vec_set(x[-1].scale[c]), vec_load(to))
+                             : vec_load(to) + sums[c][v]);
     }
 }
 
@@ -160,23 +179,11 @@ TEMPLATE void multiply_panel(const sw_int8_panels *job, int64_t row, int64_t fir
         const sw_quantized_group *x = p.x + tile * p.x_pitch + first;
         const int64_t ahead =
             (tile + 1 < p.tiles ? p.x_pitch : groups - tile * p.x_pitch) * (int64_t)sizeof *x;
-        const panel_group *w = p.panel;
-        vec sums[SW_TILE_COLUMNS][panel_vectors] = {{{0}}};
-        for (int64_t g = 0; g < groups; g++, w += panel_vectors, x++) {
-            UNROLLED
-            for (int64_t at = 0; at < (int64_t)sizeof *x; at += SW_LINE_BYTES)
-                __builtin_prefetch((const char *)x + ahead + at);
-            add_group(sums, w, x, type);
-        }
-        UNROLLED
-        for (int64_t i = 0; i < (int64_t)SW_TILE_COLUMNS * panel_vectors; i++) {
-            const int64_t c = i / panel_vectors, v = i % panel_vectors;
-            float *to = p.sums + (tile * SW_TILE_COLUMNS + c) * p.sums_pitch + row + v * LANES;
-            if (row + v * LANES >= p.m) continue;
-            vec_store(to, sw_panels_share_scales(type)
-                              ? vec_fma(sums[c][v], vec_set(x[-1].scale[c]), vec_load(to))
-                              : vec_load(to) + sums[c][v]);
-        }
+        float *sums = p.sums + tile * SW_TILE_COLUMNS * p.sums_pitch + row;
+        const int32_t *even = x[groups - 1].is_even;
+        if (sw_panels_share_scales(type) && even[0] & even[1] & even[2] & even[3])
+            multiply_tile(&p, x, groups, ahead, sums, p.m - row, type, true);
+        else multiply_tile(&p, x, groups, ahead, sums, p.m - row, type, false);
     }
 }
 

@@ -10,19 +10,22 @@ TEMPLATE ivec larger_size(ivec largest, bytes value) {
     return (ivec)vec_select(size > largest, (vec)size, (vec)largest);
 }
 
-static int32_t largest_in_block(const float *x) {
-    ivec lanes[4] = {{0}};
-    for (int64_t i = 0; i < SW_LONGEST_BLOCK; i += (int64_t)4 * LANES) {
+/* The largest size in a block of 256 if its groups may share a scale, and otherwise 0. An outlier
+ * would take the bits of all the other groups, so each must reach a third of that size. */
+static int32_t size_to_share(const float *x) {
+    int32_t largest = 0, least = INT32_MAX;
+    for (const float *group = x; group < x + SW_LONGEST_BLOCK; group += SW_GROUP) {
+        ivec sizes = {0};
         UNROLLED
-        for (int64_t j = 0; j < 4; j++)
-            lanes[j] = larger_size(lanes[j], (bytes)vec_load(x + i + j * LANES));
+        for (int64_t i = 0; i < SW_GROUP; i += LANES)
+            sizes = larger_size(sizes, (bytes)vec_load(group + i));
+        UNROLLED
+        for (int swap = 1; swap < LANES; swap *= 2)
+            sizes = larger_size(sizes, (bytes)vec_swap_lanes((vec)sizes, swap));
+        largest = sizes[0] > largest ? sizes[0] : largest;
+        least = sizes[0] < least ? sizes[0] : least;
     }
-    ivec all = larger_size(larger_size(lanes[0], (bytes)lanes[1]),
-                           (bytes)larger_size(lanes[2], (bytes)lanes[3]));
-    UNROLLED
-    for (int swap = 1; swap < LANES; swap *= 2)
-        all = larger_size(all, (bytes)vec_swap_lanes((vec)all, swap));
-    return all[0];
+    return 3 * sw_float_of((uint32_t)least) >= sw_float_of((uint32_t)largest) ? largest : 0;
 }
 
 /* The fields of V128S units, in the order of sw_quantized_unit. A group's scale covers `largest`
@@ -53,7 +56,7 @@ TEMPLATE void quantize_units(row_set units, ivec largest, const sw_quantization 
     }
     fields[SW_GROUP / 4] = (uvec)scale;
     const sw_type_traits f = sw_traits_of(job->weights);
-    const vec factor = job->shares_scales ? vec_set(1) : scale;
+    const vec factor = job->for_panels ? vec_set(1) : scale;
     const uint32_t zero = (uint32_t)(f.flags & SW_SIGNED_BYTES ? SIGNED_BYTES_ZERO : f.zero);
     if (!(f.flags & SW_SCALE_PER_16)) sums[0] += sums[1];
     for (int h = 0; h < 2; h++)
@@ -64,6 +67,7 @@ TEMPLATE void quantize_units(row_set units, ivec largest, const sw_quantization 
 static void quantize(const sw_quantization *job) {
     const int64_t units = job->units, pitch = job->pitch;
     sw_quantized_unit *const to = job->to;
+    const bool may_share = job->for_panels && sw_panels_share_scales(job->weights);
     int32_t shared = 0;
     for (int64_t first = 0; first < units; first += V128S) {
         const char *from[V128S];
@@ -71,8 +75,7 @@ static void quantize(const sw_quantization *job) {
         uvec fields[UNIT_V128S];
         EACH_V128(q) {
             const float *x = job->x + sw_min(first + q, units - 1) * SW_UNIT;
-            if (job->shares_scales && first + q < units && (first + q) % 2 == 0)
-                shared = largest_in_block(x);
+            if (may_share && first + q < units && (first + q) % 2 == 0) shared = size_to_share(x);
             from[q] = (const char *)x;
             largest[4 * q] = largest[4 * q + 1] = largest[4 * q + 2] = largest[4 * q + 3] = shared;
         }

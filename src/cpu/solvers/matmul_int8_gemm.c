@@ -15,9 +15,8 @@ static void store(const sw_plan *plan, const float *values, int64_t first, int64
                   void *batch, int64_t column, int64_t columns) {
     (void)columns;
     sw_quantized_unit units[SW_STRETCH / SW_UNIT];
-    const sw_type type = plan->problem.w.type;
-    sw_block_kernels_of(plan)->quantize(&(sw_quantization){
-        type, sw_panels_share_scales(type), values, units, sw_ceil_div(count, SW_UNIT), 1});
+    sw_block_kernels_of(plan)->quantize(&(sw_quantization){plan->problem.w.type, true, values,
+                                                           units, sw_ceil_div(count, SW_UNIT), 1});
     const int64_t before = column / SW_TILE_COLUMNS * plan->problem.matmul.k + first;
     sw_place_in_tile(units, count / SW_GROUP, (sw_quantized_group *)batch + before / SW_GROUP,
                      column % SW_TILE_COLUMNS);
