@@ -116,7 +116,11 @@ def diffusion(options: argparse.Namespace) -> str:
             *times, peak = paint(*route, threads, picture)
             if picture == pictures[0]:
                 stock = times[-1]
-            cells = [*(f"{time:.1f}" for time in times), ratio_cell(stock / times[-1]), f"{peak:.0f}"]
+            cells = [
+                *(f"{time:.1f}" for time in times),
+                ratio_cell(stock / times[-1]),
+                f"{peak:.0f}",
+            ]
             agreement = f"{psnr(pictures[0], picture):.1f}" if picture != pictures[0] else ""
             rows.append([f"{name}, {count_of_threads(threads)}", *cells, agreement])
     heads = ["Route", "Step, s", "VAE, s", "Picture, s", "Speed-up", "Peak memory, MiB"]
@@ -131,7 +135,9 @@ def transcribe(plugged: bool, threads: int) -> tuple[str, list[float]]:
     """The transcript, and the milliseconds of the encoder and of the whole run."""
     command: list[object] = [WHISPER / "build/bin/whisper-cli", "-m", speech_model()]
     printed, logged, _ = run([*command, WHISPER / "whisper.cpp/samples/jfk.wav"], plugged, threads)
-    stages = (re.findall(rf"{stage} time = *([\d.]+) ms", logged)[0] for stage in ("encode", "total"))
+    stages = (
+        re.findall(rf"{stage} time = *([\d.]+) ms", logged)[0] for stage in ("encode", "total")
+    )
     return printed, [*map(float, stages)]
 
 

@@ -137,7 +137,7 @@ static bool absorb(work *w, const tensor *node, int side) {
             return false;
         if (activation) w->problem.activation = activation;
         if (activation == SW_ACTIVATION_LEAKY_RELU)
-            w->problem.activation_alpha = ggml_get_op_params_f32(node, 0);
+            w->problem.alpha_bits = (uint32_t)node->op_params[0];
     }
     w->data[Y] = node->data;
     return restride(&w->problem.layout[Y], view, nb);

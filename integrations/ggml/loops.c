@@ -98,10 +98,10 @@ BODY void normalize(float *y, const float *x, int64_t count, float shift, float 
     if (activation == SW_ACTIVATION_SILU) {
 #pragma omp simd
         for (int64_t i = 0; i < count; i++) y[i] = silu((x[i] - shift) * scale + offset);
-    } else {
-#pragma omp simd
-        for (int64_t i = 0; i < count; i++) y[i] = (x[i] - shift) * scale + offset;
+        return;
     }
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) y[i] = (x[i] - shift) * scale + offset;
 }
 
 BODY void gate(float *y, const float *value, const float *gates, int64_t count,
@@ -109,10 +109,10 @@ BODY void gate(float *y, const float *value, const float *gates, int64_t count,
     if (activation == SW_ACTIVATION_SILU) {
 #pragma omp simd
         for (int64_t i = 0; i < count; i++) y[i] = value[i] * silu(gates[i]);
-    } else {
-#pragma omp simd
-        for (int64_t i = 0; i < count; i++) y[i] = value[i] * tanh_gelu(gates[i]);
+        return;
     }
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) y[i] = value[i] * tanh_gelu(gates[i]);
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */

@@ -27,7 +27,7 @@ static sw_plan *make_plan(const problem *p, thread_pool *pool) {
                        .ids = present[IDS],
                        .groups = p->groups,
                        .activation = p->activation,
-                       .activation_alpha = p->activation_alpha,
+                       .activation_alpha = fp32_from_bits((uint32_t)p->alpha_bits),
                        .residual_last = p->residual_last};
     memcpy(ours.stride, p->stride, sizeof ours.stride);
     memcpy(ours.dilation, p->dilation, sizeof ours.dilation);

@@ -12,7 +12,7 @@ typedef struct {
     int64_t groups, kernel[SW_MAX_SPATIAL], stride[SW_MAX_SPATIAL], dilation[SW_MAX_SPATIAL];
     int64_t pad_before[SW_MAX_SPATIAL], pad_after[SW_MAX_SPATIAL];
     int64_t residual_last;
-    double activation_alpha;
+    uint64_t alpha_bits; /* of the f32 that a leaky ReLU multiplies by */
     sw_op op;
     sw_activation activation;
     uint32_t policy;

@@ -65,9 +65,9 @@ struct sw_plan {
     int64_t temporary_bytes; /* the start of the workspace, where children pass on results */
     int64_t workspace_bytes; /* those, and what the children need for themselves */
     int64_t packed_bytes;
-    bool packing_is_optional; /* of a leaf that is the root: without packed weights, it reads w */
     uint64_t format;          /* a hash of all that decides the order of the packed weights */
     uint32_t roundings;       /* the SW_POLICY_ permissions that it uses */
+    bool packing_is_optional; /* of a leaf that is the root: without packed weights, it reads w */
     /* In the device's own unit, and only for ranking solvers. It must not depend on `threads`, or
      * the choice of solver, and with it the result, would. */
     double cost;

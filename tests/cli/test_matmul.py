@@ -1,8 +1,8 @@
 """Quantized matmul: our kernels, the two policies, borrowed decoders and faulty harnesses."""
 
 import random
-import struct
 import shutil
+import struct
 import unittest
 
 from tool import (

@@ -149,9 +149,9 @@ static void quantize(const sw_kernels *k) {
             largest = fmaxf(largest, fabsf(x[i - i % sharing + j]));
         const sw_quantized_unit *unit = &units[i / SW_UNIT];
         const int64_t g = i % SW_UNIT / SW_GROUP;
+        const int64_t code = (int64_t)unit->codes[i % SW_GROUP / 4][g][i % 4];
         assert_true(unit->scale[g] == largest / 127);
-        assert_true(fabsf((float)unit->codes[i % SW_GROUP / 4][g][i % 4] - x[i] / unit->scale[g]) <
-                    0.501F);
+        assert_true(fabsf((float)code - x[i] / unit->scale[g]) < 0.501F);
     }
 }
 

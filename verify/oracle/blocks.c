@@ -162,7 +162,7 @@ double read_f16_scale(const block_format *f, const char *block, int which) {
 }
 
 void write_f16_scale(const block_format *f, char *block, int which, double scale) {
-    char *at = block + f->first_scale, joined[2];
+    char *at = block + f->first_scale, joined[2] = {0};
     write_number(SWB_F16, f->kind == F16_SCALE ? at + (ptrdiff_t)2 * which : joined, scale);
     for (int i = 0; i < 4 && f->kind == SPREAD_F16_SCALE; i++)
         at[2 * i + 1] =

@@ -124,8 +124,9 @@ static void cut_rows(panel_plan *p, const sw_plan *plan) {
                             (4 * sw_max(p->chunk, p->batching.max_columns) * panel);
     const int64_t panels = sw_max(sw_ceil_div(rows - p->kernels->lanes, panel), 1);
     const int64_t wanted =
-        plan->threads > 1 ? sw_ceil_div(TASKS_FOR_A_THREAD * plan->threads, p->batching.batches)
-                          : 1;
+        plan->threads > 1
+            ? sw_ceil_div(TASKS_FOR_A_THREAD * (int64_t)plan->threads, p->batching.batches)
+            : 1;
     const int64_t ranges = sw_min(sw_max(sw_ceil_div(panels, sw_max(fitting, 1)), wanted), panels);
     p->range_rows = ranges == 1 ? rows : sw_ceil_div(panels, ranges) * panel;
     p->ranges = sw_ceil_div(rows, p->range_rows);
