@@ -120,7 +120,7 @@ TEMPLATE bytes look_up(int first, int count, bytes index) {
 TEMPLATE bytes offset_signed(bytes size, bytes signs, bytes bit, uint8_t zero) {
     return (bytes)_mm512_mask_sub_epi8((__m512i)(size + zero),
                                        _mm512_test_epi8_mask((__m512i)signs, (__m512i)bit),
-                                       _mm512_set1_epi8((char)zero), (__m512i)size);
+                                       (__m512i)((bytes){0} + zero), (__m512i)size);
 }
 
 TEMPLATE vec widen_halves(half_lanes v) { return _mm512_cvtph_ps(v); }
