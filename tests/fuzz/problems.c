@@ -27,7 +27,7 @@ static int64_t plus(int64_t a, int64_t b) { return (int64_t)((uint64_t)a + (uint
 static const sw_layout *shape(int operand, int rank, const int64_t *extent) {
     const int kind = byte();
     const sw_type type =
-        operand == IDS ? SW_I32 : (sw_type)(kind < 128 ? kind / 2 % 3 : kind / 2 % 32);
+        operand == IDS ? SW_I32 : (sw_type)(kind < 128 ? kind / 2 % 3 : kind / 2 % 40);
     layouts[operand] = (kind & 1 ? sw_layout_channels_last : sw_layout_packed)(type, rank, extent);
     return &layouts[operand];
 }
@@ -165,7 +165,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     memset(layouts, 0, sizeof layouts);
     sw_problem p = {.size = sizeof p, .op = (sw_op)(byte() % (SW_OP_MATMUL_ID + 1))};
     const sw_plan_options wanted = {.size = sizeof wanted,
-                                    .solver = sw_solver_name(context, p.op, byte() % 28)};
+                                    .solver = sw_solver_name(context, p.op, byte() % 32)};
     const int extras = byte();
     p.policy = (uint32_t)extras >> 3;
     const bool matmul = p.op == SW_OP_MATMUL || p.op == SW_OP_MATMUL_ID;

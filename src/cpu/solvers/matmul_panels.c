@@ -107,6 +107,7 @@ static void run_panels(const sw_job *job, float *scratch, int64_t task) {
             .depth = c.depth,
             .b = pack_panels(&c, sw_batch_weights(job, &batch)),
             .start = c.first ? NULL : sw_load_bias(job, c.row, c.rows, scratch + p->bias_at),
+            .upcoming = scratch, /* nothing needs fetching, but it must be an address */
             .finish = sw_kernels_of(plan)->finish};
         for (int64_t column = 0, count; column < batch.count; column += count) {
             int64_t at[SW_BOX_AXES] = {[SW_C] = c.row};

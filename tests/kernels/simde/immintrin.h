@@ -61,6 +61,15 @@ static inline simde__m512 integers_to_floats(simde__m512i v) {
     return simde_mm512_loadu_ps(lanes);
 }
 
+/* SIMDe's own shifts an int by 31 places. */
+static inline simde__mmask32 test_pairs(simde__m512i a, simde__m512i b) {
+    uint16_t both[32];
+    simde__mmask32 mask = 0;
+    simde_mm512_storeu_si512(both, simde_mm512_and_si512(a, b));
+    for (size_t i = 0; i < 32; i++) mask |= (simde__mmask32)(both[i] != 0) << i;
+    return mask;
+}
+
 #define __mmask32 simde__mmask32
 #define __m512bh simde__m512bh
 
@@ -69,6 +78,8 @@ static inline simde__m512 integers_to_floats(simde__m512i v) {
 #undef _mm512_cvtph_ps
 #undef _mm512_maskz_cvtps_ph
 #undef _mm512_shuffle_f32x4
+#undef _mm512_test_epi16_mask
+#define _mm512_test_epi16_mask test_pairs
 #define _mm512_maskz_loadu_ps masked_load
 #define _mm512_mask_storeu_ps masked_store
 #define _mm512_cvtph_ps widen_from_halves
