@@ -17,9 +17,6 @@ set(SW_GGML_SOURCE "" CACHE PATH "A checkout with ggml in it, to build the ggml 
 if(NOT SW_GGML_SOURCE AND SW_TESTS AND EXISTS ${SW_PEERS}/ggml.installed)
     set(SW_GGML_SOURCE ${SW_PEERS}/ggml-source/vendor/llama.cpp)
 endif()
-if(WIN32)
-    set(SW_GPU OFF)
-endif()
 
 if(top_level)
     set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -73,7 +70,7 @@ if(MINGW)
     # CMake would name libgomp's import library, which -static cannot replace.
     set_property(TARGET OpenMP::OpenMP_C PROPERTY INTERFACE_LINK_LIBRARIES -fopenmp)
 endif()
-if(SW_GPU)
+if(SW_GPU AND NOT WIN32)
     include(cmake/cuda.cmake)
 endif()
 

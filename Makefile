@@ -93,7 +93,8 @@ gpu-bundle: all
 	@scripts/gpu-bundle.sh $(BUILD) $(BUILD)/gpu
 
 gpu-check: gpu-bundle
-	@python3 -B bench/gpu_check.py --build $(BUILD)/gpu --report $(BUILD)/gpu-check.md
+	@python3 -B bench/gpu_check.py --build $(BUILD)/gpu --report $(BUILD)/gpu-check.md \
+		$(if $(GGML),--ggml "$(GGML)") $(if $(PART),--part $(PART))
 
 lint:
 	@scripts/lint.sh

@@ -36,4 +36,9 @@ static inline swb_status decline_odd_bytes(const swb_problem *p, const char *lib
 const swb_backend *stridewise_adapter(bool gpu); /* the argument then names the device */
 const swb_backend *ggml_adapter(void);
 
+/* For the GPU benchmarks. After the first, filters are packed once, in `upload`. The second gives
+ * the library's plan inside one of the adapter's. */
+void stridewise_adapter_pack_on_gpu(void);
+const struct sw_plan *stridewise_adapter_plan(const void *plan);
+
 #endif

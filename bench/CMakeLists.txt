@@ -1,9 +1,17 @@
 add_executable(views views.c)
 target_link_libraries(views PRIVATE stridewise_static verifier)
 
-add_executable(gpu-layers gpu_layers.c)
-target_link_libraries(gpu-layers PRIVATE adapters)
-set_target_properties(gpu-layers PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+function(add_gpu_benchmark name source)
+    add_executable(${name} ${source} operands.c)
+    target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+    target_link_libraries(${name} PRIVATE adapters ${ARGN})
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endfunction()
+
+add_gpu_benchmark(gpu-layers gpu_layers.c)
+if(TARGET cuda_host_runtime)
+    add_gpu_benchmark(cuda-counts cuda_counts.c cuda_host_runtime)
+endif()
 
 if(NOT EXISTS ${SW_PEERS}/ncnn.installed)
     return()

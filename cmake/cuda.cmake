@@ -35,8 +35,14 @@ if(NOT SW_CUDA_HEADERS OR NOT SW_CUDART)
     return()
 endif()
 
+# Machine code for sm_80 also runs on sm_86 and sm_89. nvcc has sm_120 from CUDA 12.8 on.
+execute_process(COMMAND ${SW_NVCC} --list-gpu-code OUTPUT_VARIABLE known ERROR_QUIET)
+set(machines sm_80,sm_90)
+if(known MATCHES "sm_120")
+    string(APPEND machines ,sm_120)
+endif()
 set(SW_NVCC_OPTIONS -std=c++17 -O2 -fmad=false -Xcompiler=-fPIC,-fvisibility=hidden
-    -gencode=arch=compute_80,code=[sm_80,sm_90,compute_80] -Xptxas=-warn-spills,-warn-lmem-usage
+    -gencode=arch=compute_80,code=[${machines},compute_80] -Xfatbin=-compress-all -Xptxas=-warn-spills,-warn-lmem-usage
     -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/include)
 
 # An nvcc may be too old for our architectures, or refuse the host's compiler. One of our own files

@@ -1,11 +1,15 @@
 #!/bin/sh
 # Installs pinned peers under a folder that version control ignores.
-# Usage: peers.sh FOLDER onednn|ggml|ggml-9222|ncnn|numpy|nvcc|torch|networks|test-backend-ops|llama|stable-diffusion|whisper ...
+# Usage: peers.sh FOLDER onednn|ggml|ggml-9222|ncnn|numpy|nvcc|torch|networks|test-backend-ops|llama|stable-diffusion|whisper|
+#     glslc|lavapipe|cuobjdump ...
 # test-backend-ops and llama need ggml first.
 set -eu
 
 ONEDNN='onednn=3.13.4=omp_*'
 SHIPPED_GGML='llama.cpp=9222=cpu*'
+GLSLC='shaderc=2026.3 spirv-tools=2026.4 libvulkan-headers=1.4.341.0'
+LAVAPIPE='mesa-lavapipe=26.2.3 vulkan-validation-layers=1.4.341.0 libvulkan-loader=1.4.341.0'
+CUOBJDUMP='nvidia-cuda-cuobjdump==13.5.76 nvidia-cuda-nvdisasm==13.5.76'
 GGML_SOURCE=llama-cpp-python
 GGML_SOURCE_VERSION=0.3.38
 GGML_SOURCE_SHA256=0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f
@@ -25,16 +29,26 @@ mkdir -p "$1"
 peers=$(cd "$1" && pwd)
 shift
 
+# conda_install FOLDER PACKAGE...
 conda_install() {
+    folder=$1
+    shift
     for program in micromamba mamba conda; do
         if command -v $program >/dev/null 2>&1; then
-            rm -rf "${peers:?}/$1"
-            $program create -q -y -p "$peers/$1" --override-channels -c conda-forge "$2" >/dev/null
+            rm -rf "${peers:?}/$folder"
+            $program create -q -y -p "$peers/$folder" --override-channels -c conda-forge "$@" >/dev/null
             return
         fi
     done
-    echo "$1 comes from conda-forge: install micromamba, mamba or conda first" >&2
+    echo "$folder comes from conda-forge: install micromamba, mamba or conda first" >&2
     exit 1
+}
+
+# The headers get a folder of their own, so that a cross-build sees no others of the environment's.
+install_glslc() {
+    conda_install glslc $GLSLC
+    mkdir "$peers/glslc/vulkan-headers"
+    cp -R "$peers/glslc/include/vulkan" "$peers/glslc/include/vk_video" "$peers/glslc/vulkan-headers"
 }
 
 pip_run() {
@@ -102,6 +116,9 @@ for peer in "$@"; do
     case $peer in
     onednn) conda_install onednn "$ONEDNN" ;;
     ggml-9222) conda_install ggml-9222 "$SHIPPED_GGML" ;;
+    glslc) install_glslc ;;
+    lavapipe) conda_install lavapipe $LAVAPIPE ;;
+    cuobjdump) pip_run install --no-deps --upgrade --target "$peers/cuobjdump" $CUOBJDUMP ;;
     ggml) build_ggml ;;
     test-backend-ops) build_targets "$peers/ggml-source/build" test-backend-ops ;;
     llama) build_llama ;;

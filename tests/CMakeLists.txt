@@ -66,16 +66,7 @@ if(TARGET ggml-stridewise AND EXISTS ${SW_PEERS}/ggml.installed)
     target_link_libraries(old_ggml PRIVATE -Wl,--no-as-needed ${SW_PEERS}/ggml/libggml.so)
 endif()
 
-find_library(VULKAN_LOADER vulkan)
-if(TARGET stridewise-vulkan AND VULKAN_LOADER)
-    add_executable(test_vulkan vulkan/test_vulkan.c library/fixture.c)
-    target_link_libraries(test_vulkan PRIVATE stridewise_shared m ${VULKAN_LOADER} ${CMOCKA})
-    add_test(NAME test_vulkan COMMAND test_vulkan)
-    set(variables XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR} VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
-        VK_LAYER_SETTINGS_PATH=${CMAKE_CURRENT_SOURCE_DIR}/vulkan)
-    set_tests_properties(test_vulkan PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${variables}")
-endif()
-
+add_subdirectory(vulkan)
 add_subdirectory(fuzz)
 
 file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)

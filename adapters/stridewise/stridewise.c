@@ -19,7 +19,7 @@ typedef struct {
 } prepared;
 
 static int timing;
-static bool on_gpu;
+static bool on_gpu, packs_on_gpu;
 
 static swb_status pass_on(sw_status status, const sw_error *error, swb_report *report) {
     if (status == SW_OK) return SWB_OK;
@@ -60,7 +60,8 @@ static const sw_op ops[] = {[SWB_CONV] = SW_OP_CONV,
                             [SWB_MATMUL_ID] = SW_OP_MATMUL_ID};
 
 static bool packs_weights(const swb_problem *p) {
-    return !on_gpu && (ops[p->op] == SW_OP_CONV || ops[p->op] == SW_OP_CONV_TRANSPOSE);
+    return (on_gpu ? packs_on_gpu : timing) &&
+           (ops[p->op] == SW_OP_CONV || ops[p->op] == SW_OP_CONV_TRANSPOSE);
 }
 
 static const char *list_solver(void *state, swb_op op, int index) {
@@ -144,7 +145,7 @@ static swb_status make_plan(void *state, const swb_problem *p, const char *solve
         .size = sizeof threads, .isa = sw_context_isa(state), .threads = p->threads};
     sw_plan_options options = {.size = sizeof options,
                                .solver = solver,
-                               .prepacked = timing && packs_weights(p),
+                               .prepacked_on_any_device = packs_weights(p),
                                .workspace_limit = p->workspace_limit};
     prepared *ready = calloc(1, sizeof *ready);
     if (!ready) return ANSWER(report, SWB_FAILED, "out of memory");
@@ -164,10 +165,11 @@ static swb_status make_plan(void *state, const swb_problem *p, const char *solve
                        : roundings & SW_POLICY_BF16 ? SWB_AS_BF16
                        : roundings & SW_POLICY_TF32 ? SWB_AS_TF32
                                                     : SWB_AS_F32;
-    report->sums_truncate = strstr(report->solver, "-mma-") != NULL;
+    report->sums_truncate = !report->x_in_8_bits &&
+                            (strstr(report->solver, "-mma-") || strstr(report->solver, "coopmat"));
     report->slow = sw_plan_solver(ready->plan) == list_solver(state, p->op, 0);
     report->workspace_bytes = sw_plan_workspace_size(ready->plan);
-    report->own_bytes = options.prepacked ? sw_plan_packed_size(ready->plan) : 0;
+    report->own_bytes = packs_weights(p) ? sw_plan_packed_size(ready->plan) : 0;
     *plan = ready;
     return SWB_OK;
 }
@@ -189,11 +191,14 @@ static swb_status upload(void *plan, const swb_buffers *buffers, swb_report *rep
     if (on_gpu) {
         const sw_status status = send_buffers(&ready->gpu, ready->problem, buffers,
                                               sw_plan_workspace_size(ready->plan), &error);
-        return pass_on(status == SW_OUT_OF_MEMORY ? SW_UNSUPPORTED : status, &error, report);
+        if (status)
+            return pass_on(status == SW_OUT_OF_MEMORY ? SW_UNSUPPORTED : status, &error, report);
+        buffers = &ready->gpu.buffers;
+    } else if (ready->problem->weight_copies > 1) {
+        return copy_weights(ready, buffers, report);
     }
-    if (ready->problem->weight_copies > 1) return copy_weights(ready, buffers, report);
+    if (!packs_weights(ready->problem)) return SWB_OK;
     const char *w = origin_of(ready->problem, buffers, SWB_W);
-    if (!timing || !packs_weights(ready->problem)) return SWB_OK;
     size_t size = sw_plan_packed_size(ready->plan);
     if (!ready->packed) sw_allocate(ready->context, size, &ready->packed, NULL);
     return pass_on(sw_plan_pack(ready->plan, w, ready->packed, size, &error), &error, report);
@@ -239,6 +244,10 @@ static swb_status remember(void *plan, swb_report *report) {
                       "%s", error.message);
     return ANSWER(report, SWB_OK, "%s", sw_context_find_db(ready->context));
 }
+
+void stridewise_adapter_pack_on_gpu(void) { packs_on_gpu = true; }
+
+const sw_plan *stridewise_adapter_plan(const void *plan) { return ((const prepared *)plan)->plan; }
 
 const swb_backend *stridewise_adapter(bool gpu) {
     static swb_backend backend = {.size = sizeof backend,

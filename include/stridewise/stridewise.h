@@ -328,7 +328,7 @@ typedef struct sw_plan_options {
 /* Immutable. Threads may run one plan at once, each with its own workspace. */
 typedef struct sw_plan sw_plan;
 
-/* `context` and `options` may be NULL. The plan keeps no pointer into its arguments. On CUDA it
+/* `context` and `options` may be NULL. The plan keeps no pointer into its arguments. On a GPU it
  * runs the solver that it picks once, on operands of its own, to check it. */
 SW_API sw_status sw_plan_create(const sw_context *context, const sw_problem *problem,
                                 const sw_plan_options *options, sw_plan **plan, sw_error *error);

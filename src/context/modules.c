@@ -7,10 +7,16 @@
 #include "core/os.h"
 #include "core/status.h"
 
+#ifdef _WIN32
+#define MODULE_SUFFIX ".dll"
+#else
+#define MODULE_SUFFIX ".so"
+#endif
+
 static const struct {
     const char *name, *needs;
 } modules[] = {{"vulkan", "glslc and the Vulkan headers (Debian: glslc, libvulkan-dev)"},
-               {"cuda", "nvcc"},
+               {"cuda", "nvcc, on Linux"},
                {"cuda-host", "a C++ compiler, and is never installed"}};
 
 static bool is_number(const char *text, size_t max_digits) {
@@ -19,13 +25,8 @@ static bool is_number(const char *text, size_t max_digits) {
 
 static sw_status load_module(const char *name, const char *needs, const sw_module **module,
                              sw_error *error) {
-#ifdef _WIN32
-    (void)needs;
-    (void)module;
-    return SW_FAIL(error, SW_UNSUPPORTED, "there is no %s module for Windows", name);
-#else
     char file[64], path[1024];
-    snprintf(file, sizeof file, "libstridewise-%s.so", name);
+    snprintf(file, sizeof file, "libstridewise-%s" MODULE_SUFFIX, name);
     if (!sw_find_module(path, sizeof path, file))
         return SW_FAIL(error, SW_UNSUPPORTED,
                        "there is no %.120s. It is built where CMake finds %s", path, needs);
@@ -38,7 +39,6 @@ static sw_status load_module(const char *name, const char *needs, const sw_modul
         return SW_FAIL(error, SW_UNSUPPORTED, "%.200s is from another version of the library",
                        path);
     return SW_OK;
-#endif
 }
 
 sw_status sw_open_module(const char *name, const void *native, sw_device **device,

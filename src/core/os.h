@@ -31,7 +31,11 @@ bool sw_read_file_state(const char *path, sw_file_state *state);
 /* Adds to the end of a file in one write. On failure errno says why. */
 bool sw_append(const char *path, const char *bytes, size_t count);
 
-/* The rest serves the GPU modules, which Windows does not have. */
+/* The rest serves the GPU modules. */
+
+/* Writes a new file and then renames it, so that no reader or other writer meets half of one. If
+ * that fails, the old file stays. */
+void sw_replace_file(const char *path, const void *bytes, size_t count);
 
 /* Looks in STRIDEWISE_MODULES, or else around the library or the program that holds it. If the
  * module is nowhere, `path` is the last place that was tried. */

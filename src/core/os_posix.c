@@ -87,6 +87,15 @@ bool sw_find_module(char *path, size_t size, const char *name) {
            is_in(holder, "", name, path, size);
 }
 
+void sw_replace_file(const char *path, const void *bytes, size_t count) {
+    char partial[PATH_MAX];
+    if (snprintf(partial, sizeof partial, "%s.XXXXXX", path) >= (int)sizeof partial) return;
+    const int file = mkstemp(partial);
+    if (file < 0) return;
+    const bool written = write(file, bytes, count) == (ssize_t)count;
+    if (close(file) || !written || rename(partial, path)) remove(partial);
+}
+
 void *sw_open_library(const char *path, const char **trouble) {
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     *trouble = library ? NULL : dlerror();

@@ -9,7 +9,7 @@ configure_file(kernels/.clang-tidy portable/.clang-tidy COPYONLY)
 set(sources module.c launch.c)
 set(tables instances.c solvers.c)
 
-add_library(cuda_host_runtime SHARED host/block.c host/fiber.c host/runtime.c)
+add_library(cuda_host_runtime SHARED host/block.c host/counts.c host/fiber.c host/runtime.c)
 target_include_directories(cuda_host_runtime PUBLIC host ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(cuda_host_runtime PRIVATE _DEFAULT_SOURCE)
 set_target_properties(cuda_host_runtime PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -12,7 +12,6 @@ extern "C" {
 typedef struct {
     char *base[SW_GPU_OPERANDS];
     uint32_t start[SW_GPU_OPERANDS], bytes[SW_GPU_OPERANDS];
-    uint32_t aligned_to_16[SW_GPU_OPERANDS]; /* both the base and the start are */
     sw_launch_parameters parameters;
 } sw_cuda_arguments;
 

@@ -17,7 +17,7 @@ struct sw_gpu_code {
     const sw_cuda_instance *instances; /* the most specialized first; the last has no function */
 };
 
-/* The first that takes the launch, or NULL. */
-const sw_cuda_instance *sw_instance_for(const sw_launch *launch, bool aligned);
+/* The first that takes the launch with this value of SW_SPEC_ALIGNED, or NULL. */
+const sw_cuda_instance *sw_instance_for(const sw_launch *launch, uint32_t alignment);
 
 #endif

@@ -65,12 +65,29 @@ static void close_device(sw_device *device) {
     free(cuda);
 }
 
+/* The runtime gives one error for a missing driver and for an old one. A driver runs every runtime
+ * of its own major version. */
+static sw_status explain_absence(cudaError_t result, sw_error *error) {
+    int driver = 0;
+    cudaDriverGetVersion(&driver);
+    if (!driver)
+        return SW_FAIL(error, SW_UNSUPPORTED,
+                       "there is no CUDA GPU: no NVIDIA driver is installed");
+    if (driver / 1000 < CUDART_VERSION / 1000)
+        return SW_FAIL(
+            error, SW_UNSUPPORTED,
+            "the NVIDIA driver is for CUDA %d.%d, and this module needs one for CUDA %d%s; "
+            "update it, or build with an older toolkit",
+            driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000,
+            CUDART_VERSION / 1000 == 13 ? " (version 580 or later)" : "");
+    return SW_FAIL(error, SW_UNSUPPORTED, "there is no CUDA GPU that the driver can use (%s)",
+                   cudaGetErrorString(result));
+}
+
 static sw_status choose_device(int *index, struct cudaDeviceProp *properties, sw_error *error) {
     int count = 0;
     cudaError_t result = cudaGetDeviceCount(&count);
-    if (result || !count)
-        return SW_FAIL(error, SW_UNSUPPORTED, "there is no CUDA GPU, or no driver for it (%s)",
-                       cudaGetErrorString(result));
+    if (result || !count) return explain_absence(result, error);
     if (*index >= count)
         return SW_FAIL(error, SW_UNSUPPORTED, "there is no CUDA device %d; the last is %d", *index,
                        count - 1);
@@ -83,6 +100,12 @@ static sw_status choose_device(int *index, struct cudaDeviceProp *properties, sw
     return sw_cuda_status(result, "choosing a device", error);
 }
 
+/* From NVIDIA's peak rates with f32 sums. mma.sync reaches about two thirds of the peak from Hopper
+ * on. A consumer card's tensor cores are only twice as fast as its f32 units. */
+static double matrix_rate(int major, int minor) {
+    return major == 8 && minor == 0 ? 16 : major == 9 || major == 10 ? 10 : 2;
+}
+
 static void describe(sw_gpu *gpu, const struct cudaDeviceProp *p) {
     gpu->limits =
         (sw_gpu_limits){.span = INT32_MAX,
@@ -91,7 +114,9 @@ static void describe(sw_gpu *gpu, const struct cudaDeviceProp *p) {
                         .shared_bytes = (uint32_t)p->sharedMemPerBlockOptin,
                         .busy_threads = (uint32_t)p->multiProcessorCount * BUSY_THREADS_EACH,
                         .load_cost = 8,
-                        .shared_load_cost = 1};
+                        .shared_load_cost = 1,
+                        .matrix_rate = matrix_rate(p->major, p->minor),
+                        .features = SW_HAS_DOT_PRODUCT | SW_HAS_MATRICES | SW_HAS_ASYNC_COPIES};
     snprintf(gpu->device.description, sizeof gpu->device.description, "CUDA, %.200s", p->name);
     snprintf(gpu->key, sizeof gpu->key, "cuda-%d.%d-%d", p->major, p->minor,
              p->multiProcessorCount);
@@ -112,8 +137,8 @@ static sw_status open_device(int index, const void *native, sw_device **device, 
                                     .release = release,
                                     .copy = copy,
                                     .close = close_device},
+                         .cost_factors = sw_cuda_cost_factors,
                          .load = sw_cuda_load,
-                         .unload = sw_cuda_unload,
                          .run = sw_cuda_run};
     describe(&cuda->gpu, &properties);
     pthread_mutex_init(&cuda->clock_lock, NULL);

@@ -7,8 +7,17 @@
     X(sw_depthwise_solvers)                                                                        \
     X(sw_gemv_solvers)                                                                             \
     X(sw_tiled_gemm_fallbacks)                                                                     \
-    X(sw_pipelined_gemm_solvers)
+    X(sw_pipelined_gemm_solvers)                                                                   \
+    X(sw_dense_gemm_solvers)                                                                       \
+    X(sw_halo_fma_solvers)                                                                         \
+    X(sw_halo_mma_solvers)                                                                         \
+    X(sw_halo_depthwise_solvers)                                                                   \
+    X(sw_block_gemv_solvers)                                                                       \
+    X(sw_int8_mma_solvers)
 
 SOLVERS(SW_DECLARE_SOLVERS)
 
 const sw_solver *const sw_cuda_solvers[] = {SOLVERS(SW_LIST_SOLVERS) NULL};
+
+/* No card has been timed, so there are no rows. */
+const sw_cost_factor sw_cuda_cost_factors[] = {{0}};

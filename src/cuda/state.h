@@ -16,6 +16,7 @@ typedef struct {
 } sw_cuda;
 
 extern const sw_solver *const sw_cuda_solvers[];
+extern const sw_cost_factor sw_cuda_cost_factors[];
 
 sw_status sw_cuda_status(cudaError_t result, const char *doing, sw_error *error);
 
@@ -26,7 +27,6 @@ cudaError_t sw_leave_device(const sw_cuda *cuda, int previous, cudaError_t resul
 
 sw_status sw_cuda_load(sw_gpu *gpu, const sw_launch *launches, int count, sw_program **program,
                        sw_error *error);
-void sw_cuda_unload(sw_gpu *gpu, sw_program *program);
 sw_status sw_cuda_run(sw_gpu *gpu, const sw_program *program, const sw_gpu_run *run,
                       sw_error *error);
 

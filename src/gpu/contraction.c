@@ -52,6 +52,14 @@ sw_range sw_bounded_range(const sw_contraction *c, int coordinate) {
     return (sw_range){sw_max(r.low, 0), sw_min(r.high, c->limit[coordinate] - 1)};
 }
 
+bool sw_has_padding(const sw_contraction *c) {
+    for (int i = SW_AT_INPUT; i < SW_AT_OUTPUT; i++) {
+        const sw_range r = sw_offset_range(c, i);
+        if (r.low < 0 || r.high >= c->limit[i]) return true;
+    }
+    return false;
+}
+
 bool sw_is_all_out_of_bounds(const sw_contraction *c, int first_coordinate) {
     for (int i = first_coordinate; i < first_coordinate + SW_BOUNDED_AXES; i++) {
         const sw_range r = sw_bounded_range(c, i);
@@ -73,7 +81,7 @@ sw_range sw_span(const sw_contraction *c, int operand) {
     }
     if (operand == SW_AT_W && sw_has_blocks(c))
         widen(&r, 0, blocks_in(c, sw_size_along(c, SW_GEMM_K) - 1) * c->block_step);
-    r.high += sw_type_size(c->type[operand]) - 1;
+    r.high += sw_type_size(c->type[operand]) - 1 + c->inner_bytes[operand];
     return r;
 }
 
@@ -117,10 +125,28 @@ void sw_clear_bounds(sw_contraction *c, int first_coordinate) {
 void sw_drop_operand(sw_contraction *c, int operand) {
     clear_offset(c, operand);
     c->has[operand] = false;
+    c->inner_bytes[operand] = 0;
     for (int b = 0; b < SW_BOUNDED_AXES; b++) c->bounded_stride[operand][b] = 0;
 }
 
+void sw_replace_operand(sw_contraction *c, int operand, int64_t bytes) {
+    sw_drop_operand(c, operand);
+    sw_add_operand(c, operand, SW_F32);
+    c->inner_bytes[operand] = bytes - sw_type_size(SW_F32);
+}
+
+void sw_drop_output(sw_contraction *c) {
+    sw_clear_bounds(c, SW_AT_OUTPUT);
+    sw_drop_operand(c, SW_AT_Y);
+    sw_drop_operand(c, SW_AT_BIAS);
+    sw_drop_operand(c, SW_AT_RESIDUAL);
+    c->activation.kind = SW_ACTIVATION_NONE;
+    c->residual_role = SW_ADDED_FIRST;
+    c->requantizes = false;
+}
+
 void sw_clear_k(sw_contraction *c) {
+    c->keeps_axes = c->whole[SW_GEMM_M] = c->whole[SW_GEMM_K] = false;
     for (int a = 0; a < SW_DIMENSION_AXES; a++)
         c->axis[SW_GEMM_K][a] = (sw_gpu_axis){.extent = a > 0};
     c->axis[SW_BATCH][SW_EXPERT_AXIS] = (sw_gpu_axis){.extent = 1};

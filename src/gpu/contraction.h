@@ -49,6 +49,11 @@ typedef struct {
     int64_t block_step; /* a quantized w moves by this for each block, and has no steps along K */
     int64_t skipped_k;  /* of its block, where a piece is less than one */
     int64_t experts, first_expert;
+    /* An operand that an earlier launch laid out for the kernel has no steps along the dimensions
+     * that the kernel addresses for itself. Those cannot be cut, and take so many further bytes. */
+    bool whole[SW_DIMENSIONS];
+    int64_t inner_bytes[SW_GPU_OPERANDS];
+    bool keeps_axes; /* the kernel tells the axes apart, so they are neither sorted nor joined */
     bool integer, adds_to_y;
     int32_t x_zero_point, w_zero_point;
     sw_activation_desc activation;
@@ -79,6 +84,7 @@ int64_t sw_outputs_of(const sw_contraction *c);
  * empty if high is below low. */
 sw_range sw_offset_range(const sw_contraction *c, int offset);
 sw_range sw_bounded_range(const sw_contraction *c, int coordinate);
+bool sw_has_padding(const sw_contraction *c);
 bool sw_is_all_out_of_bounds(const sw_contraction *c, int first_coordinate);
 
 /* The bytes of an operand that are touched, and how many of them one axis accounts for. */
@@ -88,6 +94,12 @@ int64_t sw_reach(const sw_contraction *c, int operand, int dimension, int axis);
 void sw_narrow_axis(sw_contraction *c, int dimension, int axis, int64_t first, int64_t end);
 void sw_clear_bounds(sw_contraction *c, int first_coordinate);
 void sw_drop_operand(sw_contraction *c, int operand);
+
+/* Replaces an operand by one with no steps yet, in which each offset begins a run of `bytes`. */
+void sw_replace_operand(sw_contraction *c, int operand, int64_t bytes);
+
+/* Leaves the sums alone, with no y, no epilogue and no cropping. */
+void sw_drop_output(sw_contraction *c);
 
 /* Leaves the epilogue alone, with a K of zero. */
 void sw_clear_k(sw_contraction *c);

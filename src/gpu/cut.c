@@ -25,15 +25,15 @@ typedef struct {
     int64_t gain; /* how much the axis adds to what is too large; 0 for no cut */
 } cut;
 
-static void consider(cut *best, int dimension, int axis, int64_t gain) {
-    if (gain > best->gain) *best = (cut){dimension, axis, gain};
+static void consider(const sw_contraction *c, cut *best, int dimension, int axis, int64_t gain) {
+    if (!c->whole[dimension] && gain > best->gain) *best = (cut){dimension, axis, gain};
 }
 
 static cut longest_axis(const sw_contraction *c, int first, int end) {
     cut best = {0};
     for (int i = first; i < end; i++)
         for (int a = 0; a < (i == SW_BATCH ? SW_EXPERT_AXIS : SW_DIMENSION_AXES); a++)
-            consider(&best, i, a, c->axis[i][a].extent - 1);
+            consider(c, &best, i, a, c->axis[i][a].extent - 1);
     return best;
 }
 
@@ -48,7 +48,8 @@ static cut cut_for_coordinates(const sw_contraction *c) {
             continue;
         for (int i = 0; i < SW_DIMENSIONS; i++)
             for (int a = 0; a < SW_DIMENSION_AXES; a++)
-                consider(&best, i, a, (c->axis[i][a].extent - 1) * sw_abs(c->axis[i][a].step[t]));
+                consider(c, &best, i, a,
+                         (c->axis[i][a].extent - 1) * sw_abs(c->axis[i][a].step[t]));
     }
     return best;
 }
@@ -74,7 +75,7 @@ static cut cut_for_spans(const sw_contraction *c, int64_t max_span) {
     for (int i = 0; i < SW_DIMENSIONS && o >= 0; i++)
         for (int a = 0; a < SW_DIMENSION_AXES; a++)
             if (c->axis[i][a].extent > unit_of(c, i, a))
-                consider(&best, i, a, sw_ceil_div(sw_reach(c, o, i, a), i == SW_GEMM_K ? 4 : 1));
+                consider(c, &best, i, a, sw_ceil_div(sw_reach(c, o, i, a), i == SW_GEMM_K ? 4 : 1));
     return best;
 }
 
@@ -93,7 +94,7 @@ static cut needed_cut(const sw_gpu_limits *limits, const sw_contraction *c,
     if (found.gain) return found;
     if (sw_times(sw_outputs_of(c), experts) > MAX_COUNT) {
         found = longest_axis(c, SW_BATCH, SW_GEMM_K);
-        consider(&found, SW_BATCH, SW_EXPERT_AXIS, experts - 1);
+        consider(c, &found, SW_BATCH, SW_EXPERT_AXIS, experts - 1);
     } else if (c->has[SW_AT_IDS] && sw_size_along(c, SW_GEMM_N) > MAX_COLUMNS_WITH_IDS) {
         found = longest_axis(c, SW_GEMM_N, SW_GEMM_K);
     } else if (sw_size_along(c, SW_GEMM_K) > method->kernel->max_k * splits) {
@@ -111,14 +112,27 @@ static void round_splits(sw_contraction_parameters *p, uint32_t k_unit) {
         p->dimension[SW_BATCH].axis[a].step[SW_AT_FIRST_K] *= p->k_per_split;
 }
 
+/* What no cut could mend, or NULL. */
+static const char *remaining_excess(const sw_gpu_limits *limits, const sw_contraction *c,
+                                    const sw_gpu_method *method) {
+    if (!c->whole[SW_GEMM_K])
+        return too_wide(c, limits->span) < 0
+                   ? NULL
+                   : "four neighbouring terms of x span more than the device can address at once";
+    bool fits = too_wide(c, limits->span) < 0 && sw_outputs_of(c) <= MAX_COUNT &&
+                sw_size_along(c, SW_GEMM_K) <=
+                    method->kernel->max_k * c->axis[SW_BATCH][SW_SPLIT_AXIS].extent;
+    for (int t = SW_AT_INPUT; t < SW_AT_FIRST_K; t++)
+        fits = fits && sw_offset_range(c, t).high - sw_offset_range(c, t).low < MAX_COUNT;
+    return fits ? NULL : "its sums are too long or too wide for one launch of this kernel";
+}
+
 static sw_status add_launch(const destination *to, const sw_contraction *c,
                             const sw_gpu_method *method) {
     const sw_gpu_limits *limits = sw_limits_of(to->parent);
     const sw_gpu_kernel *kernel = method->kernel;
-    if (too_wide(c, limits->span) >= 0)
-        return SW_FAIL(
-            to->error, SW_UNSUPPORTED,
-            "four neighbouring terms of x span more than the device can address at once");
+    const char *excess = remaining_excess(limits, c, method);
+    if (excess) return SW_FAIL(to->error, SW_UNSUPPORTED, "%s", excess);
     sw_launch launch;
     sw_contraction_parameters *p = &launch.parameters.contraction;
     sw_encode(c, &launch);
@@ -126,8 +140,11 @@ static sw_status add_launch(const destination *to, const sw_contraction *c,
     for (int i = 0; i < SW_CONFIG_WORDS; i++) launch.config[i] = method->config[i];
     launch.steps = steps_of(c, method);
     launch.large = (double)sw_outputs_of(c) * fmax(p->k_per_split, 8) >= LARGE_WORK;
+    launch.shared_words = 1;
+    const char *reason = kernel->lay_out ? kernel->lay_out(c, &launch, limits) : NULL;
+    if (reason) return SW_FAIL(to->error, SW_UNSUPPORTED, "%s", reason);
     const sw_gpu_schedule schedule = kernel->schedule(&launch, limits);
-    launch.shared_words = kernel->shared_words ? kernel->shared_words(launch.config) : 1;
+    if (kernel->shared_words) launch.shared_words = kernel->shared_words(launch.config);
     round_splits(p, schedule.k_unit);
 
     /* Each thread also decomposes its batch, row and column. Too few threads take as long as enough

@@ -41,7 +41,9 @@ static uint32_t encode_bounds(const sw_contraction *c, int first, coordinate_map
     for (int i = first; i < first + SW_BOUNDED_AXES; i++) {
         p->limit[i] = 1;
         const sw_range all = sw_offset_range(c, i), inside = sw_bounded_range(c, i);
-        if (all.low == inside.low && all.high == inside.high) continue;
+        /* A kernel that keeps the axes also looks past their ends. */
+        const bool always = c->keeps_axes && first == SW_AT_INPUT;
+        if (!always && all.low == inside.low && all.high == inside.high) continue;
         p->start[next] = (uint32_t)(c->start[i] - inside.low);
         p->limit[next] = (uint32_t)(inside.high - inside.low + 1);
         map[next++] = i;
@@ -113,6 +115,26 @@ static void encode_dimension(const sw_contraction *c, int dimension, const coord
     }
 }
 
+/* Only M loses its axes of one entry, since the kernel decomposes it as a whole. */
+static void encode_as_it_is(const sw_contraction *c, int dimension, const coordinate_map map,
+                            sw_dimension_parameters *encoded) {
+    encoded->size = (uint32_t)sw_size_along(c, dimension);
+    encoded->axis[0].extent = sw_divisor_of(1);
+    for (int a = 0; a < SW_DIMENSION_AXES; a++) {
+        const sw_gpu_axis *axis = &c->axis[dimension][a];
+        if (dimension == SW_GEMM_M && axis->extent == 1) continue;
+        encoded->axis[encoded->rank] = encode_axis(c, axis, map);
+        encoded->axis[encoded->rank++].extent = sw_divisor_of((uint32_t)axis->extent);
+    }
+}
+
+static bool has_rows_in_eights(const sw_contraction_parameters *p) {
+    const sw_axis_parameters *rows = &p->dimension[SW_GEMM_M].axis[0];
+    for (int i = SW_AT_OUTPUT; i < SW_AT_FIRST_K; i++)
+        if (rows->step[i]) return false;
+    return rows->extent.value % 8 == 0;
+}
+
 static sw_binding bind(const sw_contraction *c, int operand, const sw_contraction_parameters *p) {
     if (!c->has[operand]) return (sw_binding){.buffer = (sw_buffer)operand, .alignment = 1};
     const sw_range span = sw_span(c, operand);
@@ -125,8 +147,8 @@ static sw_binding bind(const sw_contraction *c, int operand, const sw_contractio
     for (int d = 0; d < SW_DIMENSIONS; d++)
         for (int a = 0; a < SW_DIMENSION_AXES; a++)
             all_steps |= p->dimension[d].axis[a].step[operand];
-    return (sw_binding){(sw_buffer)operand, span.low, span.high - span.low + 1, start,
-                        all_steps % size ? 0 : size};
+    return (sw_binding){(sw_buffer)operand,          span.low, span.high - span.low + 1, start,
+                        all_steps % size ? 0 : size, 0};
 }
 
 /* How far apart the elements are that neighbouring threads would touch, if they went along a
@@ -154,7 +176,10 @@ void sw_encode(const sw_contraction *c, sw_launch *launch) {
     coordinate_map map = {0};
     p->spec[SW_SPEC_INPUT_BOUNDS] = encode_bounds(c, SW_AT_INPUT, map, p);
     p->spec[SW_SPEC_OUTPUT_BOUNDS] = encode_bounds(c, SW_AT_OUTPUT, map, p);
-    for (int d = 0; d < SW_DIMENSIONS; d++) encode_dimension(c, d, map, &p->dimension[d]);
+    for (int d = 0; d < SW_DIMENSIONS; d++)
+        (c->keeps_axes && d != SW_BATCH ? encode_as_it_is : encode_dimension)(c, d, map,
+                                                                              &p->dimension[d]);
+    p->rows_in_eights = has_rows_in_eights(p);
     const sw_gpu_axis *experts = &c->axis[SW_BATCH][SW_EXPERT_AXIS];
     p->experts =
         (sw_expert_parameters){.total = (uint32_t)sw_min(c->experts, INT64_C(1) << 31),
@@ -163,8 +188,8 @@ void sw_encode(const sw_contraction *c, sw_launch *launch) {
                                .w_step = (uint32_t)experts->step[SW_AT_W]};
     p->block_step = sw_has_blocks(c) ? (uint32_t)c->block_step : 0;
     p->skipped_k = (uint32_t)c->skipped_k;
-    p->k_per_split =
-        (uint32_t)sw_ceil_div(sw_size_along(c, SW_GEMM_K), c->axis[SW_BATCH][SW_SPLIT_AXIS].extent);
+    p->splits = (uint32_t)c->axis[SW_BATCH][SW_SPLIT_AXIS].extent;
+    p->k_per_split = (uint32_t)sw_ceil_div(sw_size_along(c, SW_GEMM_K), p->splits);
     p->alpha = c->activation.alpha;
     p->beta = c->activation.beta;
     p->residual_role = c->residual_role;

@@ -5,6 +5,8 @@
  *     SW_CUDA_INSTANCES  as C++: the sizes and types that nvcc compiles it for. Vulkan's drivers
  *                        specialize it at run time.
  *
+ * The files of vulkan/kernels have the first two sections.
+ *
  * CONFIG(index, NAME) declares one of its sizes. On the device that is a constant, and on the host
  * an index into `config`. VALUE(NAME) is its value on both. THREADS is index 0. */
 #define SW_HOST_CODE 0

@@ -9,6 +9,17 @@ typedef struct {
     double cost;
 } request;
 
+uint32_t sw_alignment_at(const sw_launch *launch, const uint64_t address[SW_GPU_OPERANDS]) {
+    uint32_t bits = SW_ELEMENTS_ALIGNED;
+    for (int o = 0; o < SW_GPU_OPERANDS; o++) {
+        const sw_binding *operand = &launch->operand[o];
+        if (!operand->bytes) continue;
+        if (!operand->alignment || address[o] % operand->alignment) return 0;
+        if (operand->wide && address[o] % operand->wide == 0) bits |= SW_WIDE(o);
+    }
+    return bits;
+}
+
 static sw_status plan_launch(sw_plan *plan, sw_error *error) {
     const request *wanted = plan->argument;
     sw_launch *launch = sw_allocate_state(plan, sizeof *launch, 0, error);

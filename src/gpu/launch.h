@@ -14,12 +14,13 @@ typedef struct {
     int64_t low, bytes; /* no bytes if the operand is absent */
     uint64_t start;     /* the operand's offset at index 0, which may lie outside those bytes */
     uint32_t alignment; /* of every element, if low's address has it; 0 if they have none */
+    uint32_t wide;      /* what low's address needs for SW_WIDE; 0 if the layout rules that out */
 } sw_binding;
 
 /* All that a kernel is told before the buffers are known. */
 typedef struct {
     sw_contraction_parameters contraction;
-    uint32_t own[64]; /* a struct that the kernel defines, if it needs one */
+    sw_halo_parameters halo;
 } sw_launch_parameters;
 
 typedef struct {
@@ -30,6 +31,9 @@ typedef struct {
     sw_binding operand[SW_GPU_OPERANDS];
     sw_launch_parameters parameters;
 } sw_launch;
+
+/* The value of SW_SPEC_ALIGNED, given the address of each operand's `low`. */
+uint32_t sw_alignment_at(const sw_launch *launch, const uint64_t address[SW_GPU_OPERANDS]);
 
 /* Adds a child that is this launch. The operands' buffers are the child's own. `cost` is a rough
  * count of instructions, over all of the device's threads. */

@@ -8,10 +8,12 @@
 static const char *reason_to_decline(sw_plan *plan, sw_gpu_method *method) {
     const sw_gpu_kernel *kernel = method->kernel;
     const sw_gpu_limits *limits = sw_limits_of(plan);
+    const char *reason = kernel->check ? kernel->check(plan, method->config) : NULL;
+    if (reason) return reason;
     if (method->config[0] > limits->threads ||
         (kernel->shared_words && 4 * kernel->shared_words(method->config) > limits->shared_bytes))
         return "the device's workgroups are too small for this tile";
-    return kernel->check ? kernel->check(plan, method->config) : NULL;
+    return NULL;
 }
 
 static sw_status add_bias_gradient(sw_plan *plan, const sw_gpu_method *method, sw_error *error) {
@@ -23,10 +25,18 @@ static sw_status add_bias_gradient(sw_plan *plan, const sw_gpu_method *method, s
     return sw_add_contraction(plan, &c, &views, naive ? method : &sw_gemv_method, error);
 }
 
+static sw_status add_problem(sw_plan *plan, const sw_problem_desc *problem, sw_views views,
+                             const sw_gpu_method *method, sw_error *error) {
+    sw_contraction c = sw_contraction_of(problem);
+    const sw_status status = method->kernel->prepare && sw_size_along(&c, SW_GEMM_K)
+                                 ? method->kernel->prepare(plan, &c, &views, method->config, error)
+                                 : SW_OK;
+    return status ? status : sw_add_contraction(plan, &c, &views, method, error);
+}
+
 static sw_status add_part(sw_plan *plan, sw_child_request *part, bool first, sw_error *error) {
     (void)first;
-    const sw_contraction c = sw_contraction_of(part->problem);
-    return sw_add_contraction(plan, &c, &part->views, part->argument, error);
+    return add_problem(plan, part->problem, part->views, part->argument, error);
 }
 
 static sw_status add_sums(sw_plan *plan, const sw_problem_desc *problem, const sw_views *views,
@@ -35,8 +45,7 @@ static sw_status add_sums(sw_plan *plan, const sw_problem_desc *problem, const s
         const sw_phase_options options = {.add_part = add_part, .argument = method};
         return sw_plan_by_phase(plan, problem, views, &options, error);
     }
-    const sw_contraction c = sw_contraction_of(problem);
-    return sw_add_contraction(plan, &c, views, method, error);
+    return add_problem(plan, problem, *views, method, error);
 }
 
 sw_status sw_plan_contractions(sw_plan *plan, sw_error *error) {
@@ -48,7 +57,8 @@ sw_status sw_plan_contractions(sw_plan *plan, sw_error *error) {
         plan->problem.op == SW_OP_COL2IM ? sw_col2im_as_transposed(&plan->problem) : plan->problem;
     sw_views views = sw_own_views();
     sw_status status = SW_OK;
-    if (plan->prepacked) status = sw_repack_weights(plan, &problem, &views, error);
+    if (plan->prepacked && !method.kernel->packs_weights)
+        status = sw_repack_weights(plan, &problem, &views, error);
     if (!status && problem.has_bias_gradient) status = add_bias_gradient(plan, &method, error);
     if (status || !problem.has_y) return status;
 
@@ -56,7 +66,9 @@ sw_status sw_plan_contractions(sw_plan *plan, sw_error *error) {
     sw_later_pass later;
     sw_split_epilogue(plan, &problem, &views, &later);
     if (!status) status = add_sums(plan, &problem, &views, &method, error);
-    return status || !later.needed ? status
-                                   : sw_add_contraction(plan, &later.contraction, &later.views,
-                                                        &sw_plain_method, error);
+    if (!status && later.needed)
+        status =
+            sw_add_contraction(plan, &later.contraction, &later.views, &sw_plain_method, error);
+    plan->cost *= sw_cost_factor_of(plan);
+    return status;
 }

@@ -26,7 +26,8 @@ int64_t sw_choose_splits(const sw_plan *plan, const sw_contraction *c,
         1 + (int64_t)((double)outputs * kernel->threads_per_output(method->config));
     int64_t splits = sw_min(sw_limits_of(plan)->busy_threads / threads, k / kernel->min_k);
     /* With many outputs, too long a K is cut into launches that add to one set of partial sums. */
-    if (outputs <= FEW_OUTPUTS) splits = sw_max(splits, sw_ceil_div(k, kernel->max_k));
+    if (outputs <= FEW_OUTPUTS || c->whole[SW_GEMM_K])
+        splits = sw_max(splits, sw_ceil_div(k, kernel->max_k));
     return sw_clamp(sw_min(splits, sw_max_partial_sums(plan) / outputs), 1, MAX_SPLITS);
 }
 
@@ -48,13 +49,7 @@ static sw_status plan_split_k(sw_plan *plan, sw_error *error) {
     const sw_type sum_type = wanted->whole->integer ? SW_I32 : SW_F32;
 
     sw_contraction partial = *wanted->whole, reduction = *wanted->whole;
-    sw_clear_bounds(&partial, SW_AT_OUTPUT);
-    sw_drop_operand(&partial, SW_AT_Y);
-    sw_drop_operand(&partial, SW_AT_BIAS);
-    sw_drop_operand(&partial, SW_AT_RESIDUAL);
-    partial.activation.kind = SW_ACTIVATION_NONE;
-    partial.residual_role = SW_ADDED_FIRST;
-    partial.requantizes = false;
+    sw_drop_output(&partial);
     sw_add_operand(&partial, SW_AT_Y, sum_type);
     /* The reduction is a contraction with no w, whose K runs over the splits. */
     sw_clear_k(&reduction);

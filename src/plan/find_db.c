@@ -62,8 +62,8 @@ static void add_shape(record *r, const sw_problem_desc *problem) {
 }
 
 /* Everything up to the solver's name. */
-static record key_of(const sw_context *context, const sw_problem_desc *problem, bool prepacked,
-                     size_t limit) {
+static record key_for(const char *device, const sw_problem_desc *problem, bool prepacked,
+                      size_t limit) {
     static const char *const names[] = {"x", "w", "y", "bias", "residual", "factor", "gate"};
     const sw_strides *operands[] = {&problem->x,    &problem->w,        &problem->y,
                                     &problem->bias, &problem->residual, &problem->factor,
@@ -73,8 +73,6 @@ static record key_of(const sw_context *context, const sw_problem_desc *problem, 
                             problem->has_residual, problem->has_factor,
                             problem->has_gate};
     record r = {.length = 0};
-    char device[128];
-    context->device->write_key(context->device, device, sizeof device);
     add(&r, "version=%d device=%s prepacked=%d limit=%zu op=%s policy=%" PRIu32 " activation=%d",
         FORMAT_VERSION, device, prepacked, limit, sw_op_traits_of(problem->op)->name,
         problem->policy, (int)problem->activation.kind);
@@ -86,6 +84,13 @@ static record key_of(const sw_context *context, const sw_problem_desc *problem, 
     }
     add(&r, " solver=");
     return r;
+}
+
+static record key_of(const sw_context *context, const sw_problem_desc *problem, bool prepacked,
+                     size_t limit) {
+    char device[128];
+    context->device->write_key(context->device, device, sizeof device);
+    return key_for(device, problem, prepacked, limit);
 }
 
 /* The solver in the record that has just ended, if it has the key. */
@@ -132,6 +137,11 @@ const sw_solver *sw_recall(const sw_context *context, const sw_problem_desc *pro
     answer *slot = &kept[(question >> 32) % KEPT_ANSWERS];
     if (slot->question == question) return slot->solver;
     const sw_solver *solver = read_latest(context, &key, problem->op);
+    if (!solver && *context->device->former_key) {
+        const record former =
+            key_for(context->device->former_key, problem, prepacked, workspace_limit);
+        solver = read_latest(context, &former, problem->op);
+    }
     if (time(NULL) - state.changed > SETTLING_SECONDS) *slot = (answer){question, solver};
     return solver;
 }

@@ -159,6 +159,7 @@ static sw_status plan_cheapest(sw_device *device, const sw_problem_desc *problem
     const sw_solver *declined = NULL, *solver;
     for (int i = 0; (solver = sw_solver_at(device->solvers, problem->op, i)); i++) {
         if (excluded >> i & 1 || !sw_solver_is_named(solver, options->solver)) continue;
+        if (solver->needs_proof && !options->solver && !(device->features & SW_UNPROVEN)) continue;
         sw_status status = try_solver(device, problem, solver, options, best, &reason);
         if (status == SW_OUT_OF_MEMORY)
             return drop_plan(best, SW_FAIL(error, status, "%s", reason.message));
@@ -178,12 +179,25 @@ static sw_status plan_cheapest(sw_device *device, const sw_problem_desc *problem
     return SW_FAIL(error, SW_UNSUPPORTED, "this op has no solver named '%s'", options->solver);
 }
 
+static sw_status plan_without_proof(sw_device *device, const sw_problem_desc *problem,
+                                    const sw_plan_options *options, uint64_t excluded,
+                                    sw_plan **plan) {
+    const sw_solver *solver;
+    for (int i = 0; (solver = sw_solver_at(device->solvers, problem->op, i)); i++)
+        excluded |= (uint64_t)solver->needs_proof << i;
+    drop_plan(plan, SW_OK);
+    /* If that fails too, the error is still that of the trial. */
+    return plan_cheapest(device, problem, options, excluded, plan, NULL) ? SW_OUT_OF_MEMORY : SW_OK;
+}
+
 /* Replaces a plan by the next best until one gives the right result. */
 static sw_status prove(const sw_context *context, const sw_problem_desc *problem,
                        const sw_plan_options *options, sw_plan **plan, sw_error *error) {
     for (uint64_t excluded = 0;;) {
         bool wrong;
         sw_status status = sw_try_out(context, *plan, &wrong, error);
+        if (status == SW_OUT_OF_MEMORY && context->device->features & SW_MAY_SKIP_PROOF)
+            return plan_without_proof(context->device, problem, options, excluded, plan);
         if (status) return drop_plan(plan, status);
         if (!wrong) return SW_OK;
         int index = 0;

@@ -11,7 +11,9 @@ enum {
     /* It can put its work on a caller's stream. */
     SW_STREAMS = 2,
     /* Its kernels have yet to pass on hardware, so the planner tries each choice out. */
-    SW_UNPROVEN = 4
+    SW_UNPROVEN = 4,
+    /* If there is no memory for that, it chooses among the solvers without `needs_proof`. */
+    SW_MAY_SKIP_PROOF = 8
 };
 
 /* One call of a plan. */
@@ -36,6 +38,8 @@ struct sw_device {
 
     /* Writes what tells one kind of device from another in the find-db. */
     void (*write_key)(const sw_device *device, char *key, size_t size);
+    /* Optional. What release 0.1.0 wrote instead. Its records count where there is no newer one. */
+    char former_key[32];
     /* Optional. Corrects the cost and the threads of a whole plan, before plans are compared. */
     void (*adjust)(sw_plan *plan);
     /* Optional. These make and free plan->program, for a plan that has been chosen. */

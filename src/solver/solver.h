@@ -19,6 +19,8 @@ typedef struct {
     const void *variant;
     /* Optional. How many ways it has to plan a problem. The planner keeps the cheapest. */
     int (*alternatives)(const sw_problem_desc *problem);
+    /* Unless it is named, it is chosen only on a device that tries its choices out. */
+    bool needs_proof;
 } sw_solver;
 
 /* For a device's table, which names each list once. */

@@ -7,13 +7,18 @@
 
 sw_status sw_find_loader(PFN_vkGetInstanceProcAddr *loader, sw_error *error) {
     const char *trouble;
+#ifdef _WIN32
+    void *library = sw_open_library("vulkan-1.dll", &trouble);
+#else
     void *library = sw_open_library("libvulkan.so.1", &trouble);
     if (!library) library = sw_open_library("libvulkan.so", &trouble); /* as Android names it */
+#endif
     void *entry = library ? sw_find_symbol(library, "vkGetInstanceProcAddr") : NULL;
     memcpy(loader, &entry, sizeof entry);
     return entry ? SW_OK
                  : SW_FAIL(error, SW_UNSUPPORTED,
-                           "there is no Vulkan loader (Debian: libvulkan1): %s",
+                           "there is no Vulkan loader (Debian: libvulkan1; Windows: the GPU's "
+                           "driver has it): %s",
                            trouble ? trouble : "no entry point");
 }
 

@@ -6,7 +6,8 @@
 
 /* clang-format off */
 #define SW_VULKAN_FUNCTIONS(F)                                                                     \
-    F(DestroyInstance) F(EnumeratePhysicalDevices) F(GetPhysicalDeviceProperties)                  \
+    F(DestroyInstance) F(EnumeratePhysicalDevices) F(GetPhysicalDeviceProperties) \
+    F(GetPhysicalDeviceProperties2) F(EnumerateDeviceExtensionProperties)                  \
     F(GetPhysicalDeviceFeatures2) F(GetPhysicalDeviceMemoryProperties)                             \
     F(GetPhysicalDeviceQueueFamilyProperties) F(CreateDevice) F(DestroyDevice) F(GetDeviceQueue)   \
     F(CreateBuffer) F(DestroyBuffer) F(GetBufferMemoryRequirements) F(AllocateMemory)              \

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "core/arithmetic.h"
 #include "core/os.h"
@@ -11,7 +10,13 @@
 
 enum { LONGEST_PATH = 1024, LARGEST_CACHE = 256 << 20 };
 
+/* Empty if there is to be no file. */
 static void cache_path(const sw_vulkan *v, char *path) {
+    const char *chosen = getenv("STRIDEWISE_VULKAN_CACHE");
+    if (chosen) {
+        if (snprintf(path, LONGEST_PATH, "%s", chosen) >= LONGEST_PATH) *path = 0;
+        return;
+    }
     char name[sizeof v->gpu.key + sizeof ".cache"];
     snprintf(name, sizeof name, "%s.cache", v->gpu.key);
     sw_cache_path(path, LONGEST_PATH, name);
@@ -47,30 +52,20 @@ VkResult sw_open_cache(sw_vulkan *v) {
     return result;
 }
 
-/* Through a file of its own, since several programs may save at once. */
-static void write_cache(const sw_vulkan *v, const unsigned char *data, size_t size) {
-    char path[LONGEST_PATH], partial[LONGEST_PATH + sizeof ".XXXXXX"];
-    cache_path(v, path);
-    if (!*path) return;
-    sw_make_folders(path);
-    snprintf(partial, sizeof partial, "%s.XXXXXX", path);
-    const int file = mkstemp(partial);
-    if (file < 0) return;
-    const uint64_t hash = hash_of(v, data, size);
-    const bool written =
-        write(file, &hash, sizeof hash) == sizeof hash && write(file, data, size) == (ssize_t)size;
-    if (close(file) || !written || rename(partial, path)) remove(partial);
-}
-
 void sw_save_cache(sw_vulkan *v) {
+    char path[LONGEST_PATH];
+    cache_path(v, path);
+    v->compiled_at_save = v->compiled;
     size_t size;
-    if (v->vk.GetPipelineCacheData(v->native.device, v->cache, &size, NULL) ||
+    if (!*path || v->vk.GetPipelineCacheData(v->native.device, v->cache, &size, NULL) ||
         size == v->saved_bytes)
         return;
-    unsigned char *data = malloc(size);
-    if (data && !v->vk.GetPipelineCacheData(v->native.device, v->cache, &size, data)) {
-        write_cache(v, data, size);
+    uint64_t *file = malloc(sizeof *file + size);
+    if (file && !v->vk.GetPipelineCacheData(v->native.device, v->cache, &size, file + 1)) {
+        *file = hash_of(v, (const unsigned char *)(file + 1), size);
+        sw_make_folders(path);
+        sw_replace_file(path, file, sizeof *file + size);
         v->saved_bytes = size;
     }
-    free(data);
+    free(file);
 }

@@ -8,7 +8,7 @@ enum { PARAMETERS, OUTPUT, INPUT, WEIGHTS, EXTRA, RESIDUAL, BINDINGS };
 typedef struct {
     VkDescriptorBufferInfo buffer[BINDINGS];
     uint32_t start[SW_GPU_OPERANDS];
-    bool aligned;
+    uint32_t alignment; /* as SW_SPEC_ALIGNED */
 } bound;
 
 /* load_word in shader.comp must agree. */
@@ -31,7 +31,8 @@ static sw_status bind(sw_vulkan *v, const sw_gpu_run *run, const sw_launch *laun
                                                   "bias_gradient",
                                                   "workspace",
                                                   "packed_weights"};
-    *b = (bound){.aligned = true};
+    uint64_t addresses[SW_GPU_OPERANDS] = {0};
+    *b = (bound){0};
     for (int o = 0; o < SW_GPU_OPERANDS; o++) {
         const sw_binding *operand = &launch->operand[o];
         if (!operand->bytes) continue;
@@ -45,8 +46,9 @@ static sw_status bind(sw_vulkan *v, const sw_gpu_run *run, const sw_launch *laun
         part->offset -= early;
         part->range = (part->range + early + 3) / 4 * 4;
         b->start[o] = (uint32_t)(operand->start - (uint64_t)operand->low + early);
-        b->aligned = b->aligned && operand->alignment && low % operand->alignment == 0;
+        addresses[o] = low;
     }
+    b->alignment = sw_alignment_at(launch, addresses);
     for (int i = INPUT; i < BINDINGS; i++)
         if (!b->buffer[i].buffer) b->buffer[i] = b->buffer[OUTPUT];
     return SW_OK;
@@ -114,7 +116,8 @@ sw_status sw_record(sw_vulkan *v, const sw_program *program, const sw_gpu_run *r
                       lines =
                           sw_ceil_div(workgroups, v->properties.limits.maxComputeWorkGroupCount[0]);
         v->vk.CmdBindPipeline(stream->commands, VK_PIPELINE_BIND_POINT_COMPUTE,
-                              p->fast && b.aligned ? p->fast : p->general);
+                              p->fast && (b.alignment & p->alignment) == p->alignment ? p->fast
+                                                                                      : p->general);
         v->vk.CmdPushConstants(stream->commands, v->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
                                sizeof b.start, b.start);
         v->vk.CmdDispatch(stream->commands, (uint32_t)sw_ceil_div(workgroups, lines),

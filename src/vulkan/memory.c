@@ -13,6 +13,11 @@
 /* Contexts take turns through the ranges, so that one does not mistake another's address. */
 enum { MAX_BUFFERS = 1 << 16, RANGES = 64 };
 
+/* AMD's device-coherent and uncached types need a feature, and are slow. The others are for
+ * protected content and for attachments. Older headers lack the first two names. */
+#define NEVER                                                                                      \
+    (0x40U | 0x80U | VK_MEMORY_PROPERTY_PROTECTED_BIT | VK_MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT)
+
 /* Tries each type that is best for the use, and then each that will do. */
 static VkResult allocate_memory(const sw_vulkan *v, sw_memory_use use, sw_vulkan_buffer *b) {
     static const VkMemoryPropertyFlags choices[][2] = {
@@ -26,7 +31,8 @@ static VkResult allocate_memory(const sw_vulkan *v, sw_memory_use use, sw_vulkan
         for (uint32_t i = 0;
              i < v->memory.memoryTypeCount && result == VK_ERROR_OUT_OF_DEVICE_MEMORY; i++) {
             const VkMemoryType *type = &v->memory.memoryTypes[i];
-            if (!(needs.memoryTypeBits >> i & 1) || (type->propertyFlags & *wanted) != *wanted ||
+            if (!(needs.memoryTypeBits >> i & 1) ||
+                (type->propertyFlags & (*wanted | NEVER)) != *wanted ||
                 needs.size > v->memory.memoryHeaps[type->heapIndex].size)
                 continue;
             needs.memoryTypeBits ^= 1U << i;
@@ -45,6 +51,11 @@ sw_status sw_create_buffer(const sw_vulkan *v, VkDeviceSize bytes, VkBufferUsage
         .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = bytes, .usage = usage};
     VkDevice device = v->native.device;
     *b = (sw_vulkan_buffer){.bytes = bytes};
+    if (bytes > v->largest_buffer)
+        return SW_FAIL(error, SW_OUT_OF_MEMORY,
+                       "%" PRIu64 " bytes is more than the %" PRIu64
+                       " that the device allows one buffer",
+                       (uint64_t)bytes, (uint64_t)v->largest_buffer);
     VkResult result = SW_CREATE(v, Buffer, &about, &b->buffer);
     if (!result) result = allocate_memory(v, use, b);
     if (!result) result = v->vk.BindBufferMemory(device, b->buffer, b->memory, 0);

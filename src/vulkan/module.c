@@ -36,11 +36,11 @@ static void lower_limits(VkPhysicalDeviceLimits *l) {
 }
 
 static void describe(sw_vulkan *v, bool minimal) {
-    v->vk.GetPhysicalDeviceProperties(v->native.physical_device, &v->properties);
     v->vk.GetPhysicalDeviceMemoryProperties(v->native.physical_device, &v->memory);
     VkPhysicalDeviceLimits *l = &v->properties.limits;
     if (minimal) lower_limits(l);
-    if (l->minStorageBufferOffsetAlignment < 4) l->minStorageBufferOffsetAlignment = 4;
+    if (l->minStorageBufferOffsetAlignment < SW_CHUNK_BYTES)
+        l->minStorageBufferOffsetAlignment = SW_CHUNK_BYTES;
     const bool software = v->properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
     v->gpu.limits = (sw_gpu_limits){
         /* A binding starts at an aligned offset, and ends on a whole word. */
@@ -56,12 +56,39 @@ static void describe(sw_vulkan *v, bool minimal) {
 
         /* On a CPU, a load costs many products. */
         .load_cost = software ? 24 : 8,
-        .shared_load_cost = software ? 16 : 1};
-    snprintf(v->gpu.device.description, sizeof v->gpu.device.description, "Vulkan, %.150s%s%s",
+        .shared_load_cost = software ? 16 : 1,
+        /* The least that real cards are known to gain. */
+        .matrix_rate = software ? 0.5 : 2};
+    sw_read_capabilities(v);
+    char missing[128];
+    sw_list_missing_features(v, minimal, missing, sizeof missing);
+    snprintf(v->gpu.device.description, sizeof v->gpu.device.description, "Vulkan, %.70s%s%s%s",
              v->properties.deviceName, software ? ", a software device" : "",
-             minimal ? ", held to the minimum limits" : "");
-    snprintf(v->gpu.key, sizeof v->gpu.key, "vulkan-%x-%x", v->properties.vendorID,
-             v->properties.deviceID);
+             minimal ? ", held to the minimum limits" : "", missing);
+    snprintf(v->gpu.device.former_key, sizeof v->gpu.device.former_key, "vulkan-%x-%x",
+             v->properties.vendorID, v->properties.deviceID);
+    snprintf(v->gpu.key, sizeof v->gpu.key, "%s-%u", v->gpu.device.former_key, v->driver);
+    v->gpu.device.features = v->native.tries_out ? SW_UNPROVEN | SW_MAY_SKIP_PROOF : 0;
+}
+
+static sw_status check_native(sw_vulkan *v, sw_error *error) {
+    const sw_vulkan_device *n = &v->native;
+    if (n->api_version && n->api_version < VK_API_VERSION_1_1)
+        return SW_FAIL(error, SW_UNSUPPORTED,
+                       "native: the instance's api_version must be 1.1 or later");
+    if (n->features & ~(uint32_t)(SW_VULKAN_INTEGER_DOT_PRODUCT | SW_VULKAN_COOPERATIVE_MATRIX))
+        return SW_FAIL(error, SW_UNSUPPORTED, "native: features has a bit that this version lacks");
+    if (n->tries_out && !n->queue)
+        return SW_FAIL(error, SW_INVALID, "native: tries_out needs a queue");
+    if (n->features && (n->api_version < SW_VULKAN_1_3 || !n->storage_16_bit))
+        return SW_FAIL(error, SW_INVALID,
+                       "native: features need storage_16_bit, and an api_version of 1.3 or later");
+    const sw_status status = sw_bind_vulkan(&v->vk, n, error);
+    if (status) return status;
+    v->vk.GetPhysicalDeviceProperties(n->physical_device, &v->properties);
+    return v->properties.apiVersion < VK_API_VERSION_1_1
+               ? SW_FAIL(error, SW_UNSUPPORTED, "native: the physical_device lacks Vulkan 1.1")
+               : SW_OK;
 }
 
 static sw_status connect(sw_vulkan *v, int index, const void *native, bool minimal,
@@ -75,8 +102,7 @@ static sw_status connect(sw_vulkan *v, int index, const void *native, bool minim
                        "device's number");
     if (!n->get_instance_proc_addr) status = sw_find_loader(&n->get_instance_proc_addr, error);
     if (status) return status;
-    return native ? sw_bind_vulkan(&v->vk, n, error)
-                  : sw_create_own_device(v, index, minimal, error);
+    return native ? check_native(v, error) : sw_create_own_device(v, index, minimal, error);
 }
 
 static sw_status open_device(int index, const void *native, sw_device **device, sw_error *error) {
@@ -91,6 +117,7 @@ static sw_status open_device(int index, const void *native, sw_device **device, 
                                  .release = sw_vulkan_release,
                                  .copy = sw_vulkan_copy,
                                  .close = close_device},
+                      .cost_factors = sw_vulkan_cost_factors,
                       .load = sw_vulkan_load,
                       .unload = sw_vulkan_unload,
                       .run = sw_vulkan_run};

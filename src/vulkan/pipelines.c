@@ -1,5 +1,6 @@
 /* Compiling a plan's launches. Small ones share pipelines that read their specialization constants
  * at run time, and a large one gets a pipeline with them compiled in. */
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,11 +10,11 @@
 
 /* The words are in the order of the shader's constants. */
 typedef struct {
-    uint32_t config[SW_CONFIG_WORDS], spec[SW_SPECS], shared_words;
+    uint32_t config[SW_CONFIG_WORDS], spec[SW_SPECS], shared_words, matrix_sizes[3], unused;
     const sw_gpu_code *code;
 } recipe;
 
-_Static_assert(offsetof(recipe, code) == sizeof(uint32_t[SW_CONFIG_WORDS + SW_SPECS + 1]),
+_Static_assert(offsetof(recipe, code) == offsetof(recipe, unused) + sizeof(uint32_t),
                "recipes are compared as bytes, so they must have no padding");
 
 struct sw_kept_pipeline {
@@ -23,7 +24,7 @@ struct sw_kept_pipeline {
 };
 
 enum {
-    CONSTANTS = SW_CONFIG_WORDS + SW_SPECS + 1,
+    CONSTANTS = offsetof(recipe, unused) / sizeof(uint32_t),
     BINDINGS = SW_VULKAN_UNIFORM_BUFFERS + SW_VULKAN_STORAGE_BUFFERS
 };
 
@@ -57,13 +58,19 @@ void sw_stop_pipelines(sw_vulkan *v) {
         v->pipelines = kept->next;
         v->vk.DestroyPipeline(device, kept->pipeline, NULL);
     }
+    if (v->compiled > v->compiled_at_save) sw_save_cache(v);
     v->vk.DestroyPipelineCache(device, v->cache, NULL);
     v->vk.DestroyPipelineLayout(device, v->layout, NULL);
     v->vk.DestroyDescriptorSetLayout(device, v->set_layout, NULL);
 }
 
-static recipe recipe_for(const sw_launch *launch, bool fast) {
+/* An `alignment` of 0 asks for the general pipeline. A halo kernel's shared memory depends on the
+ * problem, so there it is all that the device has, and one pipeline serves them all. */
+static recipe recipe_for(const sw_vulkan *v, const sw_launch *launch, uint32_t alignment) {
+    const bool fast = alignment;
     recipe r = {.shared_words = launch->shared_words, .code = launch->code};
+    if (!fast && launch->parameters.halo.slots) r.shared_words = v->gpu.limits.shared_bytes / 4;
+    memcpy(r.matrix_sizes, v->matrix_sizes, sizeof r.matrix_sizes);
     const uint32_t *given = launch->parameters.contraction.spec;
     memcpy(r.config, launch->config, sizeof r.config);
     for (int i = 0; i < SW_SPECS; i++) r.spec[i] = fast ? given[i] : SW_ANY;
@@ -73,12 +80,14 @@ static recipe recipe_for(const sw_launch *launch, bool fast) {
         r.spec[SW_AT_IDS] = SW_GPU_ABSENT;
         r.spec[SW_AT_W] = SW_ANY_ELEMENT;
     }
-    r.spec[SW_SPEC_ALIGNED] = fast;
+    r.spec[SW_SPEC_ALIGNED] = alignment;
     return r;
 }
 
 static VkResult compile(sw_vulkan *v, const recipe *r, VkPipeline *pipeline) {
-    const sw_spirv *spirv = v->gpu.limits.few_bindings ? &r->code->minimal : &r->code->full;
+    const sw_spirv *spirv = r->code->forms;
+    while (spirv->features & ~v->features) spirv++;
+    assert(spirv->words);
     const VkShaderModuleCreateInfo code = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                            .codeSize = spirv->bytes,
                                            .pCode = spirv->words};
@@ -87,7 +96,7 @@ static VkResult compile(sw_vulkan *v, const recipe *r, VkPipeline *pipeline) {
     if (result) return result;
     VkSpecializationMapEntry entries[CONSTANTS];
     for (uint32_t i = 0; i < CONSTANTS; i++) entries[i] = (VkSpecializationMapEntry){i, 4 * i, 4};
-    const VkComputePipelineCreateInfo about = {
+    VkComputePipelineCreateInfo about = {
         .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
         .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
                   .stage = VK_SHADER_STAGE_COMPUTE_BIT,
@@ -95,14 +104,24 @@ static VkResult compile(sw_vulkan *v, const recipe *r, VkPipeline *pipeline) {
                   .pName = "main",
                   .pSpecializationInfo = &(VkSpecializationInfo){CONSTANTS, entries, sizeof *r, r}},
         .layout = v->layout};
+#if SW_BUILT_FEATURES & 8
+    /* A matrix is spread over a whole subgroup, and the workgroup is four of those. */
+    const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroup = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
+        .requiredSubgroupSize = v->gpu.limits.subgroup};
+    if (spirv->features & SW_WITH_MATRICES) {
+        about.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+        about.stage.pNext = v->sets_subgroup_size ? &subgroup : NULL;
+    }
+#endif
     result = v->vk.CreateComputePipelines(v->native.device, v->cache, 1, &about, NULL, pipeline);
     v->vk.DestroyShaderModule(v->native.device, shader, NULL);
     return result;
 }
 
-static VkResult pipeline_for(sw_vulkan *v, const sw_launch *launch, bool fast,
+static VkResult pipeline_for(sw_vulkan *v, const sw_launch *launch, uint32_t alignment,
                              VkPipeline *pipeline) {
-    const recipe r = recipe_for(launch, fast);
+    const recipe r = recipe_for(v, launch, alignment);
     struct sw_kept_pipeline *kept = v->pipelines;
     while (kept && memcmp(&kept->recipe, &r, sizeof r) != 0) kept = kept->next;
     if (kept) {
@@ -117,19 +136,25 @@ static VkResult pipeline_for(sw_vulkan *v, const sw_launch *launch, bool fast,
     }
     *kept = (struct sw_kept_pipeline){v->pipelines, r, *pipeline};
     v->pipelines = kept;
+    v->compiled++;
     return VK_SUCCESS;
 }
 
+/* The cache's file is written whole, so that is done when the pipelines have doubled, and at the
+ * end.
+ */
 static VkResult compile_all(sw_vulkan *v, const sw_launch *launches, int count, sw_pipelines *p) {
-    const struct sw_kept_pipeline *before = v->pipelines;
     VkResult result = VK_SUCCESS;
     for (int i = 0; i < count && !result; i++) {
-        bool fast = launches[i].large;
-        for (int o = 0; o < SW_GPU_OPERANDS; o++) fast = fast && launches[i].operand[o].alignment;
-        result = pipeline_for(v, &launches[i], false, &p[i].general);
-        if (!result && fast) result = pipeline_for(v, &launches[i], true, &p[i].fast);
+        /* The caller's pointers are expected to be aligned. */
+        uint64_t offsets[SW_GPU_OPERANDS];
+        for (int o = 0; o < SW_GPU_OPERANDS; o++) offsets[o] = (uint64_t)launches[i].operand[o].low;
+        p[i].alignment = launches[i].large ? sw_alignment_at(&launches[i], offsets) : 0;
+        result = pipeline_for(v, &launches[i], 0, &p[i].general);
+        if (!result && p[i].alignment)
+            result = pipeline_for(v, &launches[i], p[i].alignment, &p[i].fast);
     }
-    if (v->pipelines != before) sw_save_cache(v);
+    if (v->compiled > 2 * v->compiled_at_save) sw_save_cache(v);
     return result;
 }
 

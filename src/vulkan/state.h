@@ -12,6 +12,8 @@
 
 enum { SW_OWN_SETS = 256, SW_UNIFORM_BYTES = SW_CODEBOOKS_AT + 4 * SW_CODEBOOK_WORDS };
 
+#define SW_VULKAN_1_3 (1U << 22 | 3U << 12) /* which older headers lack */
+
 /* The last two are mapped. */
 typedef enum { SW_OPERANDS, SW_STAGING, SW_PARAMETERS } sw_memory_use;
 
@@ -29,6 +31,11 @@ typedef struct {
     bool owned; /* the instance and device are ours */
     VkPhysicalDeviceProperties properties;
     VkPhysicalDeviceMemoryProperties memory;
+    VkDeviceSize largest_buffer;
+    uint32_t driver;          /* a VkDriverId, or 0 if the device does not say */
+    uint32_t features;        /* that shaders may use, as spirv.h numbers them */
+    uint32_t matrix_sizes[3]; /* M, N and K */
+    bool sets_subgroup_size;
 
     pthread_mutex_t buffers_lock;
     sw_vulkan_buffer *buffers;
@@ -40,6 +47,7 @@ typedef struct {
     VkPipelineLayout layout;
     VkPipelineCache cache;
     size_t saved_bytes;
+    int compiled, compiled_at_save; /* pipelines */
     struct sw_kept_pipeline *pipelines;
 
     pthread_mutex_t queue_lock;
@@ -52,9 +60,9 @@ typedef struct {
     sw_vulkan_buffer staging;
 } sw_vulkan;
 
-/* `general` also takes misaligned operands. */
 typedef struct {
     VkPipeline fast, general;
+    uint32_t alignment; /* that `fast` needs, as SW_SPEC_ALIGNED. `general` needs none. */
 } sw_pipelines;
 
 struct sw_program {
@@ -73,6 +81,13 @@ static inline VkResult sw_null_on_failure(VkResult result, void *handle) {
 
 /* instance.c */
 sw_status sw_create_own_device(sw_vulkan *v, int index, bool minimal, sw_error *error);
+
+/* features.c. The first gives the public bits that a device could be created with. The second
+ * settles those that shaders use, and the third says why the others are not. */
+uint32_t sw_offered_features(sw_vulkan *v);
+void sw_read_capabilities(sw_vulkan *v);
+void sw_list_missing_features(const sw_vulkan *v, bool minimal, char *text, size_t size);
+bool sw_has_extension(const sw_vulkan *v, const char *name);
 
 /* memory.c */
 sw_status sw_create_buffer(const sw_vulkan *v, VkDeviceSize bytes, VkBufferUsageFlags usage,
@@ -93,6 +108,7 @@ void sw_vulkan_unload(sw_gpu *gpu, sw_program *program);
 
 /* solvers.c */
 extern const sw_solver *const sw_vulkan_solvers[];
+extern const sw_cost_factor sw_vulkan_cost_factors[];
 
 /* cache.c. A file that cannot be read or written is no error. */
 VkResult sw_open_cache(sw_vulkan *v);

@@ -40,6 +40,37 @@ TEST_KERNEL(matrix_loads) {
     for (uint i = 0; i < 4; i++) y[4 * thread + i] = words[i];
 }
 
+TEST_KERNEL(transposed_loads) {
+    uint *room = dynamic_shared_memory(), words[4];
+    for (uint i = 4 * thread; i < WORDS; i += 4 * WARP)
+        store_shared(room + i, load_constant<chunk>(x + i));
+    barrier();
+    ldmatrix_x4<true>(words, room + 4 * (thread * 37 % 256));
+    for (uint i = 0; i < 4; i++) y[4 * thread + i] = words[i];
+}
+
+TEST_KERNEL(bytes) {
+    const uint *own =
+        (const uint *)step_pointer(uintptr_t(x + 4 * WARP), -16 * int64_t(thread + 1));
+    y[4 * thread] = pick_bytes(own[0], own[1], own[2] >> 16);
+    y[4 * thread + 1] = funnel_shift(own[0], own[1], thread);
+    y[4 * thread + 2] = uint(dot_product(own[0], own[1], int(own[2] >> 8)));
+    y[4 * thread + 3] = load_constant<uint8_t>((const char *)own + 3) << 16 |
+                        load_constant<uint16_t>((const char *)own + 6);
+}
+
+template <bool HALF> static FUNCTION void multiply_bytes(const uint *x, uint *y, uint thread) {
+    const uint *own = x + 7 * thread, a[4] = {own[0], own[1], own[2], own[3]};
+    uint d[4];
+    if (HALF) mma_bytes_half(d, a[0], a[1], own[4], own[6] >> 2);
+    else mma_bytes(d, a, own[4], own[5], own[6] >> 2);
+    UNROLLED
+    for (uint i = 0; i < 4; i++) y[4 * thread + i] = d[i];
+}
+
+TEST_KERNEL(mma_32_bytes) { multiply_bytes<false>(x, y, thread); }
+TEST_KERNEL(mma_16_bytes) { multiply_bytes<true>(x, y, thread); }
+
 /* Small integers, whose sums are exact however they are rounded. */
 template <uint TYPE> static FUNCTION void multiply_integers(const uint *x, uint *y, uint thread) {
     uint words[6];
@@ -76,5 +107,6 @@ template <class Kernel> static bool show(const char *name, Kernel *kernel) {
 
 int main() {
     return !(SHOW(shuffles) && SHOW(conversions) && SHOW(async_copies) && SHOW(matrix_loads) &&
-             SHOW(mma_f16) && SHOW(mma_bf16) && SHOW(mma_tf32));
+             SHOW(mma_f16) && SHOW(mma_bf16) && SHOW(mma_tf32) && SHOW(transposed_loads) &&
+             SHOW(bytes) && SHOW(mma_32_bytes) && SHOW(mma_16_bytes));
 }

@@ -20,7 +20,8 @@ static int check_instances(const sw_gpu_code *code) {
         for (int i = 0; i < SW_SPECS; i++)
             launch.parameters.contraction.spec[i] =
                 instance->spec[i] == SW_ANY_ELEMENT ? SW_GPU_BF16 : instance->spec[i];
-        assert_ptr_equal(sw_instance_for(&launch, true), instance);
+        const uint32_t needed = instance->spec[SW_SPEC_ALIGNED];
+        assert_ptr_equal(sw_instance_for(&launch, needed == SW_ANY ? 0 : needed), instance);
     }
     return count;
 }

@@ -6,11 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <stridewise/vulkan.h>
-
 #include "../library/fixture.h"
+#include "own_device.h"
 
-enum { SKIPPED = 77, ALIGNMENT = 256, BYTES = 1 << 20 };
+enum { ALIGNMENT = 256, BYTES = 1 << 20 };
 
 static sw_vulkan_device native = {.size = sizeof native};
 static VkResult allocation_result, submission_result;
@@ -71,27 +70,6 @@ static PFN_vkVoidFunction load(VkInstance instance, const char *name) {
            : !strcmp(name, "vkQueueSubmit")               ? (PFN_vkVoidFunction)submit
            : !strcmp(name, "vkCreatePipelineCache")       ? (PFN_vkVoidFunction)create_cache
                                                           : vkGetInstanceProcAddr(instance, name);
-}
-
-static int open_device(void) {
-    const VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
-                                           .apiVersion = VK_API_VERSION_1_1};
-    const VkInstanceCreateInfo instance = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
-                                           .pApplicationInfo = &application};
-    const VkDeviceQueueCreateInfo queue = {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-                                           .queueCount = 1,
-                                           .pQueuePriorities = &(float){1}};
-    const VkDeviceCreateInfo device = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-                                       .queueCreateInfoCount = 1,
-                                       .pQueueCreateInfos = &queue};
-    uint32_t count = 1;
-    if (vkCreateInstance(&instance, NULL, &native.instance) ||
-        vkEnumeratePhysicalDevices(native.instance, &count, &native.physical_device) < 0 ||
-        !count || vkCreateDevice(native.physical_device, &device, NULL, &native.device))
-        return 0;
-    vkGetDeviceQueue(native.device, 0, 0, &native.queue);
-    native.get_instance_proc_addr = load;
-    return 1;
 }
 
 /* A convolution whose operands lie in one buffer. */
@@ -277,11 +255,10 @@ static void each_creation_may_fail(void **state) {
 
 static void the_pipeline_cache_is_read_back_unless_damaged(void **state) {
     (void)state;
-    VkPhysicalDeviceProperties p;
-    char path[1024];
-    vkGetPhysicalDeviceProperties(native.physical_device, &p);
-    snprintf(path, sizeof path, "%s/stridewise/vulkan-%x-%x.cache", getenv("XDG_CACHE_HOME"),
-             p.vendorID, p.deviceID);
+    const char *path = "test_vulkan.cache";
+    setenv("STRIDEWISE_VULKAN_CACHE", path, 1);
+    scene first = make_scene(&native);
+    free_scene(&first);
     for (int damaged = 0; damaged < 2; damaged++) {
         FILE *file = fopen(path, "ab");
         assert_non_null(file);
@@ -291,6 +268,7 @@ static void the_pipeline_cache_is_read_back_unless_damaged(void **state) {
         assert_int_equal(cache_bytes_given == 0, damaged);
         free_scene(&s);
     }
+    unsetenv("STRIDEWISE_VULKAN_CACHE");
 }
 
 static void count_right(void *user, const sw_timing *timing) {
@@ -351,7 +329,8 @@ static void the_validation_layer_is_there(void **state) {
 }
 
 int main(void) {
-    if (!open_device()) return SKIPPED;
+    if (!open_own_device(&native, VK_API_VERSION_1_1, NULL)) return SKIPPED;
+    native.get_instance_proc_addr = load;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_records_into_the_callers_commands_and_buffer),
         cmocka_unit_test(the_validation_layer_is_there),
@@ -362,7 +341,6 @@ int main(void) {
         cmocka_unit_test(a_bad_id_gives_a_row_of_nan),
     };
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);
-    vkDestroyDevice(native.device, NULL);
-    vkDestroyInstance(native.instance, NULL);
+    close_own_device(&native);
     return failed;
 }

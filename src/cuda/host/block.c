@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cuda/host/counts.h"
 #include "cuda/host/fiber.h"
 
 enum { MAX_COPIES = 96, FINISHED = 0 };
@@ -110,6 +111,7 @@ static void run_warp(unsigned first) {
         lane_step = 2 * random_below(SW_WARP / 2) + 1;
         lanes_left = SW_WARP;
         sw_switch_fiber(&scheduler, &threads[sw_host_now.thread].fiber);
+        if (sw_host_now.counts) sw_count_conflicts();
         if (!are_together(first, SW_WARP, 1) || !threads[first].instruction) return;
         threads[first].instruction(operands);
     }
@@ -118,7 +120,9 @@ static void run_warp(unsigned first) {
 static void run_block(void) {
     const unsigned warps = running->threads / SW_WARP;
     memset(sw_host_now.shared, SW_POISON, sw_host_now.shared_bytes);
+    if (sw_host_now.counts) sw_count_block();
     do {
+        if (sw_host_now.counts) sw_count_interval();
         const unsigned first = random_below(warps), step = random_below(2) ? 1 : warps - 1;
         for (unsigned i = 0; i < warps && !broken_rule; i++)
             run_warp((first + i * step) % warps * SW_WARP);
@@ -135,11 +139,14 @@ bool sw_run_blocks(const struct sw_host_launch *launch, char *message, size_t si
     const bool ready = started_threads >= launch->threads &&
                        !posix_memalign((void **)&sw_host_now.shared, 16, launch->shared_bytes);
     broken_rule = ready ? NULL : "no memory";
-    /* Backwards, since no block may count on an earlier one. */
-    for (sw_host_now.block = launch->blocks; sw_host_now.block && !broken_rule;) {
-        sw_host_now.block--;
+    const unsigned blocks = sw_begin_counts(launch);
+    /* Backwards, since no block may count on an earlier one. A sample is spread evenly. */
+    for (unsigned i = blocks; i && !broken_rule; i--) {
+        sw_host_now.block =
+            (unsigned)((2 * (uint64_t)i - 1) * launch->blocks / (2 * (uint64_t)blocks));
         run_block();
     }
+    sw_end_counts();
     free(sw_host_now.shared);
     if (!broken_rule) return true;
     snprintf(message, size, "%s, in thread %u of block %u", broken_rule, sw_host_now.thread,

@@ -30,6 +30,7 @@ extern struct sw_host_place {
     unsigned block, thread;
     unsigned *shared;
     size_t shared_bytes;
+    bool counts; /* see counts.h */
 } sw_host_now;
 
 /* Runs once the whole warp has come, on each lane's operands. */

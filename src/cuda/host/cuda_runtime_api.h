@@ -43,6 +43,8 @@ typedef double *cudaEvent_t;
 /* For cudaErrorLaunchFailure, the rule that the kernel broke. */
 const char *cudaGetErrorString(cudaError_t error);
 
+#define CUDART_VERSION 13000
+cudaError_t cudaDriverGetVersion(int *version);
 cudaError_t cudaGetDeviceCount(int *count);
 cudaError_t cudaGetDevice(int *device);
 cudaError_t cudaSetDevice(int device);

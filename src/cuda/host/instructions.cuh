@@ -8,8 +8,10 @@
 
 #include "core/floats.h"
 #include "cuda/host/block.h"
+#include "cuda/host/counts.h"
 
 #define FUNCTION inline
+#define INLINED
 #define CONSTANT constexpr
 #define TABLE static const
 #define UNROLLED
@@ -47,6 +49,49 @@ template <class T> inline void store_as(void *at, T value) {
 
 template <class T> inline T load_constant(const void *at) { return load_as<T>(at); }
 
+inline void count_load(uint operand, const void *at, size_t bytes) {
+    if (sw_host_now.counts) sw_count_load(operand, at, bytes);
+}
+
+inline void access_shared(const void *at, size_t bytes, int kind) {
+    require_shared(at, bytes);
+    if (sw_host_now.counts) sw_count_shared(at, bytes, kind);
+}
+
+template <class T> inline T load_shared(const uint *at) {
+    access_shared(at, sizeof(T), sizeof(T) == sizeof(chunk) ? SW_CHUNK_READS : SW_WORD_READS);
+    return load_as<T>(at);
+}
+
+template <class T> inline void store_shared(uint *at, T value) {
+    access_shared(at, sizeof value,
+                  sizeof value == sizeof(chunk) ? SW_CHUNK_WRITES : SW_WORD_WRITES);
+    store_as(at, value);
+}
+
+template <uint NUMBER> inline void mark_loop() {}
+
+inline uintptr_t step_pointer(uintptr_t at, int64_t gap) { return at + uintptr_t(gap); }
+
+inline uint funnel_shift(uint low, uint high, uint bits) {
+    return uint((uint64_t(high) << 32 | low) >> bits % 32);
+}
+
+/* A selector's top bit fills the byte with the sign of the one that it picks. */
+inline uint pick_bytes(uint low, uint high, uint selectors) {
+    uint picked = 0;
+    for (uint i = 0; i < 4; i++, selectors >>= 4) {
+        const uint byte = uint((uint64_t(high) << 32 | low) >> selectors % 8 * 8) & 255;
+        picked |= (selectors & 8 ? (byte >> 7) * 255 : byte) << 8 * i;
+    }
+    return picked;
+}
+
+inline int dot_product(uint a, uint b, int sum) {
+    for (uint i = 0; i < 32; i += 8) sum = int(uint(sum) + uint(int8_t(a >> i) * int8_t(b >> i)));
+    return sum;
+}
+
 inline uint thread_index() { return sw_host_now.thread; }
 inline uint workgroup_index() { return sw_host_now.block; }
 inline uint *dynamic_shared_memory() { return sw_host_now.shared; }
@@ -67,7 +112,7 @@ inline uint round_to_tf32(uint bits) {
 }
 
 template <uint BYTES> inline void cp_async(uint *to, const char *from, bool wanted) {
-    require_shared(to, BYTES);
+    access_shared(to, BYTES, BYTES == sizeof(chunk) ? SW_CHUNK_WRITES : SW_WORD_WRITES);
     require_aligned(from, BYTES);
     sw_host_copy_async(to, wanted ? from : nullptr, BYTES);
 }
@@ -101,20 +146,28 @@ inline uint shuffle_xor(uint value, uint lanes, CALLER) {
     return own.result;
 }
 
-/* Lane 8 m + r names row r of matrix m. Lane 4 r + i gets word i of that row. */
-struct loading {
+/* Lane 8 m + r names row r of matrix m. Lane 4 r + i gets word i of that row, or if it is
+ * transposed the 16-bit entries r of rows 2 i and 2 i + 1. */
+template <bool TRANSPOSED> struct loading {
     const uint *row;
     uint *words;
     static void in_warp(loading *const *lanes) {
         for (uint lane = 0; lane < WARP; lane++)
-            for (uint m = 0; m < 4; m++)
-                lanes[lane]->words[m] = lanes[8 * m + lane / 4]->row[lane % 4];
+            for (uint m = 0; m < 4; m++) {
+                const uint r = lane / 4, i = lane % 4;
+                const auto entry = [&](uint from) {
+                    return lanes[8 * m + from]->row[r / 2] >> r % 2 * 16 & 0xffff;
+                };
+                lanes[lane]->words[m] =
+                    TRANSPOSED ? entry(2 * i) | entry(2 * i + 1) << 16 : lanes[8 * m + r]->row[i];
+            }
     }
 };
 
+template <bool TRANSPOSED = false>
 inline void ldmatrix_x4(uint (&words)[4], const uint *own_chunk, CALLER) {
-    require_shared(own_chunk, sizeof(chunk));
-    loading own = {own_chunk, words};
+    access_shared(own_chunk, sizeof(chunk), SW_MATRIX_READS);
+    loading<TRANSPOSED> own = {own_chunk, words};
     join_warp(own, line);
 }
 
@@ -161,6 +214,44 @@ template <uint TYPE> struct multiplying {
 template <uint TYPE>
 inline void mma_sync(float (&c)[4], const uint (&a)[4], uint b0, uint b1, CALLER) {
     multiplying<TYPE> own = {c, a, {b0, b1}};
+    join_warp(own, line);
+}
+
+/* Lane 4 g + t has word t of each chunk of A's rows g and g + 8, and of B's column g. Its results
+ * are those rows' columns 2 t and 2 t + 1. */
+template <uint CHUNKS> struct multiplying_bytes {
+    uint *d;
+    uint a[2 * CHUNKS], b[CHUNKS], start;
+
+    static void in_warp(multiplying_bytes *const *lanes) {
+        int16_t a[16][16 * CHUNKS], b[8][16 * CHUNKS];
+        for (uint lane = 0; lane < WARP; lane++)
+            for (uint i = 0; i < 4 * CHUNKS; i++) {
+                const uint c = i / 4, k = 16 * c + lane % 4 * 4 + i % 4, bit = i % 4 * 8;
+                const auto widened = [&](uint word) {
+                    return int16_t(((word >> bit & 255) ^ 128) - 128);
+                };
+                a[lane / 4][k] = widened(lanes[lane]->a[2 * c]);
+                a[lane / 4 + 8][k] = widened(lanes[lane]->a[2 * c + 1]);
+                b[lane / 4][k] = widened(lanes[lane]->b[c]);
+            }
+        for (uint lane = 0; lane < WARP; lane++)
+            for (uint i = 0; i < 4; i++) {
+                int sum = 0;
+                for (uint k = 0; k < 16 * CHUNKS; k++)
+                    sum += a[lane / 4 + i / 2 * 8][k] * b[lane % 4 * 2 + i % 2][k];
+                lanes[lane]->d[i] = lanes[lane]->start + uint(sum);
+            }
+    }
+};
+
+inline void mma_bytes(uint (&d)[4], const uint (&a)[4], uint b0, uint b1, uint start, CALLER) {
+    multiplying_bytes<2> own = {d, {a[0], a[1], a[2], a[3]}, {b0, b1}, start};
+    join_warp(own, line);
+}
+
+inline void mma_bytes_half(uint (&d)[4], uint a0, uint a1, uint b, uint start, CALLER) {
+    multiplying_bytes<1> own = {d, {a0, a1}, {b}, start};
     join_warp(own, line);
 }
 

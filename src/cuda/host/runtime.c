@@ -7,10 +7,11 @@
 #include <time.h>
 
 #include "cuda/host/block.h"
+#include "cuda/host/counts.h"
 #include "cuda/host/cuda_runtime_api.h"
 
 enum { USUAL_SHARED_BYTES = 48 << 10, MAX_SHARED_BYTES = 99 << 10, MAX_KERNELS = 256 };
-enum { MULTIPROCESSORS = 16, ALLOCATION_ALIGNMENT = 256 };
+enum { ALLOCATION_ALIGNMENT = 256 };
 
 struct sw_host_stream {
     struct sw_host_launch *captured, **end; /* `end` is NULL unless it is capturing */
@@ -46,6 +47,11 @@ cudaError_t cudaGetDeviceCount(int *count) {
     return *count ? cudaSuccess : cudaErrorNoDevice;
 }
 
+cudaError_t cudaDriverGetVersion(int *version) {
+    *version = CUDART_VERSION;
+    return cudaSuccess;
+}
+
 cudaError_t cudaGetDevice(int *device) {
     *device = 0;
     return cudaSuccess;
@@ -55,7 +61,7 @@ cudaError_t cudaSetDevice(int device) { return device ? cudaErrorInvalidValue : 
 
 cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int device) {
     *properties = (struct cudaDeviceProp){
-        "emulated on the CPU", 8, 6, MULTIPROCESSORS, SW_MAX_THREADS, MAX_SHARED_BYTES};
+        "emulated on the CPU", 8, 6, sw_host_multiprocessors, SW_MAX_THREADS, MAX_SHARED_BYTES};
     return cudaSetDevice(device);
 }
 

@@ -25,8 +25,6 @@
  *
  * The functions that this file does not define come with members.cuh: coordinates and
  * specialization from gpu/prelude, which Vulkan shares, and PTX from prelude/instructions.cuh. */
-#include <string.h>
-
 #include "cuda/prelude/instance.cuh"
 
 extern "C" {
@@ -38,11 +36,6 @@ namespace {
 
 /* The words of a config. ELEMENT is SW_GPU_F32, SW_GPU_F16, SW_GPU_BF16 or SW_GPU_TF32. */
 enum { CONFIG_THREADS, CONFIG_TILE_M, CONFIG_TILE_N, CONFIG_ELEMENT };
-
-struct own_parameters {
-    /* By operand: its K lies in contiguous runs of 16 bytes, which all other steps keep aligned. */
-    uint32_t has_whole_chunks[2];
-};
 
 /* Shared memory, in words. A line has four chunks of 16 bytes. A fifth, unused, puts the chunks of
  * any eight neighbouring lines on different banks, which is what one ldmatrix matrix reads. */
@@ -138,7 +131,7 @@ template <class Config, class Spec> struct pipelined_gemm {
     }
 
     template <uint OPERAND, uint BYTES> FUNCTION void copy_from(uint *to, source from) {
-        cp_async<BYTES>(to, locate(OPERAND, from.wanted ? from.address : 0, BYTES), from.wanted);
+        copy_async<BYTES>(to, OPERAND, from.address, from.wanted);
     }
 
     /* Eight elements of BYTES each, as 16-bit ones. cp.async moves no less than a word and converts
@@ -196,10 +189,8 @@ template <class Config, class Spec> struct pipelined_gemm {
         constexpr uint THREADS_PER_LINE = THREADS / LINES,
                        OWN_CHUNKS = LINE_CHUNKS / THREADS_PER_LINE;
         const uint type = spec(SW_SPEC_ALIGNED) != 0 ? type_of(OPERAND) : NO_FAST_TYPE;
-        const bool whole_chunks = (own<own_parameters>().has_whole_chunks[OPERAND] &
-                                   arguments.aligned_to_16[OPERAND]) != 0;
         uint *line = lines + l.line * LINE_PITCH;
-        if (type == STORED && whole_chunks) {
+        if (type == STORED && is_wide(OPERAND)) {
             UNROLLED
             for (uint i = 0, c = l.first_chunk; i < OWN_CHUNKS; i++, c += THREADS_PER_LINE)
                 copy_from<OPERAND, 16>(line + 4 * c, source_of<OPERAND>(l, step, c * CHUNK_K));
@@ -463,49 +454,10 @@ const char *check(sw_plan *plan, uint32_t *config) {
                                    config[CONFIG_TILE_M] == smallest_usable);
 }
 
-/* Tensor cores take the operands' own type if both are f16 or both bf16. Any other pair, f32 with
- * f32 too, must be rounded, to the first of f16, bf16 and tf32 that the policy allows. */
 const char *check_for_tensor_cores(sw_plan *plan, uint32_t *config) {
-    static const struct {
-        uint32_t element, permission;
-    } elements[] = {
-        {SW_GPU_F16, SW_POLICY_F16}, {SW_GPU_BF16, SW_POLICY_BF16}, {SW_GPU_TF32, SW_POLICY_TF32}};
-    const sw_problem_desc *problem = &plan->problem;
     if (const char *reason = check(plan, config)) return reason;
-    if (problem->x.type == problem->w.type && problem->x.type != SW_F32 && !problem->has_gate) {
-        config[CONFIG_ELEMENT] = problem->x.type == SW_F16 ? SW_GPU_F16 : SW_GPU_BF16;
-        return nullptr;
-    }
-    for (const auto &e : elements) {
-        config[CONFIG_ELEMENT] = e.element;
-        plan->roundings = problem->policy & e.permission;
-        if (plan->roundings) return nullptr;
-    }
-    return "x and w must both be f16 or bf16, or the policy must allow f16, bf16 or tf32";
-}
-
-double threads_per_output(const uint32_t *config) {
-    return double(config[CONFIG_THREADS]) / (config[CONFIG_TILE_M] * config[CONFIG_TILE_N]);
-}
-
-/* The first axes of K must be contiguous and move no bounded coordinate, so that a chunk is all
- * inside the image or all padding. Their run, and every other step, must be whole chunks. */
-bool has_whole_chunks(const sw_launch *launch, int operand) {
-    const uint32_t size = launch->operand[operand].alignment;
-    uint32_t run = size, other_steps = 0;
-    for (int d = 0; d < SW_DIMENSIONS; d++) {
-        const sw_dimension_parameters &dimension = launch->parameters.contraction.dimension[d];
-        bool contiguous = d == SW_GEMM_K;
-        for (uint32_t a = 0; a < dimension.rank; a++) {
-            const uint32_t *step = dimension.axis[a].step;
-            contiguous = contiguous && step[operand] == run;
-            for (int i = 0; i < SW_BOUNDED_AXES && operand == SW_AT_X; i++)
-                contiguous = contiguous && !step[SW_AT_INPUT + i];
-            if (contiguous) run *= dimension.axis[a].extent.value;
-            else other_steps |= step[operand];
-        }
-    }
-    return size && (other_steps | run) % sizeof(chunk) == 0;
+    return sw_choose_element(plan, SW_POLICY_F16 | SW_POLICY_BF16 | SW_POLICY_TF32,
+                             &config[CONFIG_ELEMENT]);
 }
 
 sw_gpu_schedule schedule(sw_launch *launch, const sw_gpu_limits *limits) {
@@ -514,27 +466,32 @@ sw_gpu_schedule schedule(sw_launch *launch, const sw_gpu_limits *limits) {
     sw_set_grid(launch, sw_tiles_of(sw_size_of(launch, SW_GEMM_M), tile_m),
                 sw_tiles_of(sw_size_of(launch, SW_GEMM_N), tile_n), sw_size_of(launch, SW_BATCH),
                 1);
-    const own_parameters own = {
-        {has_whole_chunks(launch, SW_AT_X), has_whole_chunks(launch, SW_AT_W)}};
-    memcpy(launch->parameters.own, &own, sizeof own);
 
     /* A thread's instructions. The constants come from instruction counts, not from timings. */
-    const double outputs = 1 / threads_per_output(config);
-    const double products_per_instruction = element == SW_GPU_F32    ? 0.9
-                                            : element == SW_GPU_TF32 ? 4
-                                                                     : 8;
-    const double loading = limits->load_cost * (tile_m + tile_n) / config[CONFIG_THREADS];
+    const auto loading_cost = [&](int operand) {
+        const uint32_t type = launch->parameters.contraction.spec[operand];
+        const bool wide = sw_allow_chunks(launch, operand, SW_GEMM_K, 1);
+        return limits->load_cost * (SW_CODE_HAS(type, SW_QUANTIZED) ? 3
+                                    : wide && type == element       ? 0.5
+                                                                    : 1.5);
+    };
+    const double outputs = 1 / sw_threads_per_tile_output(config);
+    const double loading =
+        (loading_cost(SW_AT_W) * tile_m + loading_cost(SW_AT_X) * tile_n) / config[CONFIG_THREADS];
     const double k =
         sw_tiles_of(launch->parameters.contraction.k_per_split, SW_USUAL_K_UNIT) * SW_USUAL_K_UNIT;
-    return {outputs * SW_EPILOGUE_COST / 4 + k * (outputs / products_per_instruction + loading), 1,
-            SW_USUAL_K_UNIT};
+    return {outputs * SW_EPILOGUE_COST / 4 + k * (outputs / sw_rate_of(limits, element) + loading),
+            1, SW_USUAL_K_UNIT};
 }
 
 constexpr int64_t MIN_K = 256, MAX_K = 8192;
-const sw_gpu_kernel fma_kernel = {&code,    check, shared_words, threads_per_output,
-                                  schedule, MIN_K, MAX_K};
-const sw_gpu_kernel mma_kernel = {
-    &code, check_for_tensor_cores, shared_words, threads_per_output, schedule, MIN_K, MAX_K};
+#define PIPELINED_KERNEL(check)                                                                    \
+    {                                                                                              \
+        &code, check, shared_words, sw_threads_per_tile_output, schedule, MIN_K, MAX_K, nullptr,   \
+            nullptr, false                                                                         \
+    }
+const sw_gpu_kernel fma_kernel = PIPELINED_KERNEL(check),
+                    mma_kernel = PIPELINED_KERNEL(check_for_tensor_cores);
 
 /* The element starts as f32, and check_for_tensor_cores replaces it for each problem. */
 template <const sw_gpu_kernel *KERNEL_OF, uint THREADS, uint TILE_M, uint TILE_N>

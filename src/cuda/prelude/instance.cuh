@@ -10,6 +10,14 @@
 /* The build already forbids reordering. */
 #define PRECISE
 
+/* An array that each thread has for the whole of its run. */
+#define PRIVATE(type, name, count) type name[count] = {};
+
+/* Runs a statement with `type`, w's, and `wide`, whether w has SW_WIDE. In an instance that has,
+ * the statement is compiled once for each type, so that a main loop in it makes no choices. */
+#define BY_TYPE_OF_W(with_floats, statement)                                                       \
+    by_type_of_w<with_floats>([&](uint type, bool wide) INLINED { statement; })
+
 TABLE uint codebook_words[SW_CODEBOOK_WORDS] = {
 #include "core/codebook_entries.h"
 };
@@ -34,14 +42,18 @@ template <uint WHICH, uint VALUE, uint... PAIRS> struct specialized<WHICH, VALUE
 template <uint... PAIRS> using in_floats = specialized<SW_SPEC_INTEGER_SUMS, 0, PAIRS...>;
 template <uint... PAIRS>
 using unquantized = specialized<SW_AT_W, SW_ANY_ELEMENT, SW_AT_IDS, SW_GPU_ABSENT, PAIRS...>;
+template <uint... PAIRS> using float_weights = unquantized<SW_SPEC_INTEGER_SUMS, 0, PAIRS...>;
 template <uint X, uint W, uint... PAIRS>
-using of_types = in_floats<SW_AT_X, X, SW_AT_W, W, SW_SPEC_ALIGNED, 1, PAIRS...>;
+using of_types = in_floats<SW_AT_X, X, SW_AT_W, W, SW_SPEC_ALIGNED, SW_ELEMENTS_ALIGNED, PAIRS...>;
+using wide_weights = in_floats<SW_SPEC_ALIGNED, SW_ELEMENTS_ALIGNED | SW_WIDE(SW_AT_W)>;
 
 /* The registers are shared out so that BLOCKS_PER_SM blocks fit on a multiprocessor. */
 template <class Kernel, uint BLOCKS_PER_SM>
 KERNEL(Kernel::THREADS, BLOCKS_PER_SM)
 void sw_kernel(KERNEL_ARGUMENTS arguments) {
-    Kernel{arguments, arguments.parameters.contraction, dynamic_shared_memory()}.run();
+    Kernel{arguments, arguments.parameters.contraction, arguments.parameters.halo,
+           dynamic_shared_memory()}
+        .run();
 }
 
 template <class Kernel, uint BLOCKS_PER_SM = 1> static sw_cuda_instance instance() {

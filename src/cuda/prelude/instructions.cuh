@@ -9,11 +9,7 @@
 typedef unsigned uint;
 constexpr uint WARP = 32;
 
-/* Not a type of any operand, but one that tensor cores multiply. */
-constexpr uint SW_GPU_TF32 = 254;
-
-/* 16 aligned bytes of shared memory. */
-struct alignas(16) chunk {
+struct alignas(SW_CHUNK_BYTES) chunk {
     uint word[4];
 };
 
@@ -22,6 +18,7 @@ struct alignas(16) chunk {
 #else
 
 #define FUNCTION __device__ __forceinline__
+#define INLINED __attribute__((always_inline))
 #define CONSTANT __host__ __device__ constexpr
 #define TABLE static __device__ const
 #define UNROLLED _Pragma("unroll")
@@ -35,6 +32,35 @@ FUNCTION uint multiply_high(uint a, uint b) { return __umulhi(a, b); }
 FUNCTION uint floatBitsToUint(float value) { return __float_as_uint(value); }
 FUNCTION float uintBitsToFloat(uint bits) { return __uint_as_float(bits); }
 FUNCTION void require(bool, const char *) {}
+FUNCTION void count_load(uint, const void *, size_t) {}
+
+/* Does nothing unless a profiler listens. It names the main loop that follows in the disassembly,
+ * for bench/instruction_counts.py. */
+template <uint NUMBER> FUNCTION void mark_loop() {
+    asm volatile("pmevent.mask %0;" ::"n"(NUMBER + 1));
+}
+
+/* Hidden from the compiler, which would work each pointer of a walk out afresh, at twice the cost.
+ */
+FUNCTION uintptr_t step_pointer(uintptr_t at, int64_t gap) {
+    asm volatile("add.s64 %0, %0, %1;" : "+l"(at) : "l"(gap));
+    return at;
+}
+
+/* The low word of high:low, shifted right by less than 32 bits. */
+FUNCTION uint funnel_shift(uint low, uint high, uint bits) {
+    return __funnelshift_r(low, high, bits);
+}
+
+/* Each of four nibbles picks one of the eight bytes, and must be below 8. */
+FUNCTION uint pick_bytes(uint low, uint high, uint selectors) {
+    uint picked;
+    asm("prmt.b32 %0, %1, %2, %3;" : "=r"(picked) : "r"(low), "r"(high), "r"(selectors));
+    return picked;
+}
+
+/* Of four signed bytes each. */
+FUNCTION int dot_product(uint a, uint b, int sum) { return __dp4a(int(a), int(b), sum); }
 
 FUNCTION uint *dynamic_shared_memory() {
     extern __shared__ chunk chunks[];
@@ -46,8 +72,28 @@ FUNCTION uint shared_address(const uint *at) { return (uint)__cvta_generic_to_sh
 template <class T> FUNCTION T load_as(const void *at) { return *(const T *)at; }
 template <class T> FUNCTION void store_as(void *at, T value) { *(T *)at = value; }
 
-/* For memory that the launch does not write. */
-template <class T> FUNCTION T load_constant(const void *at) { return __ldg((const T *)at); }
+template <class T> FUNCTION T load_shared(const uint *at) { return *(const T *)at; }
+template <class T> FUNCTION void store_shared(uint *at, T value) { *(T *)at = value; }
+
+/* For memory that the launch does not write. CUDA's __ldg is volatile, and these are not, so that
+ * the compiler merges loads of the same bytes. */
+template <class T> FUNCTION T load_constant(const void *at) {
+    const size_t from = __cvta_generic_to_global(at);
+    if constexpr (sizeof(T) == sizeof(chunk)) {
+        chunk c;
+        asm("ld.global.nc.v4.u32 {%0, %1, %2, %3}, [%4];"
+            : "=r"(c.word[0]), "=r"(c.word[1]), "=r"(c.word[2]), "=r"(c.word[3])
+            : "l"(from));
+        return c;
+    } else {
+        uint word;
+        if (sizeof(T) == 4) asm("ld.global.nc.u32 %0, [%1];" : "=r"(word) : "l"(from));
+        else if (sizeof(T) == 2) asm("ld.global.nc.u16 %0, [%1];" : "=r"(word) : "l"(from));
+        else asm("ld.global.nc.u8 %0, [%1];" : "=r"(word) : "l"(from));
+        __builtin_assume(word == T(word));
+        return T(word);
+    }
+}
 
 FUNCTION void barrier() { __syncthreads(); }
 FUNCTION uint shuffle_xor(uint value, uint lanes) { return __shfl_xor_sync(~0U, value, lanes); }
@@ -72,11 +118,16 @@ FUNCTION uint round_to_tf32(uint bits) {
     return bits;
 }
 
-/* Gives zeros, and reads nothing, unless it is `wanted`. */
+#define CP_ASYNC(caching)                                                                          \
+    asm volatile("cp.async." caching                                                               \
+                 ".shared.global [%0], [%1], %2, %3;" ::"r"(shared_address(to)),                   \
+                 "l"(__cvta_generic_to_global(from)), "n"(BYTES), "r"(wanted ? BYTES : 0)          \
+                 : "memory")
+
+/* Gives zeros, and reads nothing, unless it is `wanted`. A whole chunk passes L1 by. */
 template <uint BYTES> FUNCTION void cp_async(uint *to, const char *from, bool wanted) {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(shared_address(to)),
-                 "l"(__cvta_generic_to_global(from)), "n"(BYTES), "r"(wanted ? BYTES : 0)
-                 : "memory");
+    if constexpr (BYTES == sizeof(chunk)) CP_ASYNC("cg");
+    else CP_ASYNC("ca");
 }
 
 FUNCTION void cp_async_commit() { asm volatile("cp.async.commit_group;" ::: "memory"); }
@@ -86,12 +137,17 @@ template <uint PENDING> FUNCTION void cp_async_wait() {
     asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
 }
 
+#define LDMATRIX(form)                                                                             \
+    asm volatile("ldmatrix.sync.aligned.m8n8." form ".shared.b16 {%0, %1, %2, %3}, [%4];"          \
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])                  \
+                 : "r"(shared_address(own_chunk))                                                  \
+                 : "memory")
+
 /* Four matrices of eight chunks. Each lane names a chunk, and gets one word of each matrix. */
+template <bool TRANSPOSED = false>
 FUNCTION void ldmatrix_x4(uint (&words)[4], const uint *own_chunk) {
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
-                 : "r"(shared_address(own_chunk))
-                 : "memory");
+    if (TRANSPOSED) LDMATRIX("x4.trans");
+    else LDMATRIX("x4");
 }
 
 #define MMA(form)                                                                                  \
@@ -105,6 +161,22 @@ template <uint TYPE> FUNCTION void mma_sync(float (&c)[4], const uint (&a)[4], u
     if (TYPE == SW_GPU_F16) MMA("m16n8k16.row.col.f32.f16.f16");
     else if (TYPE == SW_GPU_BF16) MMA("m16n8k16.row.col.f32.bf16.bf16");
     else MMA("m16n8k8.row.col.f32.tf32.tf32");
+}
+
+/* d = a b + start in signed bytes, for 16 rows and 8 columns, over two chunks of K or over one. */
+FUNCTION void mma_bytes(uint (&d)[4], const uint (&a)[4], uint b0, uint b1, uint start) {
+    asm volatile("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%0, %1, %2, %3}, "
+                 "{%4, %5, %6, %7}, {%8, %9}, {%10, %10, %10, %10};"
+                 : "=r"(d[0]), "=r"(d[1]), "=r"(d[2]), "=r"(d[3])
+                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1), "r"(start));
+}
+
+FUNCTION void mma_bytes_half(uint (&d)[4], uint a0, uint a1, uint b, uint start) {
+    asm volatile(
+        "mma.sync.aligned.m16n8k16.row.col.s32.s8.s8.s32 {%0, %1, %2, %3}, {%4, %5}, {%6}, "
+        "{%7, %7, %7, %7};"
+        : "=r"(d[0]), "=r"(d[1]), "=r"(d[2]), "=r"(d[3])
+        : "r"(a0), "r"(a1), "r"(b), "r"(start));
 }
 
 #endif

@@ -6,10 +6,6 @@
 CONFIG(1, TILE_M)
 CONFIG(2, TILE_N) /* 1 with ids, since each column has an expert of its own */
 
-/* Shared memory holds each thread's accumulator for each output. The odd pitch spreads the outputs
- * over the banks. */
-#define OUTPUT_PITCH (VALUE(THREADS) + 1)
-
 #if SW_SECTION == SW_HOST_CODE
 
 static const char *check(sw_plan *plan, uint32_t *config) {
@@ -19,7 +15,7 @@ static const char *check(sw_plan *plan, uint32_t *config) {
 }
 
 static uint32_t shared_words(const uint32_t *config) {
-    return config[TILE_M] * config[TILE_N] * OUTPUT_PITCH;
+    return config[TILE_M] * config[TILE_N] * (config[THREADS] + 1);
 }
 
 static double threads_per_output(const uint32_t *config) {
@@ -59,28 +55,14 @@ const sw_solver sw_gemv_solvers[] = {
 
 #elif SW_SECTION == SW_DEVICE_CODE
 
+#include "gpu/prelude/shared_sums.glsl"
+
 FUNCTION void run() {
-    grid_position position = locate_in_grid(workgroup_index());
-    uint thread = thread_index(), first_n = position.index[0] * TILE_N,
-         first_m = position.index[1] * TILE_M;
-    /* A tile that overhangs repeats the last row or column, and does not store it. */
-    uint last_m = size_along(SW_GEMM_M) - 1, last_n = size_along(SW_GEMM_N) - 1;
-    coordinates batch = advance(origin(), SW_BATCH, position.index[2]), columns[TILE_N];
-    UNROLLED
-    for (uint j = 0; j < TILE_N; j++)
-        columns[j] = advance(batch, SW_GEMM_N, min(first_n + j, last_n));
-    uint id = id_at(columns[0]), rows[TILE_M], acc[TILE_M * TILE_N];
-    bool ours = expert_of(id) < parameters.experts.count;
-    coordinates expert = with_expert(batch, expert_of(id));
-    UNROLLED
-    for (uint i = 0; i < TILE_M; i++)
-        rows[i] = advance(expert, SW_GEMM_M, min(first_m + i, last_m)).offset[SW_AT_W];
-    UNROLLED
-    for (uint i = 0; i < TILE_M * TILE_N; i++) acc[i] = 0;
+    share own = locate_share();
 
     /* Quantized weights come four at a time. */
-    uint k_step = is_quantized() ? 4 : 1, end = ours ? end_of_k(batch) : 0;
-    for (uint k = batch.offset[SW_AT_FIRST_K] + thread * k_step; k < end; k += THREADS * k_step) {
+    uint k_step = is_quantized() ? 4 : 1, k = own.first_k + thread_index() * k_step;
+    for (; k < own.end; k += THREADS * k_step) {
         coordinates along_k = decompose(SW_GEMM_K, k);
         four_weights dequantized[TILE_M];
         if (is_quantized()) {
@@ -109,32 +91,15 @@ FUNCTION void run() {
         }
     }
 
-    /* Each subgroup adds its own up. Then thread i adds the subgroups' sums of output i. */
-    UNROLLED
-    for (uint i = 0; i < TILE_M * TILE_N; i++)
-        shared_memory[i * OUTPUT_PITCH + thread] = subgroup_sum(acc[i]);
-    barrier();
-    uint m = first_m + thread / TILE_N, n = first_n + thread % TILE_N, sum = 0;
-    if (!ours || thread >= TILE_M * TILE_N || m > last_m || n > last_n) return;
-    for (uint other = 0; other < THREADS; other += SUBGROUP)
-        sum = add_sums(sum, shared_memory[thread * OUTPUT_PITCH + other]);
-    finish(advance(advance(batch, SW_GEMM_M, m), SW_GEMM_N, n), unless_id_is_bad(id, sum));
+    add_up_and_finish(own);
 }
 
 #else
 
-template <uint COLUMNS, class Spec = specialized<>> sw_cuda_instance for_columns() {
-    return instance<kernel<sized<64, 4, COLUMNS>, Spec>>();
+template <uint COLUMNS> sw_cuda_instance for_columns() {
+    return instance<kernel<sized<64, 4, COLUMNS>, specialized<>>>();
 }
 
-/* Generating text spends its time on one column, with a few types of weights. */
-template <uint W> sw_cuda_instance for_text() {
-    return for_columns<1, of_types<SW_GPU_F32, W, SW_SPEC_INPUT_BOUNDS, 0>>();
-}
-
-const sw_cuda_instance instances[] = {
-    for_text<SW_GPU_F16>(),  for_text<SW_GPU_Q4_0>(), for_text<SW_GPU_Q8_0>(),
-    for_text<SW_GPU_Q4_K>(), for_text<SW_GPU_Q6_K>(), for_columns<1>(),
-    for_columns<4>(),        for_columns<8>(),        {}};
+const sw_cuda_instance instances[] = {for_columns<1>(), for_columns<4>(), for_columns<8>(), {}};
 
 #endif

@@ -10,18 +10,13 @@ CONFIG(3, TILE_K)
 CONFIG(4, THREAD_M)
 CONFIG(5, THREAD_N)
 
-/* Shared memory, in words: w as [k][m], x as [k][n], and the three tables. The padding keeps stores
- * along K on different banks, and each four words aligned. The table of M has w's offset alone. The
- * other two are [field][entry], and their fields are x's offset, an extra word (a column's number,
- * or a k's offset in w), and the input's coordinates. */
+/* Shared memory, in words: w as [k][m], x as [k][n], and the tables. The padding keeps stores along
+ * K on different banks, and each four words aligned. */
 #define W_PITCH (VALUE(TILE_M) + 4)
 #define X_PITCH (VALUE(TILE_N) + 4)
-#define TABLE_FIELDS (2 + SW_BOUNDED_AXES)
 #define X_TILE (VALUE(TILE_K) * W_PITCH)
 #define M_TABLE (X_TILE + VALUE(TILE_K) * X_PITCH)
-#define N_TABLE (M_TABLE + VALUE(TILE_M))
-#define K_TABLE (N_TABLE + TABLE_FIELDS * VALUE(TILE_N))
-#define END_OF_TABLES (K_TABLE + TABLE_FIELDS * VALUE(TILE_K))
+#include "gpu/prelude/offset_tables.h"
 
 #if SW_SECTION == SW_HOST_CODE
 
@@ -39,26 +34,6 @@ static const char *check_as_fallback(sw_plan *plan, uint32_t *config) {
 
 static uint32_t shared_words(const uint32_t *config) { return END_OF_TABLES; }
 
-static double threads_per_output(const uint32_t *config) {
-    return 1.0 / (config[THREAD_M] * config[THREAD_N]);
-}
-
-/* Only the device sees the ids. So a workgroup starts for each tile that an expert could need, or,
- * if those are fewer, for each column that could be the first of a tile. Returns the largest share
- * of them that can have work. */
-static double set_grid(sw_launch *launch) {
-    sw_contraction_parameters *p = &launch->parameters.contraction;
-    const uint32_t *config = launch->config;
-    const uint32_t n = sw_size_of(launch, SW_GEMM_N), experts = p->experts.count;
-    const uint32_t tiles_m = sw_tiles_of(sw_size_of(launch, SW_GEMM_M), config[TILE_M]),
-                   tiles_n = sw_tiles_of(n, config[TILE_N]);
-    p->grid_by_column = n < experts * tiles_n;
-    if (p->grid_by_column) sw_set_grid(launch, tiles_m, 1, n, sw_size_of(launch, SW_BATCH));
-    else sw_set_grid(launch, tiles_m, tiles_n, experts, sw_size_of(launch, SW_BATCH));
-    const double full_tiles = floor((double)n / config[TILE_N]), partial_tiles = fmin(experts, n);
-    return fmin(1, (full_tiles + partial_tiles) / (p->grid_by_column ? n : experts * tiles_n));
-}
-
 static sw_gpu_schedule schedule(sw_launch *launch, const sw_gpu_limits *limits) {
     const uint32_t *config = launch->config;
     const double k =
@@ -68,15 +43,16 @@ static sw_gpu_schedule schedule(sw_launch *launch, const sw_gpu_limits *limits) 
     const double filling = (limits->load_cost + 3 * limits->shared_load_cost) *
                            (config[TILE_M] + config[TILE_N]) / config[THREADS];
     return (sw_gpu_schedule){products * SW_EPILOGUE_COST + k * (products + reading + filling),
-                             set_grid(launch), SW_USUAL_K_UNIT};
+                             sw_set_grid_of_tiles(launch, config[TILE_M], config[TILE_N]),
+                             SW_USUAL_K_UNIT};
 }
 
 extern const sw_gpu_code sw_tiled_gemm_code;
 
 #define KERNEL(check)                                                                              \
     {                                                                                              \
-        &sw_tiled_gemm_code, check, shared_words, threads_per_output, schedule, .min_k = 256,      \
-                                                                                .max_k = 8192      \
+        &sw_tiled_gemm_code, check, shared_words, sw_threads_per_tile_output, schedule,            \
+            .min_k = 256, .max_k = 8192                                                            \
     }
 static const sw_gpu_kernel kernel = KERNEL(check), fallback = KERNEL(check_as_fallback);
 
@@ -107,69 +83,14 @@ const sw_solver sw_tiled_gemm_fallbacks[] = {FALLBACK(16, 64, 4), FALLBACK(64, 1
  * compile while their types are unknown. */
 FUNCTION uint turns_in_a_batch() { return compiled_spec(SW_AT_X) == SW_ANY ? 1 : 4; }
 
-FUNCTION void write_entry(uint entry, uint entries, coordinates c, uint extra) {
-    shared_memory[entry] = c.offset[SW_AT_X];
-    shared_memory[entry + entries] = extra;
-    UNROLLED
-    for (uint a = 0; a < SW_BOUNDED_AXES; a++) {
-        if (a < spec(SW_SPEC_INPUT_BOUNDS))
-            shared_memory[entry + (2 + a) * entries] = c.offset[SW_AT_INPUT + a];
-    }
-}
+#include "gpu/prelude/tiles.glsl"
 
-FUNCTION coordinates read_entry(uint entry, uint entries) {
-    coordinates c = zero_coordinates();
-    c.offset[SW_AT_X] = shared_memory[entry];
-    UNROLLED
-    for (uint a = 0; a < SW_BOUNDED_AXES; a++) {
-        if (a < spec(SW_SPEC_INPUT_BOUNDS))
-            c.offset[SW_AT_INPUT + a] = shared_memory[entry + (2 + a) * entries];
-    }
-    return c;
-}
-
-FUNCTION void fill_k_table(uint first_k) {
-    if (thread_index() >= TILE_K) return;
-    coordinates c = decompose(SW_GEMM_K, first_k + thread_index());
-    write_entry(K_TABLE + thread_index(), TILE_K, c, c.offset[SW_AT_W]);
-}
-
-/* For a matmul-id: fills the table of N with a tile's worth of the columns that name an expert, and
- * counts such columns from the tile's first on. The tile begins `skipped` of them after column
- * `leader`. If no tile begins there, the count is 0.
- *
- * Each thread searches a range of the ids, and a prefix sum over the threads places what it found.
- * The columns are few enough for two counts to share a word: in the low half all that name the
- * expert, and in the high half those of them before the leader. */
-FUNCTION uint gather_columns(coordinates batch, uint expert, uint leader, uint skipped) {
-    uint columns = size_along(SW_GEMM_N), share = (columns + THREADS - 1) / THREADS;
-    uint first = thread_index() * share, end = min(first + share, columns), found = 0, before = 0,
-         total = 0;
-    for (uint column = first; column < end; column++)
-        if (expert_of(id_at(advance(batch, SW_GEMM_N, column))) == expert)
-            found += 1 + (uint(column < leader) << 16);
-    shared_memory[thread_index()] = found;
-    barrier();
-    for (uint thread = 0; thread * share < columns; thread++) {
-        if (thread == thread_index()) before = total & 0xffff;
-        total += shared_memory[thread];
-    }
-    skipped += total >> 16;
-    total &= 0xffff;
-    if (skipped % TILE_N != 0) return 0;
-    for (uint column = first; column < end; column++) {
-        coordinates c = advance(batch, SW_GEMM_N, column);
-        if (expert_of(id_at(c)) != expert) continue;
-        if (before - skipped < TILE_N) write_entry(N_TABLE + before - skipped, TILE_N, c, column);
-        before++;
-    }
-    return total - min(total, skipped);
-}
+#include "gpu/prelude/offset_tables.glsl"
 
 FUNCTION void dequantize_weights(uint first_k, uint k_left) {
     for (uint i = thread_index(); i < TILE_M * TILE_K / 4; i += THREADS) {
         uint m = i / (TILE_K / 4), k = i % (TILE_K / 4) * 4;
-        four_weights w = scaled(0, 0, 0, 0);
+        four_weights w = zero_weights();
         if (k < k_left) w = dequantize(shared_memory[M_TABLE + m], first_k + k);
         UNROLLED
         for (uint j = 0; j < 4; j++)
@@ -181,8 +102,8 @@ FUNCTION void dequantize_weights(uint first_k, uint k_left) {
  * one k and walks through the rows or columns, or else keeps one of those and walks through K. */
 FUNCTION void load_weights(uint k_left) {
     bool along_k = spec(SW_SPEC_W_ALONG_K) != 0;
-    uint k_offsets = K_TABLE + TILE_K, kept = thread_index() % (along_k ? TILE_K : TILE_M);
-    uint base = shared_memory[(along_k ? k_offsets : M_TABLE) + kept];
+    uint kept = thread_index() % (along_k ? TILE_K : TILE_M);
+    uint base = shared_memory[(along_k ? K_OFFSETS_IN_W : M_TABLE) + kept];
     ROLLED
     for (uint first = 0; first < TILE_M * TILE_K / THREADS; first += turns_in_a_batch()) {
         UNROLLED
@@ -191,7 +112,7 @@ FUNCTION void load_weights(uint k_left) {
             uint walked = along_k ? thread_index() / TILE_K + done / TILE_K
                                   : thread_index() / TILE_M + done / TILE_M;
             uint m = along_k ? walked : kept, k = along_k ? kept : walked;
-            uint address = base + shared_memory[(along_k ? M_TABLE : k_offsets) + walked];
+            uint address = base + shared_memory[(along_k ? M_TABLE : K_OFFSETS_IN_W) + walked];
             shared_memory[k * W_PITCH + m] = load_factor(SW_AT_W, address, k < k_left);
         }
     }
@@ -224,29 +145,12 @@ FUNCTION uint line_of(uint thread, uint threads, uint i) {
 }
 
 FUNCTION void run() {
-    grid_position position = locate_in_grid(workgroup_index());
-    uint thread = thread_index(), first_m = position.index[0] * TILE_M,
-         first_n = position.index[1] * TILE_N;
-    uint rows = size_along(SW_GEMM_M), columns = size_along(SW_GEMM_N) - first_n;
-    coordinates batch = advance(origin(), SW_BATCH, position.index[3]);
-    uint expert = position.index[2], leader = 0;
-    /* Every thread gets the same expert and the same count, so all leave or none. */
-    if (has(SW_AT_IDS) && parameters.grid_by_column != 0) {
-        leader = position.index[2];
-        expert = expert_of(id_at(advance(batch, SW_GEMM_N, leader)));
-        if (expert >= parameters.experts.count) return;
-    }
-    batch = with_expert(batch, expert);
-    uint first_k = batch.offset[SW_AT_FIRST_K], end = end_of_k(batch);
-    for (uint i = thread; i < TILE_M; i += THREADS)
-        shared_memory[M_TABLE + i] =
-            advance(batch, SW_GEMM_M, min(first_m + i, rows - 1)).offset[SW_AT_W];
-    for (uint i = thread; i < TILE_N; i += THREADS)
-        write_entry(N_TABLE + i, TILE_N, advance(batch, SW_GEMM_N, first_n + i), first_n + i);
-    if (has(SW_AT_IDS)) columns = gather_columns(batch, expert, leader, first_n);
-    if (columns == 0) return;
-    fill_k_table(first_k);
-    barrier();
+    tile own = locate_tile(COLUMN_NUMBERS);
+    if (own.columns == 0) return;
+    coordinates batch = own.batch;
+    uint thread = thread_index(), first_m = own.first_m, rows = size_along(SW_GEMM_M),
+         columns = own.columns, first_k = batch.offset[SW_AT_FIRST_K], end = end_of_k(batch);
+    fill_tables(own);
 
     /* Neighbouring threads go along y, so that their stores coalesce. */
     const uint threads_m = TILE_M / THREAD_M, threads_n = TILE_N / THREAD_N;
@@ -292,7 +196,7 @@ FUNCTION void run() {
         UNROLLED
         for (uint i = 1; i < THREAD_M * THREAD_N; i++) acc[i - 1] = acc[i];
         if (n >= columns) continue;
-        coordinates at = advance(batch, SW_GEMM_N, shared_memory[N_TABLE + TILE_N + n]);
+        coordinates at = advance(batch, SW_GEMM_N, shared_memory[COLUMN_NUMBERS + n]);
         uint id = id_at(at);
         ROLLED
         for (uint i = 0; i < THREAD_M; i++) {

@@ -1,5 +1,4 @@
-/* Dequantizing the codebook types, four weights at a time. cpu/blocks/codebooks.h describes them.
- * `b` is the address of a block, and `i` a multiple of four within it. */
+/* The decoders of the codebook types. cpu/blocks/codebooks.h describes the types. */
 
 FUNCTION uint codebook_entry(uint number) {
     return codebook_word(number / 2) >> number % 2 * 16 & 0xffff;
@@ -11,87 +10,85 @@ FUNCTION uint with_eighth_sign(uint seven) {
 }
 
 /* The xxs types keep a group's four times seven signs in one word, below its scale. */
-FUNCTION uint signs_of_word(uint word, uint i) {
-    return with_eighth_sign(word >> i / 8 % 4 * 7 & 127);
+FUNCTION uint signs_of_word(uint word, uint i) { return with_eighth_sign(word >> i / 8 * 7 & 127); }
+
+/* Bytes are read in pairs, so that neighbours share a load. */
+FUNCTION uint byte_among(uint address, uint which) {
+    return pair_at(address + which / 2 * 2) >> which % 2 * 8 & 255;
 }
 
-/* `fields` numbers four levels in `width` bits each. `low` and `high` list the levels as bytes. */
-FUNCTION four_weights signed_levels(uint fields, uint width, uint low, uint high, uint signs,
-                                    float scale) {
-    four_weights q;
-    UNROLLED
-    for (uint j = 0; j < 4; j++) {
-        uint level = fields >> width * j & ((1U << width) - 1);
-        float size = scale * float((level < 4 ? low : high) >> level % 4 * 8 & 255);
-        q.value[j] = (signs >> j & 1) == 0 ? size : -size;
-    }
-    return q;
+/* Each nibble of `selectors` picks a level from the bytes of `low` and `high`. No level is 0, so
+ * negating one carries nothing into the next. */
+FUNCTION uint signed_levels(uint selectors, uint low, uint high, uint signs) {
+    uint negative = spread_bits(signs);
+    return (pick_bytes(low, high, selectors) ^ negative * 255) + negative;
 }
 
-FUNCTION four_weights dequantize_iq2(uint type, uint b, uint i) {
-    uint entry, signs, scale;
+FUNCTION four_codes decode_iq2(uint type, place p) {
+    uint b = p.b, j = p.j, eighth = p.i / 8, entry, signs, scale;
     if (type == SW_GPU_IQ2_XXS) {
-        uint word = fields_at(b + 6 + i / 32 * 8, 0, 8);
-        entry = SW_IQ2_XXS_ENTRIES + byte_at(b + 2 + i / 32 * 8 + i / 8 % 4);
-        signs = signs_of_word(word, i);
+        uint word = word_at(b + 6 + 8 * j);
+        entry = SW_IQ2_XXS_ENTRIES + byte_among(b + 2 + 8 * j, eighth);
+        signs = signs_of_word(word, p.i);
         scale = word >> 28;
     } else if (type == SW_GPU_IQ2_XS) {
-        uint both = pair_at(b + 2 + i / 8 * 2);
+        uint both = pair_at(b + 2 + 8 * j + 2 * eighth);
         entry = SW_IQ2_XS_ENTRIES + (both & 511);
         signs = with_eighth_sign(both >> 9);
-        scale = field_at(b + 66 + i / 32, i / 16 % 2 * 4, 4);
+        scale = field_at(b + 66 + j, p.i / 16 * 4, 4);
     } else {
-        entry = SW_IQ2_S_ENTRIES + byte_at(b + 2 + i / 8) +
-                256 * field_at(b + 66 + i / 32, i / 8 % 4 * 2, 2);
-        signs = byte_at(b + 34 + i / 8);
-        scale = field_at(b + 74 + i / 32, i / 16 % 2 * 4, 4);
+        entry = SW_IQ2_S_ENTRIES + byte_among(b + 2 + 4 * j, eighth) +
+                256 * field_at(b + 66 + j, 2 * eighth, 2);
+        signs = byte_among(b + 34 + 4 * j, eighth);
+        scale = field_at(b + 74 + j, p.i / 16 * 4, 4);
     }
-    return signed_levels(codebook_entry(entry) >> i % 8 * 2, 2, 0x2b1908, 0, signs >> i % 8,
-                         half_at(b) * float(2 * scale + 1) * 0.125F);
+    uint pairs = codebook_entry(entry) >> p.i % 8 * 2 & 255;
+    pairs = (pairs | pairs << 4) & 0x0f0f;
+    return coded(signed_levels((pairs | pairs << 2) & 0x3333, 0x2b1908, 0, signs >> p.i % 8),
+                 half_at(b) * float(2 * scale + 1) * 0.125F, 0);
 }
 
-FUNCTION four_weights dequantize_iq3(bool xxs, uint b, uint i) {
-    uint entry = byte_at(b + 2 + i / 4), signs, scale;
+FUNCTION four_codes decode_iq3(bool xxs, place p) {
+    uint b = p.b, j = p.j, entry = byte_among(b + 2 + 8 * j, p.i / 4), signs, scale;
     if (xxs) {
-        uint word = fields_at(b + 66 + i / 32 * 4, 0, 8);
+        uint word = word_at(b + 66 + 4 * j);
         entry += SW_IQ3_XXS_ENTRIES;
-        signs = signs_of_word(word, i);
+        signs = signs_of_word(word, p.i);
         scale = word >> 28;
     } else {
-        entry += SW_IQ3_S_ENTRIES + 256 * field_at(b + 66 + i / 32, i / 4 % 8, 1);
-        signs = byte_at(b + 74 + i / 8);
-        scale = field_at(b + 106 + i / 64, i / 32 % 2 * 4, 4);
+        entry += SW_IQ3_S_ENTRIES + 256 * field_at(b + 66 + j, p.i / 4, 1);
+        signs = byte_among(b + 74 + 4 * j, p.i / 8);
+        scale = field_at(b + 106 + j / 2, j % 2 * 4, 4);
     }
-    return signed_levels(codebook_entry(entry), 4, xxs ? 0x1c140c04 : 0x07050301,
-                         xxs ? 0x3e342c24 : 0x0f0d0b09, signs >> i % 8,
-                         half_at(b) * float(2 * scale + 1) * (xxs ? 0.25F : 1.0F));
+    return coded(signed_levels(codebook_entry(entry), xxs ? 0x1c140c04 : 0x07050301,
+                               xxs ? 0x3e342c24 : 0x0f0d0b09, signs >> p.i % 8),
+                 half_at(b) * float(2 * scale + 1) * (xxs ? 0.25F : 1.0F), 0);
 }
 
 /* `high` has the three top bits of the entry's number, and then the bit that lowers its weights. */
-FUNCTION four_weights dequantize_iq1(bool medium, uint b, uint i) {
-    uint high, scale, block_scale;
+FUNCTION four_codes decode_iq1(bool medium, place p) {
+    uint b = p.b, j = p.j, eighth = p.i / 8, high, scale, block_scale;
     if (medium) {
-        high = field_at(b + 32 + i / 16, i / 8 % 2 * 4, 4);
-        scale = pair_at(b + 48 + i / 64 * 2) >> i / 16 % 4 * 3;
+        high = pair_at(b + 32 + 2 * j) >> 4 * eighth & 15;
+        scale = pair_at(b + 48 + j / 2 * 2) >> (j % 2 * 2 + p.i / 16) * 3;
         block_scale = 0;
         UNROLLED
-        for (uint j = 0; j < 4; j++) block_scale |= field_at(b + 49 + 2 * j, 4, 4) << 4 * j;
+        for (uint k = 0; k < 4; k++) block_scale |= pair_at(b + 48 + 2 * k) >> 12 << 4 * k;
     } else {
-        uint word = pair_at(b + 34 + i / 32 * 2);
-        high = (word >> i / 8 % 4 * 3 & 7) | word >> 15 << 3;
+        uint word = pair_at(b + 34 + 2 * j);
+        high = (word >> 3 * eighth & 7) | word >> 15 << 3;
         scale = word >> 12;
         block_scale = pair_at(b);
     }
-    uint entry = SW_IQ1_ENTRIES + byte_at(b + (medium ? 0 : 2) + i / 8) + 256 * (high & 7);
-    uint four = codebook_entry(entry) >> i % 8 * 2 & 255;
-    return scaled(8 * ((four | four << 6 | four << 12 | four << 18) & 0x03030303), high < 8 ? 7 : 9,
-                  widen_half(block_scale) * float(2 * (scale & 7) + 1) * 0.125F, 0);
+    uint entry =
+        SW_IQ1_ENTRIES + byte_among(b + (medium ? 0 : 2) + 4 * j, eighth) + 256 * (high & 7);
+    return coded(centred(8 * spread_pairs(codebook_entry(entry) >> p.i % 8 * 2), high < 8 ? 7 : 9),
+                 widen_half(block_scale) * float(2 * (scale & 7) + 1) * 0.125F, 0);
 }
 
-FUNCTION four_weights dequantize_codebook(uint type, uint b, uint i) {
-    if (type == SW_GPU_IQ1_S || type == SW_GPU_IQ1_M)
-        return dequantize_iq1(type == SW_GPU_IQ1_M, b, i);
+FUNCTION four_codes decode_codebook(uint type, place p) {
+    if (type == SW_GPU_IQ1_S || type == SW_GPU_IQ1_M) return decode_iq1(type == SW_GPU_IQ1_M, p);
     if (type == SW_GPU_IQ3_XXS || type == SW_GPU_IQ3_S)
-        return dequantize_iq3(type == SW_GPU_IQ3_XXS, b, i);
-    return dequantize_iq2(type, b, i);
+        return decode_iq3(type == SW_GPU_IQ3_XXS, p);
+    return decode_iq2(type, p);
 }

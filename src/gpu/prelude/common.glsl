@@ -4,6 +4,8 @@
 
 #include "gpu/prelude/elements.glsl"
 
+#include "gpu/prelude/blocks.glsl"
+
 #include "gpu/prelude/dequantize.glsl"
 #include "gpu/prelude/epilogue.glsl"
 #include "gpu/prelude/experts.glsl"

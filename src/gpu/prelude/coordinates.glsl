@@ -11,6 +11,10 @@ FUNCTION uint type_of(uint operand) { return spec(operand); }
 FUNCTION bool has(uint operand) { return type_of(operand) != SW_GPU_ABSENT; }
 FUNCTION uint size_along(uint dimension) { return parameters.dimension[dimension].size; }
 
+FUNCTION uint first_step(uint dimension, uint offset) {
+    return SW_WORD(parameters.dimension[dimension].axis[0].step, offset);
+}
+
 FUNCTION uint quotient(uint number, sw_divisor divisor) {
     return (multiply_high(number, divisor.multiplier) + number) >> divisor.shift;
 }

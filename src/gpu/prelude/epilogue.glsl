@@ -45,25 +45,25 @@ FUNCTION float activate(float x, float slope) {
 }
 
 /* 65536 * high + low + rest. Neither f32 nor int32 holds an integer sum with its bias. */
-struct wide {
+struct long_sum {
     int high, low;
     float rest;
 };
 
-FUNCTION wide carried(wide v) {
+FUNCTION long_sum carried(long_sum v) {
     int carry = (v.low + 32768) >> 16;
     v.high += carry;
     v.low -= carry * 65536;
     return v;
 }
 
-FUNCTION wide plus_integer(wide v, int term) {
+FUNCTION long_sum plus_integer(long_sum v, int term) {
     v.high += term >> 16;
     v.low += term & 0xffff;
     return carried(v);
 }
 
-FUNCTION wide plus_float(wide v, float term) {
+FUNCTION long_sum plus_float(long_sum v, float term) {
     float whole = abs(term) < 1e12F ? roundEven(term) : 0.0F,
           high = roundEven(whole * (1.0F / 65536));
     v.high += int(high);
@@ -73,20 +73,20 @@ FUNCTION wide plus_float(wide v, float term) {
     return carried(v);
 }
 
-FUNCTION float as_float(wide v) {
+FUNCTION float as_float(long_sum v) {
     PRECISE float value = float(v.high) * 65536 + (float(v.low) + v.rest);
     return value;
 }
 
-FUNCTION wide wide_zero() {
-    wide v;
+FUNCTION long_sum zero_sum() {
+    long_sum v;
     v.high = 0;
     v.low = 0;
     v.rest = 0;
     return v;
 }
 
-FUNCTION wide plus_operand(wide v, uint operand, coordinates at) {
+FUNCTION long_sum plus_operand(long_sum v, uint operand, coordinates at) {
     if (!has(operand)) return v;
     uint bits = load_element(operand, at.offset[operand]);
     return is_integer(type_of(operand)) ? plus_integer(v, int(bits))
@@ -94,7 +94,7 @@ FUNCTION wide plus_operand(wide v, uint operand, coordinates at) {
 }
 
 /* To even, saturating, with zero for a NaN. */
-FUNCTION int as_integer(wide v, uint type) {
+FUNCTION int as_integer(long_sum v, uint type) {
     if (is_nan(v.rest)) return 0;
     float odd = float(v.low & 1);
     v.rest = abs(v.rest) == 0.5F ? 2 * v.rest * odd : roundEven(v.rest);
@@ -111,12 +111,12 @@ FUNCTION int as_integer(wide v, uint type) {
 }
 
 FUNCTION uint finish_integer(coordinates at, uint sum) {
-    wide v = plus_integer(wide_zero(), int(sum));
+    long_sum v = plus_integer(zero_sum(), int(sum));
     v = plus_operand(plus_operand(v, SW_AT_BIAS, at), SW_AT_RESIDUAL, at);
     float low = parameters.alpha, high = parameters.beta;
     if (SW_CODE_HAS(spec(SW_SPEC_ACTIVATION), SW_CLAMPS)) {
-        if (as_float(plus_float(v, -low)) < 0) v = plus_float(wide_zero(), low);
-        if (as_float(plus_float(v, -high)) > 0) v = plus_float(wide_zero(), high);
+        if (as_float(plus_float(v, -low)) < 0) v = plus_float(zero_sum(), low);
+        if (as_float(plus_float(v, -high)) > 0) v = plus_float(zero_sum(), high);
     }
     return is_integer(type_of(SW_AT_Y)) ? uint(as_integer(v, type_of(SW_AT_Y)))
                                         : floatBitsToUint(as_float(v));
@@ -129,6 +129,15 @@ FUNCTION float load_addend(uint operand, coordinates at) {
                                                                : uintBitsToFloat(bits);
 }
 
+/* `other` is the operand SW_AT_RESIDUAL's value, in whichever role it has. */
+FUNCTION float residual_and_activation(float value, float other) {
+    uint role = parameters.residual_role;
+    if (has(SW_AT_RESIDUAL) && role == SW_ADDED_FIRST)
+        value = fma(other, parameters.residual_scale, value);
+    value = activate(value, role == SW_AS_SLOPE ? other : parameters.alpha);
+    return role == SW_ADDED_LAST ? fma(other, parameters.residual_scale, value) : value;
+}
+
 FUNCTION float finish_float(coordinates at, uint sum) {
     uint role = parameters.residual_role;
     float value = uintBitsToFloat(sum), other = 0;
@@ -136,10 +145,7 @@ FUNCTION float finish_float(coordinates at, uint sum) {
     if (sums_are_integers() && role == SW_AS_SCALE) value = float(int(sum)) * other;
     if (sums_are_integers() && role != SW_AS_SCALE) other -= parameters.residual_zero_point;
     if (has(SW_AT_BIAS)) value += load_addend(SW_AT_BIAS, at);
-    if (has(SW_AT_RESIDUAL) && role == SW_ADDED_FIRST)
-        value = fma(other, parameters.residual_scale, value);
-    value = activate(value, role == SW_AS_SLOPE ? other : parameters.alpha);
-    return role == SW_ADDED_LAST ? fma(other, parameters.residual_scale, value) : value;
+    return residual_and_activation(value, other);
 }
 
 FUNCTION void finish(coordinates at, uint sum) {
@@ -152,7 +158,7 @@ FUNCTION void finish(coordinates at, uint sum) {
         float value = finish_float(at, sum);
         if (sums_are_integers()) value = fma(value, parameters.y_factor, parameters.y_zero_point);
         sum = sums_are_integers() && is_integer(type_of(SW_AT_Y))
-                  ? uint(as_integer(plus_float(wide_zero(), value), type_of(SW_AT_Y)))
+                  ? uint(as_integer(plus_float(zero_sum(), value), type_of(SW_AT_Y)))
                   : floatBitsToUint(value);
     }
     store_element(at.offset[SW_AT_Y], sum);

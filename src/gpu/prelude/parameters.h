@@ -61,10 +61,17 @@
 #define SW_SPEC_X_ALONG_K 11
 #define SW_SPEC_W_ALONG_K 12
 #define SW_SPEC_Y_ALONG 13 /* the dimension along which y is densest */
-#define SW_SPEC_ALIGNED 14 /* every element lies on a multiple of its size */
+#define SW_SPEC_ALIGNED 14 /* a set of the bits below */
 #define SW_SPECS 15
 #define SW_ANY 0xffffffffU         /* compiled for every value */
 #define SW_ANY_ELEMENT 0xfffffffeU /* or for every type that is not quantized */
+
+/* Every element lies on a multiple of its size. */
+#define SW_ELEMENTS_ALIGNED 1U
+/* That holds, and the operand has what the kernel's wide loads or stores need. Most of those move a
+ * chunk, which is 16 aligned bytes. */
+#define SW_WIDE(operand) (2U << (operand))
+#define SW_CHUNK_BYTES 16
 
 /* What the operand SW_AT_RESIDUAL is for. Vulkan may have no binding to spare, so the factor of
  * each channel takes the residual's place, and a problem that has both takes two passes. */
@@ -95,6 +102,32 @@ SW_ACTIVATION_TABLE(SW_GPU_ACTIVATION)
 
 /* The type of an operand that is not there. An absent x or w counts as all ones. */
 SW_CONSTANT(SW_GPU_ABSENT, 255)
+
+/* An element is the form in which a kernel multiplies floats. It is a type, or one of these two.
+ * cuda/kernels/halo_mma.cu explains the second, in which an f32 is three bf16 parts. */
+SW_CONSTANT(SW_GPU_TF32, 254)
+SW_CONSTANT(SW_GPU_BF16X3, 253)
+#define SW_VALUES_IN_WORD(element) ((element) == SW_GPU_F32 || (element) == SW_GPU_TF32 ? 1U : 2U)
+#define SW_PARTS(element) ((element) == SW_GPU_BF16X3 ? 3U : 1U)
+
+/* Packed filters are a stream of steps for each block of 32 rows. A step has one tap's weights for
+ * two chunks of channels, in one of these orders. kernels/pack_filters.c defines them. */
+#define SW_BLOCK_ROWS 32
+#define SW_STEP_BYTES 1024
+#define SW_BY_ROW 0
+#define SW_BY_EIGHTS 1
+#define SW_BY_FRAGMENT 2
+
+/* The kernels for quantized weights take K in groups of 32. kernels/prepare_columns.c puts x into
+ * one of these forms for them, or else into a 16-bit element. */
+#define SW_GROUP 32
+#define SW_PLANES_OF_INT8 3
+#define SW_PLANES_OF_F32 8
+
+/* What a block of so many bytes is aligned to in a w that has SW_WIDE. w itself is aligned to at
+ * least a word. */
+#define SW_BLOCK_ALIGNMENT(bytes)                                                                  \
+    ((bytes) % 16 == 0 ? 16U : (bytes) % 4 == 0 ? 4U : 2U - (bytes) % 2)
 
 /* Vulkan's uniform buffer has the codebooks so many bytes after the parameters. As a constant in
  * the shader, a driver may copy all of them for each use. */
@@ -142,6 +175,31 @@ SW_STRUCT(sw_contraction_parameters) {
     uint32_t requantizes; /* integer sums are finished in f32 */
     uint32_t x_zero_point, w_zero_point;
     float residual_scale, residual_zero_point, y_factor, y_zero_point;
+
+    /* Rows 8 i to 8 i + 7 lie along M's first axis, and are cropped together. */
+    uint32_t rows_in_eights;
+    uint32_t splits; /* of K */
+    uint32_t unused, also_unused;
+};
+
+/* gpu/halo.h explains the rest. */
+SW_STRUCT(sw_halo_axis) {
+    sw_divisor positions; /* along this axis of a sheet */
+    sw_divisor phases;    /* that the taps use */
+    sw_divisor period;    /* tap t reads phase t % period */
+    uint32_t outputs;     /* of the positions */
+    uint32_t tap_shift;   /* in positions, from tap t to tap t + period */
+    uint32_t unused, also_unused;
+};
+
+SW_STRUCT(sw_halo_parameters) {
+    sw_halo_axis rows, columns;
+    sw_divisor strips;
+    sw_divisor plane; /* the positions of one phase of a patch */
+    uint32_t slots;   /* of all its phases */
+    uint32_t taps;    /* of the rows and the columns together */
+    uint32_t turns;   /* slabs of channels, times the taps in depth */
+    uint32_t tiles;
 };
 
 #endif

@@ -1,0 +1,21 @@
+find_library(VULKAN_LOADER vulkan)
+if(NOT TARGET stridewise-vulkan OR NOT VULKAN_LOADER)
+    return()
+endif()
+
+set(variables XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR} VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
+    VK_LAYER_SETTINGS_PATH=${CMAKE_CURRENT_SOURCE_DIR})
+foreach(name test_vulkan test_capabilities)
+    add_executable(${name} ${name}.c own_device.c ../library/fixture.c)
+    target_compile_definitions(${name} PRIVATE _POSIX_C_SOURCE=200809L)
+    target_link_libraries(${name} PRIVATE stridewise_shared m ${VULKAN_LOADER} ${CMOCKA})
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${variables}")
+endforeach()
+
+if(EXISTS ${SW_PEERS}/glslc.installed)
+    add_executable(dump-shaders dump_shaders.c own_device.c)
+    target_include_directories(dump-shaders SYSTEM PRIVATE ${SW_PEERS}/glslc/vulkan-headers)
+    target_link_libraries(dump-shaders PRIVATE stridewise_shared ${VULKAN_LOADER})
+    set_target_properties(dump-shaders PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()
