@@ -43,7 +43,7 @@ test-python:
 	@$(MAKE) test CTEST_OPTIONS="-R python_"
 
 test-full: deps peers
-	@scripts/peers.sh $(PEERS) torch networks
+	@scripts/peers.sh $(PEERS) torch networks glslc lavapipe cuobjdump
 	@$(call build,-DSW_TESTS=ON)
 	@SW_FULL=1 $(run_tests)
 	@$(MAKE) test-windows

@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gpu_speed import Speed
-from gpu_steps import FAILED, INCOMPLETE, NOT_RUN, OUT_OF_TIME, Part, Step, block, outcome, run, whole_lines
+from gpu_steps import FAILED, INCOMPLETE, NOT_RUN, OUT_OF_TIME, Part, Record, Step, block, outcome, run, whole_lines
 from timing import ROOT
 
 PARTS = ("cuda", "speed", "vulkan")
@@ -46,6 +46,12 @@ def graph(part: Part) -> Step:
     return Step("Stream and graph", outcome(status != 0), output + notes)
 
 
+def is_vulkans_due(result: Record) -> bool:
+    """Vulkan lets a device flush the subnormals of f32, and some cannot be told not to."""
+    flushed = result.get("fault") == "subnormal-flush" and " x=f32" in result["case"]
+    return flushed and result["backend"] == "vulkan"
+
+
 def suite(part: Part, name: str, pieces: list[list[str]], seconds: float, backend: str = "") -> Step:
     end = time.monotonic() + seconds
     options = [f"--jobs={min(os.cpu_count() or 1, 4)}", "--output=jsonl"]
@@ -57,9 +63,12 @@ def suite(part: Part, name: str, pieces: list[list[str]], seconds: float, backen
         if status == OUT_OF_TIME:
             break
         finished += 1
-        trouble += [f"exit status {status}", *notes.splitlines()] if status else []
+        # A status of 1 means failures, which the results have.
+        trouble += [f"exit status {status}", *notes.splitlines()] if status not in (0, 1) else []
     for r in results:
-        if r["verdict"] not in ("pass", "unsupported", "skipped"):
+        if is_vulkans_due(r):
+            r["verdict"] = "flushed by the device"
+        elif r["verdict"] not in ("pass", "unsupported", "skipped"):
             trouble.append(f"{r['verdict']}: {r['solver']} on {r['case']}")
     counts = dict(Counter(r["verdict"] for r in results))
     text = f"{finished} of {len(pieces)} pieces in the time. Results: {counts}." + block(trouble)

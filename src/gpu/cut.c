@@ -148,10 +148,10 @@ static sw_status add_launch(const destination *to, const sw_contraction *c,
     round_splits(p, schedule.k_unit);
 
     /* Each thread also decomposes its batch, row and column. Too few threads take as long as enough
-     * to fill the device would. */
+     * would. */
     const double instructions = 3 * SW_DECOMPOSE_COST + schedule.instructions;
-    const double threads =
-        fmax(schedule.busy_share * p->workgroups * launch.config[0], limits->busy_threads);
+    const double threads = fmax(schedule.busy_share * p->workgroups * launch.config[0],
+                                sw_fewest_threads(limits, method));
     return sw_add_launch(to->parent, &launch, to->views,
                          instructions * threads + LAUNCH_COST * limits->busy_threads, to->error);
 }

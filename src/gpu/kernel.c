@@ -143,3 +143,8 @@ const char *sw_check_tile_is_filled(const sw_problem_desc *problem, uint32_t til
                ? "a group has too few output channels for this tile"
                : NULL;
 }
+
+double sw_fewest_threads(const sw_gpu_limits *limits, const sw_gpu_method *method) {
+    const double share = 16 * method->kernel->threads_per_output(method->config);
+    return limits->busy_threads * fmin(fmax(share, 1.0 / 3), 1);
+}

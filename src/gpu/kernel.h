@@ -76,6 +76,10 @@ void sw_set_grid_of_threads(sw_launch *launch, uint32_t columns);
 /* For a kernel whose config begins with its threads, TILE_M and TILE_N. */
 double sw_threads_per_tile_output(const uint32_t *config);
 
+/* How many of a method's threads fill the device. A thread with many independent sums hides latency
+ * by itself, so fewer of those are enough. */
+double sw_fewest_threads(const sw_gpu_limits *limits, const sw_gpu_method *method);
+
 /* A workgroup for each tile, as prelude/tiles.glsl reads them. Returns the largest share of them
  * that can have work. */
 double sw_set_grid_of_tiles(sw_launch *launch, uint32_t tile_m, uint32_t tile_n);

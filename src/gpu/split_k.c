@@ -24,7 +24,8 @@ int64_t sw_choose_splits(const sw_plan *plan, const sw_contraction *c,
     const int64_t k = sw_size_along(c, SW_GEMM_K), outputs = sw_outputs_of(c);
     const int64_t threads =
         1 + (int64_t)((double)outputs * kernel->threads_per_output(method->config));
-    int64_t splits = sw_min(sw_limits_of(plan)->busy_threads / threads, k / kernel->min_k);
+    int64_t splits =
+        sw_min((int64_t)sw_fewest_threads(sw_limits_of(plan), method) / threads, k / kernel->min_k);
     /* With many outputs, too long a K is cut into launches that add to one set of partial sums. */
     if (outputs <= FEW_OUTPUTS || c->whole[SW_GEMM_K])
         splits = sw_max(splits, sw_ceil_div(k, kernel->max_k));

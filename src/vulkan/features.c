@@ -144,12 +144,25 @@ static void read_driver_and_largest_buffer(sw_vulkan *v) {
 #endif
     VkPhysicalDeviceDriverPropertiesKHR driver = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES_KHR};
-    if (has_version(v, SW_VULKAN_1_3) || sw_has_extension(v, "VK_KHR_driver_properties"))
+    if (has_version(v, SW_VULKAN_1_2) || sw_has_extension(v, "VK_KHR_driver_properties"))
         read_properties(v, &driver);
     v->driver = driver.driverID;
 }
 
+/* These need no feature to be enabled. Some devices cannot treat f32's subnormals apart from f16's.
+ */
+static uint32_t float_controls_of(const sw_vulkan *v) {
+    VkPhysicalDeviceFloatControlsPropertiesKHR p = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES_KHR};
+    if (has_version(v, SW_VULKAN_1_2)) read_properties(v, &p);
+    const bool apart =
+        p.denormBehaviorIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE_KHR;
+    return (p.shaderDenormPreserveFloat32 && apart ? SW_KEEPS_SUBNORMALS : 0) |
+           (p.shaderSignedZeroInfNanPreserveFloat32 ? SW_KEEPS_INFINITIES_AND_NANS : 0);
+}
+
 void sw_read_capabilities(sw_vulkan *v) {
+    v->float_controls = float_controls_of(v);
     read_driver_and_largest_buffer(v);
     sw_gpu_limits *limits = &v->gpu.limits;
     if (limits->few_bindings) return;

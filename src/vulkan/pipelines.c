@@ -88,11 +88,13 @@ static VkResult compile(sw_vulkan *v, const recipe *r, VkPipeline *pipeline) {
     const sw_spirv *spirv = r->code->forms;
     while (spirv->features & ~v->features) spirv++;
     assert(spirv->words);
-    const VkShaderModuleCreateInfo code = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-                                           .codeSize = spirv->bytes,
-                                           .pCode = spirv->words};
+    VkShaderModuleCreateInfo code = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO};
+    uint32_t *words = sw_add_float_controls(spirv, v->float_controls, &code.codeSize);
+    if (!words) return VK_ERROR_OUT_OF_HOST_MEMORY;
+    code.pCode = words;
     VkShaderModule shader;
     VkResult result = SW_CREATE(v, ShaderModule, &code, &shader);
+    free(words);
     if (result) return result;
     VkSpecializationMapEntry entries[CONSTANTS];
     for (uint32_t i = 0; i < CONSTANTS; i++) entries[i] = (VkSpecializationMapEntry){i, 4 * i, 4};

@@ -12,7 +12,11 @@
 
 enum { SW_OWN_SETS = 256, SW_UNIFORM_BYTES = SW_CODEBOOKS_AT + 4 * SW_CODEBOOK_WORDS };
 
-#define SW_VULKAN_1_3 (1U << 22 | 3U << 12) /* which older headers lack */
+/* Older headers lack these. */
+#define SW_VULKAN_1_2 (1U << 22 | 2U << 12)
+#define SW_VULKAN_1_3 (1U << 22 | 3U << 12)
+
+enum { SW_KEEPS_SUBNORMALS = 1, SW_KEEPS_INFINITIES_AND_NANS = 2 };
 
 /* The last two are mapped. */
 typedef enum { SW_OPERANDS, SW_STAGING, SW_PARAMETERS } sw_memory_use;
@@ -34,6 +38,7 @@ typedef struct {
     VkDeviceSize largest_buffer;
     uint32_t driver;          /* a VkDriverId, or 0 if the device does not say */
     uint32_t features;        /* that shaders may use, as spirv.h numbers them */
+    uint32_t float_controls;  /* that the device offers for f32 */
     uint32_t matrix_sizes[3]; /* M, N and K */
     bool sets_subgroup_size;
 
@@ -88,6 +93,9 @@ uint32_t sw_offered_features(sw_vulkan *v);
 void sw_read_capabilities(sw_vulkan *v);
 void sw_list_missing_features(const sw_vulkan *v, bool minimal, char *text, size_t size);
 bool sw_has_extension(const sw_vulkan *v, const char *name);
+
+/* float_controls.c. The caller frees the copy, which is NULL if there is no memory. */
+uint32_t *sw_add_float_controls(const sw_spirv *spirv, uint32_t wanted, size_t *bytes);
 
 /* memory.c */
 sw_status sw_create_buffer(const sw_vulkan *v, VkDeviceSize bytes, VkBufferUsageFlags usage,

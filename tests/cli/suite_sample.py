@@ -27,6 +27,15 @@ def find_seed():
 SEED = find_seed()
 
 
+def quantized_matmuls(*columns, rows=70, k=512):
+    """One for each quantized type and number of columns, on which x may be rounded."""
+    table = (ROOT / "src/core/type_table.h").read_text()
+    types = re.findall(r"X\(\w+, (\w+), .*SW_QUANTIZED", table)
+    assert len(types) > 20
+    cases = (f"matmul x=f32[{n},{k}] w={w}[{rows},{k}]" for w in types for n in columns)
+    return [f"{case} policy=int8,f16" for case in cases]
+
+
 def kind_of(result):
     """The op and the type of w, in the call that is judged."""
     weights = re.search(r" w=(\w+)", result["case"].split(" then ")[-1])
@@ -63,8 +72,11 @@ class SampledTest(ToolTest):
                     return result["case"]
         return None
 
-    def assert_a_sample_passes(self, backend, parts, full_parts, excuse=None, **variables):
-        """Runs one case in so many, and returns the solvers that take no case of the suite."""
+    def assert_a_sample_passes(self, backend, parts, full_parts, excuse=None, absent=(), **variables):
+        """Runs one case in so many, and returns the solvers that take no case of the suite.
+
+        Those whose names begin with one of `absent` are known to lack a feature of the device.
+        """
         suite = self.shuffled_suite()
         by_kind = grouped(suite, kind_of)
         count = max(len(suite) // shard_count(parts, full_parts), len(by_kind))
@@ -84,7 +96,7 @@ class SampledTest(ToolTest):
             (r["op"], r["solver"]) for r in passed
         }
         idle = set()
-        for op, solver in sorted(missed):
+        for op, solver in sorted(each for each in missed if not each[1].startswith(absent)):
             case = self.first_taken_by(solver, by_op[op], words, variables)
             if case:
                 self.assert_all_pass("test", *words, "--solver", solver, case, **variables)

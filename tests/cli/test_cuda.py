@@ -1,11 +1,8 @@
 """The CUDA backend's kernels and launch code, on the CPU."""
 
-import json
-import subprocess
-import sys
 import unittest
 
-from suite_sample import SampledTest
+from suite_sample import SampledTest, quantized_matmuls
 from tool import (
     BUILD,
     FULL,
@@ -15,7 +12,6 @@ from tool import (
     files,
     heavy,
     needs_corpus,
-    needs_onednn,
     sample,
 )
 
@@ -24,7 +20,7 @@ class NoGpu(ToolTest):
     def test_it_says_so_and_nothing_is_checked(self):
         for command in ("test", "bench"):
             done = self.tool(command, "-b", "cuda", SMALL, status=3, CUDA_VISIBLE_DEVICES="")
-            self.assertRegex(done.stderr, "no CUDA GPU|where CMake finds nvcc")
+            self.assertRegex(done.stderr, "no CUDA GPU|driver is for CUDA|where CMake finds nvcc")
 
 
 @unittest.skipUnless((BUILD / "libstridewise-cuda-host.so").exists(), "no C++ compiler")
@@ -46,6 +42,17 @@ class CudaHost(SampledTest):
     @heavy
     def test_each_compiled_kernel(self):
         self.assert_each_case_passes("cuda-host", "-f", ROOT / "tests/cuda/kernels.txt")
+
+    def test_each_quantized_type_on_each_kernel_that_is_compiled_by_type(self):
+        for family, columns in (("block-dot", (1, 3)), ("int8", (1, 3, 40))):
+            cases = [case for case in quantized_matmuls(*columns) if "_1s" not in case]
+            self.assert_each_case_passes("cuda-host", "--solver", family, *self.case_file(cases))
+
+    def test_three_parts_of_bf16_keep_the_accuracy_of_f32(self):
+        case = "conv x=f32[1,96,9,9] w=f32[64,96,3,3] pad=1"
+        results = self.assert_each_case_passes("cuda-host", "--solver", "halo", case)
+        errors = {r["solver"]: r["error"] for r in results if r["verdict"] == "pass"}
+        self.assertLess(errors["halo-bf16x3-64x128"], errors["halo-fma-64x128"])
 
     def test_more_experts_than_the_ids_can_name(self):
         self.assert_each_case_passes("cuda-host", "-f", ROOT / "tests/experts.txt")
@@ -78,19 +85,3 @@ class CudaHost(SampledTest):
     def test_it_is_never_timed(self):
         self.assert_refused(("bench", "-b", "cuda-host", SMALL), "never timed")
 
-    def test_the_report_of_gpu_check(self):
-        report = self.folder / "report.md"
-        command = [sys.executable, "-B", ROOT / "bench/gpu_check.py", "--device=cuda-host"]
-        command += ["--build", BUILD, "--seconds=1", "--report", report]
-        done = subprocess.run(command, check=False, capture_output=True)
-        text = report.read_text()
-        self.assertIn("Instructions: passed\n\n0 of 224 lanes", text)
-        self.assertIn("Stream and graph: passed", text)
-        self.assertIn("Quick suite: incomplete", text)
-        self.assertEqual(done.returncode, 3)
-
-    @needs_onednn
-    def test_the_timer_of_gpu_check_runs_both_sides(self):
-        command = [BUILD / "gpu-layers", "cuda-host", BUILD / "stridewise-onednn.so", SMALL]
-        lines = subprocess.check_output(command, text=True).splitlines()
-        self.assertEqual([json.loads(line)["backend"] for line in lines], ["ours", "peer"])

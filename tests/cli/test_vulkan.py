@@ -1,9 +1,10 @@
 """Our Vulkan backend, under the validation layers."""
 
+import re
 import unittest
 
 from suite_sample import SampledTest
-from tool import BUILD, ROOT, ToolTest, sample
+from tool import BUILD, ROOT, SMALL, ToolTest, sample
 
 VALIDATED = {
     "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
@@ -30,14 +31,20 @@ class Vulkan(SampledTest):
         super().setUp()
         self.environment |= VALIDATED
 
+    def absent(self):
+        """The families whose features the device or the build lacks, as `backends` says."""
+        said = self.tool("backends").stdout
+        features = {"int8": "no integer dot products", "coopmat": "no cooperative matrices"}
+        return tuple(family for family, words in features.items() if words in said)
+
     def test_the_suite(self):
-        idle_solvers = self.assert_a_sample_passes("vulkan", 151, 13)
+        idle_solvers = self.assert_a_sample_passes("vulkan", 151, 13, absent=self.absent())
         self.assertEqual(idle_solvers, set())
 
     def test_the_suite_at_the_minimum_limits_and_cut_small(self):
         limits = {"STRIDEWISE_VULKAN_LIMITS": "minimum", "STRIDEWISE_GPU_SPAN": "4096"}
         # In so small a span, the largest kernels of the suite are declined.
-        self.assert_a_sample_passes("vulkan", 307, 17, excuse="it would take over", **limits)
+        self.assert_a_sample_passes("vulkan", 307, 17, excuse="it would take over", absent=("int8", "coopmat"), **limits)
 
     def test_problems_past_the_minimum_limits(self):
         self.assert_each_case_passes(
@@ -67,7 +74,19 @@ class Vulkan(SampledTest):
             case = f"conv-backward-weights x={x} w=f32[1,65537,1,1] kernel=1 groups=65537"
             results = self.results("support", "-b", "vulkan", case)
             declined = {r["solver"] for r in results if r["verdict"] == "unsupported"}
+            declined = {solver for solver in declined if not solver.startswith("coopmat")}
             self.assertEqual(declined, {f"implicit-gemm-{tile}" for tile in tiles})
+
+    def test_a_find_db_record_without_the_driver_still_counts(self):
+        self.tool("find", "-b", "vulkan", "--solver", "implicit-gemm-32x64", "--seconds=0.01", SMALL)
+        path = self.folder / "find-db"
+        released, count = re.subn(r"(device=vulkan-\w+-\w+)-\d+ ", r"\1 ", path.read_text())
+        self.assertEqual(count, 1)
+        other_driver = path.read_text().replace(" prepacked", "9 prepacked")
+        for text, is_used in ((released, True), (other_driver, False)):
+            path.write_text(text)
+            (result,) = self.results("support", "-b", "vulkan", "--solver", "auto", SMALL)
+            self.assertEqual(result["solver"] == "implicit-gemm-32x64", is_used)
 
     def test_no_driver_is_a_message(self):
         done = self.tool("backends", VK_ICD_FILENAMES=str(self.folder / "none.json"))

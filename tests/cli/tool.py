@@ -27,6 +27,11 @@ needs_onednn = unittest.skipUnless(
 )
 
 
+def needs_peer(name):
+    installed = (PEERS / f"{name}.installed").exists()
+    return unittest.skipUnless(installed, f"no {name} (scripts/peers.sh build/peers {name})")
+
+
 def shard_count(parts, full_parts):
     return full_parts if FULL else parts * (7 if SANITIZED else 1)
 

@@ -6,7 +6,7 @@
 
 #include "../library/fixture.h"
 
-enum { BYTES = 1 << 16 };
+enum { BYTES = 1 << 20 };
 
 typedef struct {
     sw_context *context;
@@ -79,12 +79,24 @@ static void compare_each_solver(const char *name, fixture *f, int channels_last)
         sw_plan *packing =
             plan_for(&d, f, (sw_plan_options){.solver = solver, .prepacked_on_any_device = 1});
         assert_int_equal(sw_plan_packed_size(in_place), 0);
-        assert_int_equal(sw_plan_packed_size(packing), f->w.extent[0] * f->w.stride[0]);
-        assert_int_equal(sw_plan_launches(packing), sw_plan_launches(in_place));
         assert_int_equal(sw_plan_pack_launches(in_place), 0);
-        assert_int_equal(sw_plan_pack_launches(packing), 1);
-        assert_int_equal(sw_plan_pack(packing, d.w, d.packed, BYTES, NULL), SW_OK);
-        assert_same_outputs(&d, f, in_place, packing);
+        /* A halo solver packs in either case, and the others read a dense copy. */
+        if (strstr(solver, "halo") && !strstr(solver, "depthwise")) {
+            assert_int_equal(sw_plan_launches(packing) + sw_plan_pack_launches(packing),
+                             sw_plan_launches(in_place));
+        } else {
+            assert_int_equal(sw_plan_packed_size(packing), f->w.extent[0] * f->w.stride[0]);
+            assert_int_equal(sw_plan_launches(packing), sw_plan_launches(in_place));
+            assert_int_equal(sw_plan_pack_launches(packing), 1);
+        }
+        /* The second place is aligned to a word, and not to a chunk. */
+        for (size_t shift = 0; shift <= 4; shift += 4) {
+            device shifted = d;
+            shifted.packed = (char *)d.packed + shift;
+            assert_int_equal(sw_plan_pack(packing, d.w, shifted.packed, BYTES - shift, NULL),
+                             SW_OK);
+            assert_same_outputs(&shifted, f, in_place, packing);
+        }
         sw_plan_destroy(in_place);
         sw_plan_destroy(packing);
         compared++;

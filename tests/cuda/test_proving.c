@@ -7,17 +7,23 @@
 #include "solver/context.h"
 
 static sw_gpu sound;
-static const sw_gpu_code *broken_code;
+static const sw_gpu_code *broken_codes[2];
 
-/* A broken kernel drops the last term of each sum. */
+/* A broken kernel drops the last term of each sum, or for a halo the last tap. */
 static sw_status run_broken(sw_gpu *gpu, const sw_program *program, const sw_gpu_run *run,
                             sw_error *error) {
-    sw_launch launch = run->launches[0];
-    sw_gpu_run changed = *run;
-    assert_int_equal(run->count, 1);
-    launch.parameters.contraction.dimension[SW_GEMM_K].size -= launch.code == broken_code;
-    changed.launches = &launch;
-    return sound.run(gpu, program, &changed, error);
+    sw_status status = SW_OK;
+    for (int i = 0; i < run->count && !status; i++) {
+        sw_launch launch = run->launches[i];
+        sw_gpu_run one = *run;
+        const bool broken = launch.code == broken_codes[0] || launch.code == broken_codes[1];
+        if (launch.parameters.halo.slots) launch.parameters.halo.taps -= broken;
+        else launch.parameters.contraction.dimension[SW_GEMM_K].size -= broken;
+        one.launches = &launch;
+        one.count = 1;
+        status = sound.run(gpu, program, &one, error);
+    }
+    return status;
 }
 
 static const sw_gpu_code *code_of(const sw_device *device, const char *name) {
@@ -29,11 +35,12 @@ static const sw_gpu_code *code_of(const sw_device *device, const char *name) {
 }
 
 #define PIPELINED "implicit-gemm-fma-64x64"
+#define HALO "halo-fma-64x128"
 
-/* `broken` is a solver whose kernel is. */
-static sw_status choose(const char *broken, const char *wanted, const char **chosen,
-                        sw_error *error) {
-    fixture *f = make_fixture(7, 64, 1, 64, 3);
+/* The first two are solvers whose kernels are broken. */
+static sw_status choose(const char *broken, const char *also_broken, const char *wanted,
+                        const char **chosen, sw_error *error) {
+    fixture *f = make_fixture(16, 64, 1, 62, 5);
     const sw_context_options device = {.size = sizeof device, .device = "cuda-host", .find_db = ""};
     const sw_plan_options options = {.size = sizeof options, .solver = wanted};
     sw_context *context;
@@ -41,7 +48,8 @@ static sw_status choose(const char *broken, const char *wanted, const char **cho
     assert_int_equal(sw_context_create(&device, &context, error), SW_OK);
     sound = *(sw_gpu *)context->device;
     ((sw_gpu *)context->device)->run = run_broken;
-    broken_code = code_of(context->device, broken);
+    broken_codes[0] = code_of(context->device, broken);
+    broken_codes[1] = code_of(context->device, also_broken);
     const sw_status status = sw_plan_create(context, &f->problem, &options, &plan, error);
     *chosen = sw_plan_solver(plan);
     sw_plan_destroy(plan);
@@ -53,18 +61,20 @@ static sw_status choose(const char *broken, const char *wanted, const char **cho
 static void test_a_wrong_solver_gives_way_to_the_next(void **state) {
     (void)state;
     const char *chosen;
-    assert_int_equal(choose("", NULL, &chosen, NULL), SW_OK);
-    assert_non_null(strstr(chosen, "-fma-"));
-    assert_int_equal(choose(PIPELINED, NULL, &chosen, NULL), SW_OK);
-    assert_string_equal(chosen, "naive");
+    assert_int_equal(choose("", "", NULL, &chosen, NULL), SW_OK);
+    assert_non_null(strstr(chosen, "halo-fma-"));
+    assert_int_equal(choose(HALO, "", NULL, &chosen, NULL), SW_OK);
+    assert_non_null(strstr(chosen, "implicit-gemm-fma-"));
+    assert_int_equal(choose(HALO, PIPELINED, NULL, &chosen, NULL), SW_OK);
+    assert_true(!strstr(chosen, "-fma-"));
 }
 
 static void test_no_right_solver_is_an_error(void **state) {
     (void)state;
     const char *chosen;
     sw_error error = {.size = sizeof error};
-    assert_refused(choose(PIPELINED, "implicit-gemm", &chosen, &error), SW_DEVICE_FAILED, &error,
-                   "wrong result");
+    assert_refused(choose(PIPELINED, "", "implicit-gemm", &chosen, &error), SW_DEVICE_FAILED,
+                   &error, "wrong result");
     assert_null(chosen);
 }
 
@@ -72,7 +82,7 @@ static void test_no_right_solver_is_an_error(void **state) {
 static void test_a_named_solver_is_taken_on_trust(void **state) {
     (void)state;
     const char *chosen;
-    assert_int_equal(choose(PIPELINED, PIPELINED, &chosen, NULL), SW_OK);
+    assert_int_equal(choose(PIPELINED, "", PIPELINED, &chosen, NULL), SW_OK);
     assert_string_equal(chosen, PIPELINED);
 }
 

@@ -38,6 +38,8 @@ static void report_limits(VkPhysicalDevice device, VkPhysicalDeviceProperties *p
 static void report_properties(VkPhysicalDevice device, VkPhysicalDeviceProperties2 *p) {
     vkGetPhysicalDeviceProperties2(device, p);
     for (VkBaseOutStructure *s = p->pNext; s; s = s->pNext) {
+        if (s->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES)
+            ((VkPhysicalDeviceFloatControlsProperties *)s)->shaderDenormPreserveFloat32 = VK_TRUE;
         if (s->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES)
             ((VkPhysicalDeviceSubgroupProperties *)s)->subgroupSize = sizes[SUBGROUP];
         if (s->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_PROPERTIES_KHR)

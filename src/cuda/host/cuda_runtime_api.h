@@ -44,6 +44,7 @@ typedef double *cudaEvent_t;
 const char *cudaGetErrorString(cudaError_t error);
 
 #define CUDART_VERSION 13000
+extern int sw_host_driver_version; /* for tests to set; 0 stands for no driver */
 cudaError_t cudaDriverGetVersion(int *version);
 cudaError_t cudaGetDeviceCount(int *count);
 cudaError_t cudaGetDevice(int *device);

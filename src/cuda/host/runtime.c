@@ -13,6 +13,8 @@
 enum { USUAL_SHARED_BYTES = 48 << 10, MAX_SHARED_BYTES = 99 << 10, MAX_KERNELS = 256 };
 enum { ALLOCATION_ALIGNMENT = 256 };
 
+int sw_host_driver_version = CUDART_VERSION;
+
 struct sw_host_stream {
     struct sw_host_launch *captured, **end; /* `end` is NULL unless it is capturing */
 };
@@ -39,6 +41,7 @@ const char *cudaGetErrorString(cudaError_t error) {
 }
 
 cudaError_t cudaGetDeviceCount(int *count) {
+    if (sw_host_driver_version / 1000 < CUDART_VERSION / 1000) return cudaErrorNoDevice;
 #ifdef __x86_64__
     *count = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 #else
@@ -48,7 +51,7 @@ cudaError_t cudaGetDeviceCount(int *count) {
 }
 
 cudaError_t cudaDriverGetVersion(int *version) {
-    *version = CUDART_VERSION;
+    *version = sw_host_driver_version;
     return cudaSuccess;
 }
 
