@@ -49,7 +49,7 @@ test-full: deps peers
 	@$(MAKE) test-windows
 
 test-windows:
-	@scripts/deps.sh build test windows peers
+	@scripts/deps.sh build test windows peers vulkan
 	@scripts/peers.sh $(PEERS) ggml
 	@scripts/test-windows.sh $(CMAKE_OPTIONS)
 

@@ -36,9 +36,9 @@ static inline swb_status decline_odd_bytes(const swb_problem *p, const char *lib
 const swb_backend *stridewise_adapter(bool gpu); /* the argument then names the device */
 const swb_backend *ggml_adapter(void);
 
-/* For the GPU benchmarks. After the first, filters are packed once, in `upload`. The second gives
- * the library's plan inside one of the adapter's. */
-void stridewise_adapter_pack_on_gpu(void);
+/* For the GPU benchmarks. */
+void stridewise_adapter_pack_on_gpu(void);    /* filters are then packed once, in `upload` */
+void stridewise_adapter_use_host_clock(void); /* runs then do not read the device's */
 const struct sw_plan *stridewise_adapter_plan(const void *plan);
 
 #endif

@@ -1,13 +1,14 @@
-/* Counts what each launch of a CUDA plan would do to a GPU's memory, on cuda-host. These are
- * counts, not timings; cuda/host/counts.h defines them. Filters are packed beforehand, and a sample
- * of each launch's blocks is run. Each launch gets a line of JSON. Usage: cuda-counts
- * MULTIPROCESSORS SOLVER CASE... SOLVER is a full name, since the planner would first try any other
- * choice out. */
+/* Usage: cuda-counts MULTIPROCESSORS SOLVER CASE...
+ *
+ * Counts what each launch of a CUDA plan would do to a GPU's memory, on cuda-host, and prints a
+ * line of JSON for it. These are counts, not timings; cuda/host/counts.h defines them. Filters are
+ * packed beforehand, and a sample of each launch's blocks is run. Name the solver in full, or else
+ * the planner first runs the whole problem to check its choice. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Before the verifier's, which has a type named as one of its parameters is. */
+/* This comes first, or its parameter `text` would shadow the verifier's type of that name. */
 #include "cuda/host/counts.h"
 
 #include "adapter.h"

@@ -46,7 +46,7 @@ def graph(part: Part) -> Step:
     return Step("Stream and graph", outcome(status != 0), output + notes)
 
 
-def is_vulkans_due(result: Record) -> bool:
+def is_flush_that_vulkan_allows(result: Record) -> bool:
     """Vulkan lets a device flush the subnormals of f32, and some cannot be told not to."""
     flushed = result.get("fault") == "subnormal-flush" and " x=f32" in result["case"]
     return flushed and result["backend"] == "vulkan"
@@ -66,7 +66,7 @@ def suite(part: Part, name: str, pieces: list[list[str]], seconds: float, backen
         # A status of 1 means failures, which the results have.
         trouble += [f"exit status {status}", *notes.splitlines()] if status not in (0, 1) else []
     for r in results:
-        if is_vulkans_due(r):
+        if is_flush_that_vulkan_allows(r):
             r["verdict"] = "flushed by the device"
         elif r["verdict"] not in ("pass", "unsupported", "skipped"):
             trouble.append(f"{r['verdict']}: {r['solver']} on {r['case']}")
@@ -87,7 +87,7 @@ def sanitizer(part: Part, kind: str) -> Step:
     status, output, notes = run([*prefix, *part.program("instructions-cuda")], 10)
     if status == 0:
         command = [*prefix, *test_command(part, part.device, "--timeout=60", *EACH_KERNEL)]
-        status, output, notes = run(command, 0.08 * part.seconds)
+        status, output, notes = run(command, part.allowance(0.08))
     elif status != SANITIZER_ERROR or "not supported" in output.lower():
         return Step(name, NOT_RUN, "It does not work here." + block(notes.splitlines()))
     found = re.findall(r"^=+ ((?:Invalid|Error|Warning|Program hit).*)", output + notes, re.M)
@@ -101,22 +101,21 @@ def check_ggml(part: Part) -> Step:
     opens, words = part.ask(part.ggml_device) if part.ggml else (False, "No --ggml was given.")
     if not opens:
         return Step(name, NOT_RUN, words)
-    step = suite(part, name, shards(), 0.08 * part.seconds, part.ggml_device)
+    step = suite(part, name, shards(), part.allowance(0.08), part.ggml_device)
     return Step(name, "reported", f"{words}. {step.text}")
 
 
 def common_checks(part: Part, layers: Path) -> Iterator[Step]:
-    yield suite(part, "Each kernel", [EACH_KERNEL], 0.1 * part.seconds)
+    yield suite(part, "Each kernel", [EACH_KERNEL], part.allowance(0.1))
     policies = [[f"--policy={p}", "--shard=1/199"] for p in ("tf32", "f16", "bf16", "int8")]
-    yield suite(part, "Rounded operands", policies, 0.08 * part.seconds)
+    yield suite(part, "Rounded operands", policies, part.allowance(0.08))
     files = [["-f", str(ROOT / "tests/field.txt")], ["-f", str(layers), "--solver=auto"]]
-    yield suite(part, "Field cases and layers", files, 0.15 * part.seconds)
+    yield suite(part, "Field cases and layers", files, part.allowance(0.15))
     yield check_ggml(part)
 
 
 def steps_of(name: str, speed: Speed) -> Iterator[Step]:
     part = speed.part
-    end = time.monotonic() + part.seconds
     if name == "speed":
         yield from speed.cuda_steps()
         return
@@ -127,7 +126,7 @@ def steps_of(name: str, speed: Speed) -> Iterator[Step]:
         yield from (sanitizer(part, kind) for kind in ("memcheck", "racecheck"))
     if name == "vulkan":
         yield from speed.vulkan_steps()
-    yield suite(part, "Quick suite", shards(), end - time.monotonic())
+    yield suite(part, "Quick suite", shards(), part.allowance(1))
 
 
 def look_for_libraries_in(build: Path) -> None:

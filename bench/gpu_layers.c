@@ -1,6 +1,8 @@
-/* Times our fastest solver and a peer's on each case, in turn, and prints lines of JSON. Those
- * whose backend is "sweep" have the time and the planner's estimate for each of our solvers. Usage:
- * gpu-layers DEVICE PEER CASE... PEER is a plugin's file, ggml:DEVICE:FOLDER, or none.
+/* Usage: gpu-layers DEVICE PEER CASE...
+ *
+ * Times our fastest solver and a peer's on each case, in turn, and prints lines of JSON. Those
+ * whose backend is "sweep" have the time and the planner's estimate for each of our solvers. PEER
+ * is a plugin's file, ggml:DEVICE:FOLDER, or none.
  *
  * `stridewise bench` gives every solver a process and a check by the oracle, which on a GPU takes
  * far longer than the runs. This does neither, so check the cases with `stridewise test`. */
@@ -8,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Before the verifier's, which has a type named as one of its parameters is. */
+/* This comes first, or its parameter `text` would shadow the verifier's type of that name. */
 #include "gpu/device.h"
 
 #include "adapter.h"
@@ -29,9 +31,6 @@ typedef struct {
     double times[RUNS];
 } side;
 
-/* ggml has no clock on the device, so beside it both sides are timed by the host's. */
-static bool by_host_clock;
-
 static void give_up(const char *name, const char *reason) {
     fprintf(stderr, "gpu-layers: %s: %s\n", name, reason);
     exit(1);
@@ -44,7 +43,7 @@ static double time_run(const side *s, const swb_buffers *buffers) {
     const swb_status status = s->backend->run(s->plan, buffers, &report);
     if (status == SWB_FAILED) fprintf(stderr, "gpu-layers: %s: %s\n", s->name, report.message);
     if (status) return INFINITY;
-    return report.seconds > 0 && !by_host_clock ? report.seconds : os_seconds() - start;
+    return report.seconds > 0 ? report.seconds : os_seconds() - start;
 }
 
 static void release(side *s) {
@@ -126,7 +125,8 @@ static void open_peer(side *s, char *name) {
     char *folder = strncmp(name, "ggml:", 5) ? NULL : strchr(name + 5, ':');
     if (folder) {
         *folder++ = 0;
-        by_host_clock = true;
+        /* ggml has no clock on the device, so both sides are timed by the host's. */
+        stridewise_adapter_use_host_clock();
         s->backend = ggml_adapter();
         open_side(s, name + 5, folder);
     } else if (strcmp(name, "none") != 0) {

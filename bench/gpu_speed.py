@@ -12,7 +12,7 @@ from gpu_steps import NOT_RUN, OUT_OF_TIME, PASSED, Part, Record, Step, block, o
 from timing import OURS, ROOT, Run, lead, markdown, mean_cell, ratio_cell
 
 NO_TORCH = 3
-BATCHES = {1: 0.02, 16: 0.07}  # times the listed batch, and each one's share of the time
+BATCHES = (1, 16)  # times the listed batch
 LAYOUTS = {
     "f32": ["--dt=f32"],
     "f16, NHWC": ["--dt=f16", "--stag=axb", "--wtag=axb", "--dtag=axb"],
@@ -67,7 +67,7 @@ class Speed:
         return self.timer(self.part.ggml_device, f"{self.part.ggml_device}:{self.part.ggml}")
 
     def timing(self, title: str, peer: str, command: list[str], cases: list[Record], share: float) -> Step:
-        status, output, notes = run([*command, *(c["case"] for c in cases)], share * self.part.seconds)
+        status, output, notes = run([*command, *(c["case"] for c in cases)], self.part.allowance(share))
         if status == NO_TORCH:
             return Step(title, NOT_RUN, notes)
         timed: Run = {}
@@ -109,16 +109,16 @@ class Speed:
         direct = self.timer(f"plugin:{plugin}", plugin)
         library = str(self.part.build / "libstridewise.so.0")
         torch = [sys.executable, "-B", str(ROOT / "bench/gpu_torch.py"), library, "cuda"]
-        for times, share in BATCHES.items():
+        # A step may take more than its even share, since most end early.
+        for times in BATCHES:
             for name, options in LAYOUTS.items():
                 title = f"{name}, batch x{times}, through PyTorch"
-                # Importing PyTorch and autotuning take longer than the runs.
-                yield self.timing(title, "cuDNN", torch, self.layers_at(times, options), share + 0.04)
-        yield from self.matmul_steps(0.04)
-        for times, share in BATCHES.items():
+                yield self.timing(title, "cuDNN", torch, self.layers_at(times, options), 0.15)
+        yield from self.matmul_steps(0.1)
+        for times in BATCHES:
             for name, options in (LAYOUTS | VIEWS).items():
                 title = f"{name}, batch x{times}"
-                yield self.timing(title, "cuDNN", direct, self.layers_at(times, options), share)
+                yield self.timing(title, "cuDNN", direct, self.layers_at(times, options), 0.1)
         yield self.costs()
 
     def vulkan_steps(self) -> Iterator[Step]:

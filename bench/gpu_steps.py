@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -57,6 +58,12 @@ class Part:
     device: str
     seconds: float
     ggml: Path | None
+
+    def __post_init__(self) -> None:
+        self.end = time.monotonic() + self.seconds
+
+    def allowance(self, share: float) -> float:
+        return min(share * self.seconds, self.end - time.monotonic())
 
     def program(self, name: str, *words: str) -> list[str]:
         return [str(self.build / name), *words]

@@ -9,6 +9,7 @@ beforehand. A solver whose result is far from PyTorch's is reported, and fails t
 """
 
 import ctypes
+import gc
 import json
 import math
 import re
@@ -168,6 +169,8 @@ def main() -> int:
     if device == "cuda" and not torch.cuda.is_available():
         print("This PyTorch has no CUDA device.", file=sys.stderr)
         return 3
+    # Each capture of a graph may start a collection, which would go through all of PyTorch.
+    gc.freeze()
     _paths.LIBRARY = Path(library)
     torch.backends.cudnn.benchmark, torch.backends.cudnn.allow_tf32 = True, False
     # cuda-host takes the host's memory, which lets this program be tested without a GPU.

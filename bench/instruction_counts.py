@@ -68,8 +68,8 @@ class Kernel:
         return sum(not names or i.name in names for i in self.code[loop.first : loop.last + 1])
 
     def loop_after(self, start: int, products: tuple[str, ...]) -> Loop:
-        """The outermost loop with products that control reaches first."""
-        loops = [loop for loop in self.loops if self.count(loop, *products)]
+        """The outermost loop with products that control reaches first. Only epilogues store."""
+        loops = [e for e in self.loops if self.count(e, *products) and not self.count(e, "STG")]
         waiting, seen = [start], set()
         for n in waiting:
             if n in seen:

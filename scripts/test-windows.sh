@@ -57,6 +57,15 @@ if [ ! -e "$build/ggml/complete" ]; then
     touch "$build/ggml/complete"
 fi
 
+# The Vulkan headers are the same for every system, but the folder that holds them is not.
+shaders=build/peers/glslc
+if [ -e $shaders.installed ]; then
+    set -- -DGLSLC="$PWD/$shaders/bin/glslc" -DVULKAN_HEADERS="$PWD/$shaders/vulkan-headers" "$@"
+else
+    cp -R /usr/include/vulkan /usr/include/vk_video "$root/include"
+    set -- -DVULKAN_HEADERS="$root/include" "$@"
+fi
+
 cmake -S . -B "$build" -DCMAKE_SYSTEM_NAME=Windows -DCMAKE_SYSTEM_PROCESSOR=AMD64 \
     -DCMAKE_C_COMPILER=$host-gcc-posix -DCMAKE_RC_COMPILER=$host-windres -DSW_PEERS=none -DSW_TESTS=ON \
     -DCMAKE_C_FLAGS="-isystem $root/include -isystem $root/include/tre" \

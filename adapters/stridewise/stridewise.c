@@ -19,7 +19,7 @@ typedef struct {
 } prepared;
 
 static int timing;
-static bool on_gpu, packs_on_gpu;
+static bool on_gpu, packs_on_gpu, by_host_clock;
 
 static swb_status pass_on(sw_status status, const sw_error *error, swb_report *report) {
     if (status == SW_OK) return SWB_OK;
@@ -209,7 +209,7 @@ static swb_status run(void *plan, const swb_buffers *b, swb_report *report) {
     const swb_problem *p = ready->problem;
     if (on_gpu) b = &ready->gpu.buffers;
     sw_buffers buffers = {.size = sizeof buffers,
-                          .seconds = on_gpu ? &report->seconds : NULL,
+                          .seconds = on_gpu && !by_host_clock ? &report->seconds : NULL,
                           .ids = origin_of(p, b, SWB_IDS),
                           .gate = origin_of(p, b, SWB_GATE),
                           .x = origin_of(p, b, SWB_X),
@@ -246,6 +246,7 @@ static swb_status remember(void *plan, swb_report *report) {
 }
 
 void stridewise_adapter_pack_on_gpu(void) { packs_on_gpu = true; }
+void stridewise_adapter_use_host_clock(void) { by_host_clock = true; }
 
 const sw_plan *stridewise_adapter_plan(const void *plan) { return ((const prepared *)plan)->plan; }
 

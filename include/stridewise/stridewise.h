@@ -28,8 +28,8 @@ extern "C" {
 #define SW_API
 #endif
 
-#define SW_VERSION "0.1.0"
-#define SW_VERSION_NUMBER 100 /* major * 10000 + minor * 100 + patch */
+#define SW_VERSION "0.2.0"
+#define SW_VERSION_NUMBER 200 /* major * 10000 + minor * 100 + patch */
 #define SW_MAX_RANK 6
 #define SW_MAX_SPATIAL 3
 
@@ -329,7 +329,8 @@ typedef struct sw_plan_options {
 typedef struct sw_plan sw_plan;
 
 /* `context` and `options` may be NULL. The plan keeps no pointer into its arguments. On a GPU it
- * runs the solver that it picks once, on operands of its own, to check it. */
+ * runs the solver that it picks once, on operands of its own, to check it. A caller's
+ * Vulkan device must allow that. */
 SW_API sw_status sw_plan_create(const sw_context *context, const sw_problem *problem,
                                 const sw_plan_options *options, sw_plan **plan, sw_error *error);
 SW_API void sw_plan_destroy(sw_plan *plan);

@@ -6,14 +6,20 @@
 #include <stridewise/stridewise.h>
 #include <vulkan/vulkan_core.h>
 
-/* Optional features. Each bit says that the device was created with what its comment lists. Both
- * need storage_16_bit, and an api_version of Vulkan 1.3 or later. */
+/* For sw_vulkan_device.features. Each bit says that the device was created with what its comment
+ * lists. Setting any needs storage_16_bit, and an api_version of Vulkan 1.3 or later. */
 enum {
     SW_VULKAN_INTEGER_DOT_PRODUCT = 1, /* shaderIntegerDotProduct */
-    /* The extension VK_KHR_cooperative_matrix, and cooperativeMatrix, shaderFloat16,
-     * vulkanMemoryModel, vulkanMemoryModelDeviceScope, subgroupSizeControl and computeFullSubgroups
-     */
+    /* The extension VK_KHR_cooperative_matrix, with cooperativeMatrix, shaderFloat16,
+     * vulkanMemoryModel, subgroupSizeControl and computeFullSubgroups */
     SW_VULKAN_COOPERATIVE_MATRIX = 2
+};
+
+/* For sw_vulkan_device.flags. */
+enum {
+    /* sw_plan_create may use the queue to check the solver that it picks. Otherwise it keeps to the
+     * general solvers, unless another is named or is in the find-db. */
+    SW_VULKAN_CHECK_PLANS = 1
 };
 
 /* For sw_context_options.native. The handles must outlive the context and its plans. */
@@ -21,21 +27,18 @@ typedef struct sw_vulkan_device {
     size_t size;
     VkInstance instance; /* Vulkan 1.1 or later */
     VkPhysicalDevice physical_device;
-    VkDevice device;
+    VkDevice device; /* if it has vulkanMemoryModel, it needs vulkanMemoryModelDeviceScope too */
     PFN_vkGetInstanceProcAddr get_instance_proc_addr; /* NULL: the system loader's */
-    /* Optional, for sw_upload, sw_download, sw_find and runs without a stream. Nothing else may use
-     * it during those calls. */
+    /* Optional, for sw_upload, sw_download, sw_find, SW_VULKAN_CHECK_PLANS and runs without a
+     * stream. Nothing else may use it during those calls. */
     VkQueue queue;
     uint32_t queue_family;
     /* storageBuffer16BitAccess is enabled. Without it f16 outputs are slower, and a bias with a
      * residual takes a workspace and a second pass. */
     int storage_16_bit;
     uint32_t api_version; /* the apiVersion that the instance was created with; 0 stands for 1.1 */
-    uint32_t features;    /* those above that are enabled */
-    /* Non-zero lets sw_plan_create use the queue too, to try its choice out. Otherwise the halo,
-     * block-dot, int8 and coopmat solvers are used only if they are named, or sw_find picked them.
-     */
-    int64_t tries_out;
+    uint32_t features;    /* bits that this version does not know are ignored */
+    uint64_t flags;
 } sw_vulkan_device;
 
 /* What each of sw_plan_launches and sw_plan_pack_launches takes from the pool: one descriptor set,

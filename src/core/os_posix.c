@@ -88,6 +88,9 @@ bool sw_find_module(char *path, size_t size, const char *name) {
 }
 
 void sw_replace_file(const char *path, const void *bytes, size_t count) {
+    /* A user who wants no file may name a device, which must stay. */
+    struct stat present;
+    if (!stat(path, &present) && !S_ISREG(present.st_mode)) return;
     char partial[PATH_MAX];
     if (snprintf(partial, sizeof partial, "%s.XXXXXX", path) >= (int)sizeof partial) return;
     const int file = mkstemp(partial);

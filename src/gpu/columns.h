@@ -23,8 +23,7 @@ void sw_allow_wide_blocks(sw_launch *launch);
 double sw_decoding_cost(const sw_launch *launch, const sw_gpu_limits *limits);
 
 /* Members of the sw_gpu_kernel of an int8 kernel for many columns, whose config begins with its
- * threads, TILE_M and TILE_N. `rate` is the products that a thread does in one instruction's time.
- */
+ * threads, TILE_M and TILE_N. `rate` is a thread's products in one instruction's time. */
 const char *sw_check_int8_tile(sw_plan *plan, uint32_t *config);
 sw_status sw_quantize_columns(sw_plan *plan, sw_contraction *c, sw_views *views,
                               const uint32_t *config, sw_error *error);

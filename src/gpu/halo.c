@@ -7,7 +7,7 @@
 
 enum { MAX_DEPTH_TAPS = 32, MAX_WINDOW = 1 << 20, MAX_POSITIONS = 1 << 30, SECTOR_BYTES = 32 };
 
-/* Below the first, a problem is too small for the products that are dropped to matter. */
+/* Within MAX_IDLE_PRODUCTS, a problem is too small for the dropped products to matter. */
 enum { MAX_IDLE_PRODUCTS = 1 << 22, MAX_POSITIONS_FOR_AN_OUTPUT = 4 };
 
 const char *sw_check_halo(const sw_problem_desc *problem) {

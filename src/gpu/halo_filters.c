@@ -3,7 +3,7 @@
 #include "gpu/cut.h"
 #include "solver/children.h"
 
-/* Packing pads a group to 32 rows and a whole slab. Below the first, that cannot matter. */
+/* Packing pads a group to 32 rows and a whole slab. Within MAX_IDLE_WEIGHTS, that cannot matter. */
 enum { MAX_IDLE_WEIGHTS = 1 << 16, MAX_PADDED_FOR_A_WEIGHT = 32 };
 
 static uint32_t slab_channels(const uint32_t *config) {
@@ -93,7 +93,12 @@ sw_gpu_schedule sw_schedule_halo(sw_launch *launch, const sw_gpu_limits *limits)
     p->k_per_split = sw_tiles_of(halo->turns, p->splits);
     launch->operand[SW_AT_W].wide = SW_CHUNK_BYTES;
 
-    const sw_patch_cost patch = sw_schedule_patch(launch, limits, SW_GEMM_K, slab);
+    sw_patch_cost patch = sw_schedule_patch(launch, limits, SW_GEMM_K, slab);
+    /* CUDA has compiled no loop for other types of x, and loads them as it does unaligned ones. */
+    const uint32_t x = p->spec[SW_AT_X];
+    if (limits->features & SW_HAS_ASYNC_COPIES && x != SW_GPU_F32 && x != config[SW_HALO_ELEMENT])
+        patch.loading =
+            (double)halo->slots / config[SW_HALO_THREADS] * slab * 2 * limits->load_cost;
     const double outputs = 1 / sw_threads_per_tile_output(config);
     const double step =
         outputs * slab / sw_rate_of(limits, config[SW_HALO_ELEMENT]) + 2 * limits->load_cost;

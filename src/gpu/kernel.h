@@ -88,7 +88,7 @@ double sw_set_grid_of_tiles(sw_launch *launch, uint32_t tile_m, uint32_t tile_n)
  * multiples of `elements`. Returns whether it does. */
 bool sw_allow_chunks(sw_launch *launch, int operand, int dimension, uint32_t elements);
 
-/* The same for y and the residual, as prelude/eights.glsl needs them. */
+/* The same for y and the residual, as prelude/columns.glsl needs them. */
 void sw_allow_wide_epilogue(sw_launch *launch);
 
 /* Matrix units take the operands' own type if x and w share one of the `allowed` ones, which are

@@ -123,8 +123,7 @@ sw_status sw_plan_with(sw_device *device, const sw_problem_desc *problem, const 
     return status || !*plan ? drop_plan(plan, status) : load(plan, error);
 }
 
-/* Whether a solver would apply but for the caller's limits. The error then says what they must be.
- */
+/* Whether a solver would apply but for the caller's limits. If so, the error says what it needs. */
 static bool blame_limits(sw_device *device, const sw_problem_desc *problem,
                          const sw_plan_options *options, sw_error *error) {
     sw_plan_options unlimited = *options;
@@ -151,24 +150,38 @@ static bool blame_limits(sw_device *device, const sw_problem_desc *problem,
     return least_packed < SIZE_MAX;
 }
 
+static uint64_t bit_of(const sw_plan *plan) {
+    int index = 0;
+    while (sw_solver_at(plan->device->solvers, plan->problem.op, index) != plan->solver) index++;
+    return UINT64_C(1) << index;
+}
+
+/* One that needs proof is chosen only where it will be tried out, or the caller asks for it by its
+ * name or by the format of its weights. */
+static bool is_candidate(const sw_device *device, const sw_solver *solver,
+                         const sw_plan_options *options) {
+    return sw_solver_is_named(solver, options->solver) &&
+           (!solver->needs_proof || options->solver || options->weights_format ||
+            device->features & SW_UNPROVEN);
+}
+
 /* `excluded` has a bit for each solver, by its index. */
-static sw_status plan_cheapest(sw_device *device, const sw_problem_desc *problem,
-                               const sw_plan_options *options, uint64_t excluded, sw_plan **best,
-                               sw_error *error) {
+static sw_status choose_cheapest(sw_device *device, const sw_problem_desc *problem,
+                                 const sw_plan_options *options, uint64_t excluded, sw_plan **best,
+                                 sw_error *error) {
     sw_error reason = {.size = sizeof reason};
     const sw_solver *declined = NULL, *solver;
     for (int i = 0; (solver = sw_solver_at(device->solvers, problem->op, i)); i++) {
-        if (excluded >> i & 1 || !sw_solver_is_named(solver, options->solver)) continue;
-        if (solver->needs_proof && !options->solver && !(device->features & SW_UNPROVEN)) continue;
+        if (excluded >> i & 1 || !is_candidate(device, solver, options)) continue;
         sw_status status = try_solver(device, problem, solver, options, best, &reason);
         if (status == SW_OUT_OF_MEMORY)
             return drop_plan(best, SW_FAIL(error, status, "%s", reason.message));
         if (status) declined = solver;
     }
-    if (*best) return load(best, error);
+    if (*best) return SW_OK;
     if (excluded)
         return SW_FAIL(error, SW_DEVICE_FAILED,
-                       "every solver that applies gave a wrong result on this device");
+                       "every solver that applies failed or gave a wrong result on this device");
     if ((options->workspace_limit || options->packed_limit) &&
         blame_limits(device, problem, options, error))
         return SW_UNSUPPORTED;
@@ -177,6 +190,21 @@ static sw_status plan_cheapest(sw_device *device, const sw_problem_desc *problem
                        "weights_format is not one that fits this problem and these options");
     if (declined) return SW_FAIL(error, SW_UNSUPPORTED, "%s", reason.message);
     return SW_FAIL(error, SW_UNSUPPORTED, "this op has no solver named '%s'", options->solver);
+}
+
+/* A driver may refuse to compile a kernel that has never met it, and then the next best is taken.
+ */
+static sw_status plan_cheapest(sw_device *device, const sw_problem_desc *problem,
+                               const sw_plan_options *options, uint64_t excluded, sw_plan **best,
+                               sw_error *error) {
+    for (;;) {
+        sw_status status = choose_cheapest(device, problem, options, excluded, best, error);
+        if (status) return status;
+        const bool may_give_way = (*best)->solver->needs_proof && !options->solver;
+        excluded |= bit_of(*best);
+        status = load(best, error);
+        if (status != SW_DEVICE_FAILED || !may_give_way) return status;
+    }
 }
 
 static sw_status plan_without_proof(sw_device *device, const sw_problem_desc *problem,
@@ -200,10 +228,7 @@ static sw_status prove(const sw_context *context, const sw_problem_desc *problem
             return plan_without_proof(context->device, problem, options, excluded, plan);
         if (status) return drop_plan(plan, status);
         if (!wrong) return SW_OK;
-        int index = 0;
-        while (sw_solver_at(context->device->solvers, problem->op, index) != (*plan)->solver)
-            index++;
-        excluded |= UINT64_C(1) << index;
+        excluded |= bit_of(*plan);
         drop_plan(plan, SW_OK);
         status = plan_cheapest(context->device, problem, options, excluded, plan, error);
         if (status) return status;

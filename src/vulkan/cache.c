@@ -1,5 +1,5 @@
-/* The pipeline cache's file: a hash, then the driver's bytes. Some drivers crash on damaged ones.
- */
+/* The pipeline cache's file has a hash and then the driver's bytes, because some drivers crash on
+ * damaged ones. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +14,8 @@ enum { LONGEST_PATH = 1024, LARGEST_CACHE = 256 << 20 };
 static void cache_path(const sw_vulkan *v, char *path) {
     const char *chosen = getenv("STRIDEWISE_VULKAN_CACHE");
     if (chosen) {
-        if (snprintf(path, LONGEST_PATH, "%s", chosen) >= LONGEST_PATH) *path = 0;
+        if (snprintf(path, LONGEST_PATH, "%s", chosen) >= LONGEST_PATH || !strcmp(chosen, "off"))
+            *path = 0;
         return;
     }
     char name[sizeof v->gpu.key + sizeof ".cache"];

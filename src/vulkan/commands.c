@@ -11,7 +11,7 @@ typedef struct {
     uint32_t alignment; /* as SW_SPEC_ALIGNED */
 } bound;
 
-/* load_word in shader.comp must agree. */
+/* load_word in prelude/buffers.glsl must agree. */
 static int binding_of(const sw_vulkan *v, const sw_launch *launch, int operand) {
     static const int usual[] = {INPUT, WEIGHTS, OUTPUT, EXTRA, RESIDUAL, EXTRA};
     if (operand != SW_AT_RESIDUAL || !v->gpu.limits.few_bindings) return usual[operand];

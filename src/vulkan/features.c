@@ -8,6 +8,34 @@
 
 enum { MAX_MATRIX_KINDS = 256, SUBGROUPS_IN_A_WORKGROUP = 4 };
 
+static const struct {
+    uint32_t feature, public_bit;
+    const char *family, *name;
+} optional[] = {
+    {SW_WITH_DOT_PRODUCT, SW_VULKAN_INTEGER_DOT_PRODUCT, "int8", "integer dot products"},
+    {SW_WITH_MATRICES, SW_VULKAN_COOPERATIVE_MATRIX, "coopmat", "cooperative matrices"}};
+enum { OPTIONAL_FEATURES = sizeof optional / sizeof *optional };
+
+/* The way round a driver that crashes or is slow on a feature that it offers. */
+sw_status sw_read_disabled_features(uint32_t *disabled, sw_error *error) {
+    const char *list = getenv("STRIDEWISE_VULKAN_DISABLE");
+    *disabled = 0;
+    for (const char *word = list; word && *word; word += strspn(word, ", ")) {
+        const size_t length = strcspn(word, ", ");
+        int i = 0;
+        while (i < OPTIONAL_FEATURES && (strlen(optional[i].family) != length ||
+                                         strncmp(word, optional[i].family, length) != 0))
+            i++;
+        if (i == OPTIONAL_FEATURES)
+            return SW_FAIL(error, SW_INVALID,
+                           "STRIDEWISE_VULKAN_DISABLE is '%.60s', not a list of int8 and coopmat",
+                           list);
+        *disabled |= optional[i].public_bit;
+        word += length;
+    }
+    return SW_OK;
+}
+
 static bool has_version(const sw_vulkan *v, uint32_t version) {
     return v->native.api_version >= version && v->properties.apiVersion >= version;
 }
@@ -44,7 +72,7 @@ static bool has_subgroup_arithmetic(const sw_vulkan *v) {
            p.supportedOperations & VK_SUBGROUP_FEATURE_ARITHMETIC_BIT;
 }
 
-#if SW_BUILT_FEATURES > 3
+#if SW_IS_BUILT(SW_WITH_DOT_PRODUCT | SW_WITH_MATRICES)
 static void read_features(const sw_vulkan *v, void *features) {
     v->vk.GetPhysicalDeviceFeatures2(
         v->native.physical_device,
@@ -53,7 +81,7 @@ static void read_features(const sw_vulkan *v, void *features) {
 }
 #endif
 
-#if SW_BUILT_FEATURES & 8
+#if SW_IS_BUILT(SW_WITH_MATRICES)
 /* The kernels' tiles are multiples of 16 in each direction. */
 static bool is_usable(const VkCooperativeMatrixPropertiesKHR *kind) {
     const uint32_t sizes[] = {kind->MSize, kind->NSize, kind->KSize};
@@ -85,6 +113,22 @@ static bool choose_matrix(sw_vulkan *v) {
     return most;
 }
 
+/* AMD's own drivers offer matrices on cards that have no matrix units, which came with the same
+ * generation as a fast dot product of mixed signs. On Intel's cards before Xe2, whose subgroups can
+ * be smaller than 16, ggml's maintainers found them slower than plain shaders. */
+static bool has_slow_matrices(const sw_vulkan *v) {
+    enum { INTEL = 0x8086 };
+    VkPhysicalDeviceVulkan12Properties of_1_2 = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
+    VkPhysicalDeviceVulkan13Properties of_1_3 = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES, .pNext = &of_1_2};
+    read_properties(v, &of_1_3);
+    if (of_1_2.driverID == VK_DRIVER_ID_AMD_PROPRIETARY ||
+        of_1_2.driverID == VK_DRIVER_ID_AMD_OPEN_SOURCE)
+        return !of_1_3.integerDotProduct4x8BitPackedMixedSignednessAccelerated;
+    return v->properties.vendorID == INTEL && of_1_3.minSubgroupSize < 16;
+}
+
 static bool offers_matrices(sw_vulkan *v) {
     if (!sw_has_extension(v, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME)) return false;
     VkPhysicalDeviceCooperativeMatrixFeaturesKHR own = {
@@ -100,6 +144,7 @@ static bool offers_matrices(sw_vulkan *v) {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES,
         .pNext = &stages};
     read_properties(v, &sizes);
+    v->has_slow_matrices = has_slow_matrices(v);
     /* A pipeline that asks for no size gets this one too. */
     v->gpu.limits.subgroup = subgroups_of(v).subgroupSize;
     v->sets_subgroup_size = sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT &&
@@ -112,20 +157,22 @@ static bool offers_matrices(sw_vulkan *v) {
 }
 #endif
 
-uint32_t sw_offered_features(sw_vulkan *v) {
+uint32_t sw_offered_features(sw_vulkan *v, uint32_t wanted) {
     uint32_t features = 0;
-    if (!has_version(v, SW_VULKAN_1_3)) return features;
-#if SW_BUILT_FEATURES & 4
+    wanted &= ~v->disabled;
+    if (!wanted || !has_version(v, SW_VULKAN_1_3)) return features;
+#if SW_IS_BUILT(SW_WITH_DOT_PRODUCT)
     VkPhysicalDeviceVulkan13Features of_1_3 = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES};
     read_features(v, &of_1_3);
     if (of_1_3.shaderIntegerDotProduct && has_subgroup_arithmetic(v))
         features |= SW_VULKAN_INTEGER_DOT_PRODUCT;
 #endif
-#if SW_BUILT_FEATURES & 8
-    if (offers_matrices(v)) features |= SW_VULKAN_COOPERATIVE_MATRIX;
+#if SW_IS_BUILT(SW_WITH_MATRICES)
+    if (wanted & SW_VULKAN_COOPERATIVE_MATRIX && offers_matrices(v))
+        features |= SW_VULKAN_COOPERATIVE_MATRIX;
 #endif
-    return features;
+    return features & wanted;
 }
 
 /* Properties of an extension that the device has may be read whether or not it is enabled. */
@@ -149,8 +196,7 @@ static void read_driver_and_largest_buffer(sw_vulkan *v) {
     v->driver = driver.driverID;
 }
 
-/* These need no feature to be enabled. Some devices cannot treat f32's subnormals apart from f16's.
- */
+/* These need no feature. Some devices cannot treat the subnormals of f32 and of f16 apart. */
 static uint32_t float_controls_of(const sw_vulkan *v) {
     VkPhysicalDeviceFloatControlsPropertiesKHR p = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES_KHR};
@@ -166,7 +212,7 @@ void sw_read_capabilities(sw_vulkan *v) {
     read_driver_and_largest_buffer(v);
     sw_gpu_limits *limits = &v->gpu.limits;
     if (limits->few_bindings) return;
-    const uint32_t usable = v->native.features & sw_offered_features(v);
+    const uint32_t usable = sw_offered_features(v, v->native.features);
     v->features = SW_WITH_FULL_BINDINGS | (has_subgroup_arithmetic(v) ? SW_WITH_SUBGROUPS : 0);
     if (usable & SW_VULKAN_INTEGER_DOT_PRODUCT) {
         v->features |= SW_WITH_DOT_PRODUCT;
@@ -178,19 +224,17 @@ void sw_read_capabilities(sw_vulkan *v) {
     }
 }
 
+static const char *cause_of_absence(const sw_vulkan *v, uint32_t feature, uint32_t public_bit) {
+    if (!SW_IS_BUILT(feature)) return "built with an old glslc or headers";
+    if (v->disabled & public_bit) return "disabled";
+    return !v->owned && !(v->native.features & public_bit) ? "not enabled"
+                                                           : "the driver lacks them";
+}
+
 void sw_list_missing_features(const sw_vulkan *v, bool minimal, char *text, size_t size) {
-    static const struct {
-        uint32_t feature, public_bit;
-        const char *name;
-    } kinds[] = {{SW_WITH_DOT_PRODUCT, SW_VULKAN_INTEGER_DOT_PRODUCT, "integer dot products"},
-                 {SW_WITH_MATRICES, SW_VULKAN_COOPERATIVE_MATRIX, "cooperative matrices"}};
     *text = 0;
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds && !minimal; i++) {
-        if (v->features & kinds[i].feature) continue;
-        const char *cause =
-            !(SW_BUILT_FEATURES & kinds[i].feature) ? "built with an old glslc or headers"
-            : !v->owned && !(v->native.features & kinds[i].public_bit) ? "not enabled"
-                                                                       : "the driver lacks them";
-        snprintf(text + strlen(text), size - strlen(text), ", no %s (%s)", kinds[i].name, cause);
-    }
+    for (int i = 0; i < OPTIONAL_FEATURES && !minimal; i++)
+        if (!(v->features & optional[i].feature))
+            snprintf(text + strlen(text), size - strlen(text), ", no %s (%s)", optional[i].name,
+                     cause_of_absence(v, optional[i].feature, optional[i].public_bit));
 }

@@ -55,11 +55,11 @@ static sw_status create_device(sw_vulkan *v, bool minimal, sw_error *error) {
                                      .pNext = &offered});
     wanted.storageBuffer16BitAccess = offered.storageBuffer16BitAccess && !minimal;
     n->storage_16_bit = (int)wanted.storageBuffer16BitAccess;
-    n->features = n->storage_16_bit ? sw_offered_features(v) : 0;
+    n->features = n->storage_16_bit ? sw_offered_features(v, UINT32_MAX) : 0;
     /* A device that is not fully conformant, such as MoltenVK's, must be told that we know. */
     const char *extensions[2] = {"VK_KHR_portability_subset"};
     uint32_t count = sw_has_extension(v, extensions[0]);
-#if SW_BUILT_FEATURES > 3
+#if SW_IS_BUILT(SW_WITH_DOT_PRODUCT | SW_WITH_MATRICES)
     const VkBool32 matrices = (n->features & SW_VULKAN_COOPERATIVE_MATRIX) != 0;
     VkPhysicalDeviceVulkan12Features of_1_2 = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
@@ -74,7 +74,7 @@ static sw_status create_device(sw_vulkan *v, bool minimal, sw_error *error) {
         .shaderIntegerDotProduct = (n->features & SW_VULKAN_INTEGER_DOT_PRODUCT) != 0};
     if (n->features) wanted.pNext = &of_1_3;
 #endif
-#if SW_BUILT_FEATURES & 8
+#if SW_IS_BUILT(SW_WITH_MATRICES)
     VkPhysicalDeviceCooperativeMatrixFeaturesKHR of_matrices = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR,
         .cooperativeMatrix = VK_TRUE};
@@ -123,7 +123,7 @@ static VkResult create_instance(sw_vulkan_device *n) {
 sw_status sw_create_own_device(sw_vulkan *v, int index, bool minimal, sw_error *error) {
     /* The most that we use. A device may have less. */
     v->native.api_version = SW_VULKAN_1_3;
-    v->native.tries_out = 1;
+    v->native.flags = SW_VULKAN_CHECK_PLANS;
     sw_status status = sw_vulkan_status(create_instance(&v->native), "starting Vulkan", error);
     v->owned = !status;
     if (!status) status = sw_bind_vulkan(&v->vk, &v->native, error);

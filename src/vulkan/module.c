@@ -56,10 +56,10 @@ static void describe(sw_vulkan *v, bool minimal) {
 
         /* On a CPU, a load costs many products. */
         .load_cost = software ? 24 : 8,
-        .shared_load_cost = software ? 16 : 1,
-        /* The least that real cards are known to gain. */
-        .matrix_rate = software ? 0.5 : 2};
+        .shared_load_cost = software ? 16 : 1};
     sw_read_capabilities(v);
+    /* Twice the rate of f32 is what a consumer card's matrix units promise. */
+    v->gpu.limits.matrix_rate = software || v->has_slow_matrices ? 0.5 : 2;
     char missing[128];
     sw_list_missing_features(v, minimal, missing, sizeof missing);
     snprintf(v->gpu.device.description, sizeof v->gpu.device.description, "Vulkan, %.70s%s%s%s",
@@ -68,7 +68,8 @@ static void describe(sw_vulkan *v, bool minimal) {
     snprintf(v->gpu.device.former_key, sizeof v->gpu.device.former_key, "vulkan-%x-%x",
              v->properties.vendorID, v->properties.deviceID);
     snprintf(v->gpu.key, sizeof v->gpu.key, "%s-%u", v->gpu.device.former_key, v->driver);
-    v->gpu.device.features = v->native.tries_out ? SW_UNPROVEN | SW_MAY_SKIP_PROOF : 0;
+    v->gpu.device.features =
+        v->native.flags & SW_VULKAN_CHECK_PLANS ? SW_UNPROVEN | SW_MAY_SKIP_PROOF : 0;
 }
 
 static sw_status check_native(sw_vulkan *v, sw_error *error) {
@@ -76,10 +77,10 @@ static sw_status check_native(sw_vulkan *v, sw_error *error) {
     if (n->api_version && n->api_version < VK_API_VERSION_1_1)
         return SW_FAIL(error, SW_UNSUPPORTED,
                        "native: the instance's api_version must be 1.1 or later");
-    if (n->features & ~(uint32_t)(SW_VULKAN_INTEGER_DOT_PRODUCT | SW_VULKAN_COOPERATIVE_MATRIX))
-        return SW_FAIL(error, SW_UNSUPPORTED, "native: features has a bit that this version lacks");
-    if (n->tries_out && !n->queue)
-        return SW_FAIL(error, SW_INVALID, "native: tries_out needs a queue");
+    if (n->flags & ~(uint64_t)SW_VULKAN_CHECK_PLANS)
+        return SW_FAIL(error, SW_UNSUPPORTED, "native: flags has a bit that this version lacks");
+    if (n->flags && !n->queue)
+        return SW_FAIL(error, SW_INVALID, "native: SW_VULKAN_CHECK_PLANS needs a queue");
     if (n->features && (n->api_version < SW_VULKAN_1_3 || !n->storage_16_bit))
         return SW_FAIL(error, SW_INVALID,
                        "native: features need storage_16_bit, and an api_version of 1.3 or later");
@@ -110,8 +111,12 @@ static sw_status open_device(int index, const void *native, sw_device **device, 
     const bool minimal = limits && *limits;
     if (minimal && strcmp(limits, "minimum") != 0)
         return SW_FAIL(error, SW_INVALID, "STRIDEWISE_VULKAN_LIMITS is '%s', not minimum", limits);
+    uint32_t disabled;
+    const sw_status read = sw_read_disabled_features(&disabled, error);
+    if (read) return read;
     sw_vulkan *v = calloc(1, sizeof *v);
     if (!v) return SW_FAIL(error, SW_OUT_OF_MEMORY, "no memory for a device");
+    v->disabled = disabled;
     v->gpu = (sw_gpu){.device = {.solvers = sw_vulkan_solvers,
                                  .allocate = sw_vulkan_allocate,
                                  .release = sw_vulkan_release,

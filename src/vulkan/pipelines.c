@@ -65,11 +65,15 @@ void sw_stop_pipelines(sw_vulkan *v) {
 }
 
 /* An `alignment` of 0 asks for the general pipeline. A halo kernel's shared memory depends on the
- * problem, so there it is all that the device has, and one pipeline serves them all. */
+ * problem. It is rounded up, so that images of about one size share a pipeline, and the general one
+ * has all that the device has. */
 static recipe recipe_for(const sw_vulkan *v, const sw_launch *launch, uint32_t alignment) {
     const bool fast = alignment;
     recipe r = {.shared_words = launch->shared_words, .code = launch->code};
-    if (!fast && launch->parameters.halo.slots) r.shared_words = v->gpu.limits.shared_bytes / 4;
+    const uint32_t most = v->gpu.limits.shared_bytes / 4;
+    if (launch->parameters.halo.slots)
+        r.shared_words =
+            fast ? (uint32_t)sw_min(sw_round_up(r.shared_words, most / 12), most) : most;
     memcpy(r.matrix_sizes, v->matrix_sizes, sizeof r.matrix_sizes);
     const uint32_t *given = launch->parameters.contraction.spec;
     memcpy(r.config, launch->config, sizeof r.config);
@@ -106,7 +110,7 @@ static VkResult compile(sw_vulkan *v, const recipe *r, VkPipeline *pipeline) {
                   .pName = "main",
                   .pSpecializationInfo = &(VkSpecializationInfo){CONSTANTS, entries, sizeof *r, r}},
         .layout = v->layout};
-#if SW_BUILT_FEATURES & 8
+#if SW_IS_BUILT(SW_WITH_MATRICES)
     /* A matrix is spread over a whole subgroup, and the workgroup is four of those. */
     const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroup = {
         .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
@@ -142,9 +146,7 @@ static VkResult pipeline_for(sw_vulkan *v, const sw_launch *launch, uint32_t ali
     return VK_SUCCESS;
 }
 
-/* The cache's file is written whole, so that is done when the pipelines have doubled, and at the
- * end.
- */
+/* The cache's file is written whole, so it waits until the pipelines have doubled. */
 static VkResult compile_all(sw_vulkan *v, const sw_launch *launches, int count, sw_pipelines *p) {
     VkResult result = VK_SUCCESS;
     for (int i = 0; i < count && !result; i++) {

@@ -5,12 +5,13 @@
 
 #include "gpu/launch.h"
 
-enum {
-    SW_WITH_FULL_BINDINGS = 1, /* a fifth storage buffer, and 16-bit stores */
-    SW_WITH_SUBGROUPS = 2,     /* subgroup arithmetic */
-    SW_WITH_DOT_PRODUCT = 4,
-    SW_WITH_MATRICES = 8
-};
+#define SW_WITH_FULL_BINDINGS 1U /* a fifth storage buffer, and 16-bit stores */
+#define SW_WITH_SUBGROUPS 2U     /* subgroup arithmetic */
+#define SW_WITH_DOT_PRODUCT 4U
+#define SW_WITH_MATRICES 8U
+
+/* Whether the build's glslc and headers have any of these. */
+#define SW_IS_BUILT(features) ((SW_BUILT_FEATURES & (features)) != 0)
 
 typedef struct {
     uint32_t features;

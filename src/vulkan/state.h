@@ -40,7 +40,8 @@ typedef struct {
     uint32_t features;        /* that shaders may use, as spirv.h numbers them */
     uint32_t float_controls;  /* that the device offers for f32 */
     uint32_t matrix_sizes[3]; /* M, N and K */
-    bool sets_subgroup_size;
+    uint32_t disabled;        /* public bits of features, by the environment */
+    bool sets_subgroup_size, has_slow_matrices;
 
     pthread_mutex_t buffers_lock;
     sw_vulkan_buffer *buffers;
@@ -87,10 +88,11 @@ static inline VkResult sw_null_on_failure(VkResult result, void *handle) {
 /* instance.c */
 sw_status sw_create_own_device(sw_vulkan *v, int index, bool minimal, sw_error *error);
 
-/* features.c. The first gives the public bits that a device could be created with. The second
- * settles those that shaders use, and the third says why the others are not. */
-uint32_t sw_offered_features(sw_vulkan *v);
-void sw_read_capabilities(sw_vulkan *v);
+/* features.c */
+sw_status sw_read_disabled_features(uint32_t *disabled, sw_error *error);
+/* Those of the wanted public bits that a device could be created with. */
+uint32_t sw_offered_features(sw_vulkan *v, uint32_t wanted);
+void sw_read_capabilities(sw_vulkan *v); /* settles what the shaders use */
 void sw_list_missing_features(const sw_vulkan *v, bool minimal, char *text, size_t size);
 bool sw_has_extension(const sw_vulkan *v, const char *name);
 

@@ -44,6 +44,14 @@ class Features(SampledTest):
     def test_none_is_missing(self):
         self.assertRegex(self.tool("backends").stdout, "vulkan .*, a software device\n")
 
+    def test_each_can_be_disabled(self):
+        for names, words in (
+            ("coopmat", r"device, no cooperative matrices \(disabled\)"),
+            ("coopmat, int8", r"products \(disabled\), no cooperative matrices \(disabled\)"),
+            ("dot", "not available: STRIDEWISE_VULKAN_DISABLE is 'dot', not a list"),
+        ):
+            self.assertRegex(self.tool("backends", STRIDEWISE_VULKAN_DISABLE=names).stdout, words)
+
     def test_the_suite(self):
         self.assertEqual(self.assert_a_sample_passes("vulkan", 307, 13), set())
 
@@ -76,7 +84,7 @@ class RealCards(ToolTest):
         tools = PEERS / "glslc/bin"
         for card, sizes in CARDS.items():
             command = [BUILD / "dump-shaders", *map(str, sizes)]
-            environment = {**self.environment, "STRIDEWISE_VULKAN_CACHE": ""}
+            environment = {**self.environment, "STRIDEWISE_VULKAN_CACHE": "off"}
             lines = subprocess.check_output(command, cwd=self.folder, env=environment, text=True)
             pipelines = [line.split(" ", 2) for line in lines.splitlines()]
             offered = self.results("support", "-b", "vulkan", "matmul x=f32[1,1] w=f32[1,1]")

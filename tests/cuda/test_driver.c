@@ -1,5 +1,4 @@
-/* CUDA's runtime gives one error for a missing driver and for an old one, and we tell them apart.
- */
+/* CUDA's runtime has one error for a missing driver and an old one. We tell them apart. */
 #include <cuda_runtime_api.h>
 
 #include "../library/fixture.h"

@@ -1,8 +1,11 @@
 /* What the module takes from a caller's device: its features, its limits on memory, and the
  * driver's identity. The loader between them alters what the device reports. */
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "../library/fixture.h"
 #include "own_device.h"
@@ -14,6 +17,7 @@ static sw_vulkan_device native = {
 static VkMemoryPropertyFlags added_memory_flags;
 static VkDriverId driver = VK_DRIVER_ID_MESA_RADV;
 static int cache_reads, pipelines, submissions;
+static int refusals; /* of the next pipelines */
 static size_t cache_bytes_given;
 
 static void report_properties(VkPhysicalDevice device, VkPhysicalDeviceProperties2 *p) {
@@ -47,6 +51,7 @@ static VkResult create_pipelines(VkDevice device, VkPipelineCache cache, uint32_
                                  const VkComputePipelineCreateInfo *about,
                                  const VkAllocationCallbacks *calls, VkPipeline *made) {
     pipelines++;
+    if (refusals && refusals--) return VK_ERROR_UNKNOWN;
     return vkCreateComputePipelines(device, cache, count, about, calls, made);
 }
 
@@ -128,10 +133,9 @@ static void what_the_caller_says_is_checked(void **state) {
     device.features = SW_VULKAN_INTEGER_DOT_PRODUCT;
     assert_refused(try_context(&device, &context), SW_INVALID, &error, "1.3 or later");
     device = native;
-    device.features = 4;
-    assert_refused(try_context(&device, &context), SW_UNSUPPORTED, &error, "features has a bit");
-    device = native;
-    device.tries_out = 1;
+    device.flags = 2;
+    assert_refused(try_context(&device, &context), SW_UNSUPPORTED, &error, "flags has a bit");
+    device.flags = SW_VULKAN_CHECK_PLANS;
     device.queue = VK_NULL_HANDLE;
     assert_refused(try_context(&device, &context), SW_INVALID, &error, "needs a queue");
 }
@@ -140,7 +144,7 @@ static void a_new_solver_is_chosen_only_after_a_trial(void **state) {
     (void)state;
     for (int tries_out = 0; tries_out < 2; tries_out++) {
         sw_vulkan_device device = native;
-        device.tries_out = tries_out;
+        device.flags = tries_out ? SW_VULKAN_CHECK_PLANS : 0;
         sw_context *context = open_context(&device);
         submissions = 0;
         const char *solver = solver_for(context, make_fixture(32, 32, 1, 24, 3), NULL);
@@ -149,6 +153,37 @@ static void a_new_solver_is_chosen_only_after_a_trial(void **state) {
         assert_int_equal(submissions > 0, tries_out);
         sw_context_destroy(context);
     }
+}
+
+static void a_shader_that_the_driver_refuses_gives_way_to_the_next(void **state) {
+    (void)state;
+    sw_vulkan_device device = native;
+    device.flags = SW_VULKAN_CHECK_PLANS;
+    sw_context *context = open_context(&device);
+    refusals = 1;
+    assert_string_equal(solver_for(context, make_fixture(32, 32, 1, 24, 3), "halo-fma-32x256"), "");
+    refusals = 1;
+    assert_string_not_equal(solver_for(context, make_fixture(32, 32, 1, 24, 3), NULL), "");
+    assert_int_equal(refusals, 0);
+    sw_context_destroy(context);
+}
+
+static void another_size_can_share_the_packed_weights_of_a_named_solver(void **state) {
+    (void)state;
+    sw_context *context = open_context(&native);
+    sw_plan_options options = {
+        .size = sizeof options, .solver = "halo-fma-32x256", .prepacked_on_any_device = 1};
+    for (int side = 8; side < 10; side++) {
+        fixture *f = make_fixture(8, 8, 1, side, 3);
+        sw_plan *plan;
+        assert_int_equal(sw_plan_create(context, &f->problem, &options, &plan, NULL), SW_OK);
+        assert_string_equal(sw_plan_solver(plan), "halo-fma-32x256");
+        options.weights_format = sw_plan_weights_format(plan);
+        options.solver = NULL;
+        sw_plan_destroy(plan);
+        free_fixture(f);
+    }
+    sw_context_destroy(context);
 }
 
 static void a_buffer_keeps_within_the_largest_size(void **state) {
@@ -207,7 +242,13 @@ static void the_cache_can_be_moved_or_turned_off(void **state) {
     assert_false(compile_one_pipeline());
     assert_true(compile_one_pipeline());
     assert_int_equal(remove(path), 0);
-    setenv("STRIDEWISE_VULKAN_CACHE", "", 1);
+    /* What is not a regular file is left as it is. */
+    struct stat about;
+    assert_int_equal(mkfifo(path, 0600), 0);
+    const int writer = open(path, O_RDWR);
+    assert_false(compile_one_pipeline());
+    assert_true(!stat(path, &about) && S_ISFIFO(about.st_mode) && !close(writer) && !remove(path));
+    setenv("STRIDEWISE_VULKAN_CACHE", "off", 1);
     cache_reads = 0;
     assert_false(compile_one_pipeline());
     assert_int_equal(cache_reads, 0);
@@ -247,6 +288,8 @@ int main(void) {
         cmocka_unit_test(a_feature_is_used_only_if_the_caller_says_that_it_is_enabled),
         cmocka_unit_test(what_the_caller_says_is_checked),
         cmocka_unit_test(a_new_solver_is_chosen_only_after_a_trial),
+        cmocka_unit_test(a_shader_that_the_driver_refuses_gives_way_to_the_next),
+        cmocka_unit_test(another_size_can_share_the_packed_weights_of_a_named_solver),
         cmocka_unit_test(a_buffer_keeps_within_the_largest_size),
         cmocka_unit_test(device_coherent_memory_is_never_picked),
         cmocka_unit_test(each_driver_has_its_own_cache),

@@ -1,6 +1,5 @@
-/* The Vulkan module on a device of the test's own. The module reaches Vulkan through a loader that
- * reports the specification's least generous bindings, holds calls to them, and fails on request.
- */
+/* The Vulkan module on a device of the test's own. Its loader reports the specification's least
+ * generous bindings, holds calls to them, and fails on request. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

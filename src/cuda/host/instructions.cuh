@@ -47,7 +47,9 @@ template <class T> inline void store_as(void *at, T value) {
     memcpy(at, &value, sizeof value);
 }
 
-template <class T> inline T load_constant(const void *at) { return load_as<T>(at); }
+template <class T, bool MERGEABLE = false> inline T load_constant(const void *at) {
+    return load_as<T>(at);
+}
 
 inline void count_load(uint operand, const void *at, size_t bytes) {
     if (sw_host_now.counts) sw_count_load(operand, at, bytes);

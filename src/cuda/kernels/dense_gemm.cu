@@ -31,7 +31,8 @@ template <class Config, class Spec> struct dense_gemm {
 
 #include "cuda/prelude/fragments.cuh"
 
-    /* The last is for pointers that turn out not to be aligned. Its stages are like the first's. */
+    /* MISALIGNED is for pointers that turn out not to be aligned. It fills a stage as ALONG_K does.
+     */
     enum layout { ALONG_K, ALONG_N, MISALIGNED };
 
     FUNCTION uint in_line(uint line, uint c) { return LINE_CHUNKS * line + (c ^ line / 2 % 4); }
@@ -164,8 +165,8 @@ template <uint SIDE, uint ELEMENT, bool WIDE> sw_cuda_instance for_tile() {
     using config = sized<SIDE * SIDE / 64, SIDE, SIDE, ELEMENT>;
     constexpr uint ALIGNMENT =
         WIDE ? SW_ELEMENTS_ALIGNED | SW_WIDE(SW_AT_X) | SW_WIDE(SW_AT_W) : SW_ANY;
-    return instance < dense_gemm<config, float_weights<SW_SPEC_ALIGNED, ALIGNMENT>>,
-           !WIDE || ELEMENT == SW_GPU_F32 ? 1 : 2 > ();
+    constexpr uint BLOCKS_PER_SM = !WIDE || ELEMENT == SW_GPU_F32 ? 1 : 2;
+    return instance<dense_gemm<config, float_weights<SW_SPEC_ALIGNED, ALIGNMENT>>, BLOCKS_PER_SM>();
 }
 
 #define FOR_EACH_TILE(element)                                                                     \

@@ -328,8 +328,7 @@ template <class Config, class Spec> struct pipelined_gemm {
                spec(SW_SPEC_ADDS_TO_Y) == 0 && spec(SW_SPEC_ALIGNED) != 0;
     }
 
-    /* A thread's outputs. It keeps one row and walks through the columns, or the other way round.
-     */
+    /* A thread's outputs. It keeps one row and walks through the columns, or the reverse. */
     struct walk {
         coordinates kept;
         uint entry, end, step; /* in the table */

@@ -28,8 +28,7 @@ template <uint THREADS, uint A = 0, uint B = 0, uint C = 0, uint D = 0, uint E =
     }
 };
 
-/* Pairs of a specialization constant and its value. Those that are not listed are read at run time.
- */
+/* Pairs of a specialization constant and its value. The others are read at run time. */
 template <uint... PAIRS> struct specialized {
     static CONSTANT uint at(uint) { return SW_ANY; }
 };

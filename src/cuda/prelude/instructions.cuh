@@ -40,8 +40,8 @@ template <uint NUMBER> FUNCTION void mark_loop() {
     asm volatile("pmevent.mask %0;" ::"n"(NUMBER + 1));
 }
 
-/* Hidden from the compiler, which would work each pointer of a walk out afresh, at twice the cost.
- */
+/* The addition is hidden from the compiler, which would otherwise work out each pointer of a series
+ * from its base, at twice the cost. */
 FUNCTION uintptr_t step_pointer(uintptr_t at, int64_t gap) {
     asm volatile("add.s64 %0, %0, %1;" : "+l"(at) : "l"(gap));
     return at;
@@ -75,21 +75,24 @@ template <class T> FUNCTION void store_as(void *at, T value) { *(T *)at = value;
 template <class T> FUNCTION T load_shared(const uint *at) { return *(const T *)at; }
 template <class T> FUNCTION void store_shared(uint *at, T value) { *(T *)at = value; }
 
-/* For memory that the launch does not write. CUDA's __ldg is volatile, and these are not, so that
- * the compiler merges loads of the same bytes. */
-template <class T> FUNCTION T load_constant(const void *at) {
+#define LOAD_CONSTANT(...)                                                                         \
+    if constexpr (MERGEABLE) asm(__VA_ARGS__);                                                     \
+    else asm volatile(__VA_ARGS__)
+
+/* For memory that the launch does not write. The compiler merges loads of the same bytes if they
+ * are MERGEABLE. It may then also move one out of its `if`, so the address must be good even where
+ * the value is not wanted. */
+template <class T, bool MERGEABLE = false> FUNCTION T load_constant(const void *at) {
     const size_t from = __cvta_generic_to_global(at);
     if constexpr (sizeof(T) == sizeof(chunk)) {
         chunk c;
-        asm("ld.global.nc.v4.u32 {%0, %1, %2, %3}, [%4];"
-            : "=r"(c.word[0]), "=r"(c.word[1]), "=r"(c.word[2]), "=r"(c.word[3])
-            : "l"(from));
+        LOAD_CONSTANT("ld.global.nc.v4.u32 {%0, %1, %2, %3}, [%4];"
+                      : "=r"(c.word[0]), "=r"(c.word[1]), "=r"(c.word[2]), "=r"(c.word[3])
+                      : "l"(from));
         return c;
     } else {
         uint word;
-        if (sizeof(T) == 4) asm("ld.global.nc.u32 %0, [%1];" : "=r"(word) : "l"(from));
-        else if (sizeof(T) == 2) asm("ld.global.nc.u16 %0, [%1];" : "=r"(word) : "l"(from));
-        else asm("ld.global.nc.u8 %0, [%1];" : "=r"(word) : "l"(from));
+        LOAD_CONSTANT("ld.global.nc.u%2 %0, [%1];" : "=r"(word) : "l"(from), "n"(8 * sizeof(T)));
         __builtin_assume(word == T(word));
         return T(word);
     }

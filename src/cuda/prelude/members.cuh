@@ -59,9 +59,12 @@ FUNCTION char *locate(uint operand, uint address, uint size, uint offset = 0) {
     return arguments.base[operand] + address + offset;
 }
 
-/* The residual may be y itself, so neither goes through the read-only cache. */
+/* The residual may be y itself, so neither goes through the read-only cache. The loops that are
+ * compiled for w's blocks read the same bytes for several weights, and guard no load of x or w. */
 template <class T> FUNCTION T load_from(uint operand, const char *at) {
     count_load(operand, at, sizeof(T));
+    if (is_compiled_wide(SW_AT_W) && (operand == SW_AT_X || operand == SW_AT_W))
+        return load_constant<T, true>(at);
     return operand == SW_AT_Y || operand == SW_AT_RESIDUAL ? load_as<T>(at) : load_constant<T>(at);
 }
 
@@ -72,8 +75,7 @@ FUNCTION uint load_aligned(uint operand, uint address, uint offset, uint size) {
                        : load_from<uint8_t>(operand, at);
 }
 
-/* The first `count` of eight aligned elements that lie `gap` bytes apart, and zeros for the rest.
- */
+/* The first `count` of eight aligned elements, `gap` bytes apart, and zeros for the rest. */
 FUNCTION void gather(uint (&bits)[8], uint operand, uint size, uint address, uint gap, uint count) {
     uintptr_t walked = uintptr_t(arguments.base[operand]) + address;
     UNROLLED
@@ -162,8 +164,7 @@ FUNCTION uint narrow(uint type, uint bits) {
 }
 
 /* A part of an f32 in the element SW_GPU_BF16X3, as the bits of an f32. kernels/halo_mma.cu
- * explains the parts. The first is cut off, and not rounded, where it would round up to infinity.
- */
+ * explains the parts. The first is cut off where rounding would make it infinite. */
 FUNCTION uint bf16_part(uint bits, uint part) {
     const uint size = bits & 0x7fffffff;
     if (size >= 0x7f800000)

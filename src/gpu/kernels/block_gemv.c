@@ -3,9 +3,7 @@
  * been prepared (prepare_columns.c), so the main loop is compiled for w's type alone.
  *
  * In the form SW_GPU_I8, four codes meet four bytes of x in one integer dot product, and the scales
- * are applied once for each group. In SW_GPU_F32 nothing is rounded, and each weight becomes a
- * float.
- */
+ * are applied once for each group. In SW_GPU_F32 each weight becomes a float instead. */
 #include "gpu/kernel_file.h"
 
 CONFIG(1, TILE_M)
@@ -24,8 +22,7 @@ static const char *check(sw_plan *plan, uint32_t *config) {
     if (w.flags & SW_QUANTIZED) return w.flags & SW_ROTATED ? "w must not be rotated" : NULL;
     return w.bytes > 1 && p->matmul.k % SW_GROUP == 0 && p->w.stride[SW_C] == w.bytes
                ? NULL
-               : "w must be quantized, or have contiguous rows of f32, f16 or bf16 in multiples of "
-                 "32";
+               : "w must be quantized, or have contiguous rows of floats in multiples of 32";
 }
 
 static sw_status prepare(sw_plan *plan, sw_contraction *c, sw_views *views, const uint32_t *config,
@@ -103,9 +100,7 @@ FUNCTION void add_to(uint output_index, float a, float b) {
     acc[output_index] = add_product(acc[output_index], floatBitsToUint(a), floatBitsToUint(b));
 }
 
-/* Without wide loads the type is not known either, so a decoder for each row would be too much
- * code.
- */
+/* Without wide loads the type is unknown, and a decoder for each row would be too much code. */
 FUNCTION uint rows_at_once(bool wide) { return wide ? TILE_M : 1; }
 
 /* Makes the next row the first, and the first the last. */

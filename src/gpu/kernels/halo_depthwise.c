@@ -51,7 +51,7 @@ static sw_gpu_schedule schedule(sw_launch *launch, const sw_gpu_limits *limits) 
 
 extern const sw_gpu_code sw_halo_depthwise_code;
 
-/* K is never split, since the least of a split is the most. */
+/* These limits on K keep it from ever being split. */
 static const sw_gpu_kernel kernel = {.code = &sw_halo_depthwise_code,
                                      .check = check,
                                      .threads_per_output = sw_threads_per_tile_output,

@@ -1,13 +1,11 @@
-/* Putting each column of x into the form that a kernel reads. A thread takes one group of 32
- * values.
+/* Putting each column of x into the form that a kernel reads. A thread takes 32 values.
  *
  * In f16 or bf16 a column is simply its values. The other forms are planes that have one chunk for
  * each group, so that threads with neighbouring groups read neighbouring chunks:
  *
  *     SW_GPU_F32  eight planes, each with four of the group's values
  *     SW_GPU_I8   the first 16 codes, the last 16, and four factors: the scale, the scale times the
- *                 sum of each half's codes, and -1.5 times the scale (see cuda/kernels/int8_mma.cu)
- */
+ *                 sum of each half's codes, and -1.5 times the scale (for int8_mma.cu) */
 #include "gpu/kernel_file.h"
 
 CONFIG(1, FORM)
@@ -68,8 +66,8 @@ FUNCTION void quantize(uint to, uint plane_bytes) {
             float value = uintBitsToFloat(values[2 * plane + i / 8].bits[i % 8]);
             int code = usual ? int(roundEven(value * inverse)) : 0;
             sum += code;
-            codes.word[i / 4] = (i % 4 == 0 ? 0 : codes.word[i / 4]) | (uint(code) & 255)
-                                                                           << i % 4 * 8;
+            uint placed = (uint(code) & 255) << i % 4 * 8;
+            codes.word[i / 4] = i % 4 == 0 ? placed : codes.word[i / 4] | placed;
         }
         store_chunk(to + plane * plane_bytes, codes);
         factors.word[1 + plane] = floatBitsToUint(scale * float(sum));

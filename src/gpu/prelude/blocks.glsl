@@ -102,8 +102,7 @@ FUNCTION four_codes coded(uint codes, float scale, float minimum) {
     return c;
 }
 
-/* A byte holds five digits in base 3, as a fraction. Multiplying by 3 brings the next to the top.
- */
+/* A byte holds five digits in base 3, as a fraction. Tripling it brings the next to the top. */
 FUNCTION uint trits(place p) {
     uint i = SW_GROUP * p.j + p.i, at = i < 160 ? p.i : i < 240 ? 32 + p.i % 16 : 48;
     uint digit = i < 160 ? p.j : i < 240 ? (i - 160) / 16 : (i - 240) / 4;

@@ -41,8 +41,7 @@ FUNCTION float level_of(bool four_bits, uint code) {
     return code < 8 ? -size : size;
 }
 
-/* Four rows of the Hadamard matrix: a signed sum of the block's eight fours, then two butterflies.
- */
+/* Four rows of the Hadamard matrix: a signed sum of the eight fours, then two butterflies. */
 FUNCTION four_weights dequantize_rotated(bool four_bits, uint b, uint i) {
     uint width = four_bits ? 4 : 3;
     four_weights sum = zero_weights(), q;

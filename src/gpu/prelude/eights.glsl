@@ -73,8 +73,7 @@ FUNCTION eight load_eight_floats(uint operand, uint address, uint dimension) {
     return widen_eight(type, load_eight(operand, type, access_to(operand), address, gap, 8));
 }
 
-/* Chunk `which` of eight f32 in an element's form: a half of them, or one of the element's parts.
- */
+/* Chunk `which` of eight f32 in an element's form: a half of them, or one of its parts. */
 FUNCTION chunk as_element(uint element, eight e, uint which) {
     chunk c;
     UNROLLED

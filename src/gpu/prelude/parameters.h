@@ -78,8 +78,8 @@
 #define SW_ADDED_FIRST 0
 #define SW_ADDED_LAST 1 /* after the activation */
 #define SW_AS_SLOPE 2
-#define SW_AS_SCALE                                                                                \
-    3 /* of integer sums. Without it, a sum that is requantized holds an f32's bits. */
+/* Of integer sums. Without it, a sum that is requantized holds an f32's bits. */
+#define SW_AS_SCALE 3
 
 /* A kernel's sizes, which it is always compiled for: its threads, then up to five of its own. */
 #define SW_CONFIG_WORDS 6

@@ -1,10 +1,10 @@
 /* How the threads share out a tile of TILE_M rows. They work in warps of 32, whatever the size of a
- * subgroup, and a warp has 32 rows by 8 OWN_COLUMNS columns.
- *
- * Lane l has rows 8 (l % 4) on, and every eighth column from l / 4. That
- * is how mma.sync hands out its sums, if the rows come to it in the order that this gives: its
- * fragment j has lines 8 j on, and the lane gets lines 2 (l % 4) and the next of each. The function
- * is its own inverse. */
+ * subgroup, and a warp has 32 rows by 8 OWN_COLUMNS columns. Lane l has the eight rows from
+ * 8 (l % 4), and every eighth column from l / 4. */
+
+/* mma.sync gives lane l the sums of lines 8 j + 2 (l % 4) and the next, for each fragment j. Those
+ * are the lane's eight neighbouring rows if each line holds the row that this function names. The
+ * permutation is its own inverse. */
 FUNCTION uint row_of_line(uint line) { return (line & ~30U) | (line & 6) << 2 | (line & 24) >> 2; }
 
 #define WARPS_ALONG_M (TILE_M / SW_BLOCK_ROWS)

@@ -19,7 +19,7 @@ CONFIG(3, TILE_K)
 
 enum { SMALLEST_SIDE = 64 };
 _Static_assert(4 * LINE_CHUNKS * 2 * SMALLEST_SIDE >= SW_SUM_WORDS,
-               "the epilogue spares the tables");
+               "the epilogue's sums must not overwrite the tables");
 
 static const char *check(sw_plan *plan, uint32_t *config) {
     const char *reason = sw_check_matrices(plan, config);

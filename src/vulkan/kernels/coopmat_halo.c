@@ -55,8 +55,7 @@ uint next_address;
 
 void begin_weights(uint address, bool wide) { next_address = address; }
 
-/* A matrix can be loaded only from an aligned address, so other weights go through shared memory.
- */
+/* A matrix must be loaded from an aligned address. Other weights go through shared memory. */
 uint stage_weights() {
     uint own = (table_of_shifts() + halo.taps + 3) / 4 + gl_SubgroupID * STEP_CHUNKS;
     subgroupBarrier();

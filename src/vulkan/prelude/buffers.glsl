@@ -80,8 +80,7 @@ uint load_aligned(uint operand, uint address, uint offset, uint size) {
     return load_bytes(operand, address + offset, size, true);
 }
 
-/* The first `count` of eight aligned elements that lie `gap` bytes apart, and zeros for the rest.
- */
+/* The first `count` of eight aligned elements, `gap` bytes apart, and zeros for the rest. */
 void gather(out uint bits[8], uint operand, uint size, uint address, uint gap, uint count) {
     UNROLLED
     for (uint i = 0; i < 8; i++)
@@ -122,8 +121,7 @@ void store_shared_chunk(uint index, chunk c) {
     for (uint i = 0; i < 4; i++) shared_memory[4 * index + i] = c.word[i];
 }
 
-/* Zeros, unless it is `wanted`. Vulkan has no asynchronous copy, so there is nothing to wait for.
- */
+/* Zeros, unless it is `wanted`. Vulkan has no asynchronous copy to wait for. */
 void copy_chunk(uint index, uint operand, uint address, bool wanted) {
     chunk c = chunk(uint[4](0, 0, 0, 0));
     if (wanted) c = load_chunk(operand, address, 0);

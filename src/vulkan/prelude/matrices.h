@@ -7,8 +7,7 @@
 #define SW_SUM_WORDS (SW_MATRIX_SUBGROUPS * 16 * 4 * SW_SUM_PITCH)
 
 #if SW_SECTION == SW_HOST_CODE
-/* The part of a kernel's `check` that both have. The first word of the config becomes its threads.
- */
+/* What every coopmat kernel's `check` must do. It also sets the threads in the config. */
 static inline const char *sw_check_matrices(sw_plan *plan, uint32_t *config) {
     const sw_gpu_limits *limits = sw_limits_of(plan);
     if (!(limits->features & SW_HAS_MATRICES)) return "cooperative matrices are not available";

@@ -35,11 +35,14 @@ uint narrow_pair(uint type, uint first, uint second) {
     return (narrow(type, first) & 0xffff) | narrow(type, second) << 16;
 }
 
-/* Rounds to f16's precision first, so that the conversion after it has nothing left to round unless
- * the value is subnormal. That is much shorter than `narrow`, and good enough for a factor. */
+/* Rounds to f16's precision and range first, so that the conversion after it has nothing left to
+ * round unless the value is subnormal. That is much shorter than `narrow`, and good enough for a
+ * factor. */
 float with_11_bits(uint bits) {
-    return uintBitsToFloat((bits & 0x7fffffff) > 0x7f800000 ? 0x7fc00000
-                                                            : shift_to_even(bits, 13) << 13);
+    uint size = bits & 0x7fffffff;
+    return uintBitsToFloat(size > 0x7f800000    ? 0x7fc00000
+                           : size >= 0x477ff000 ? (bits & 0x80000000) | 0x7f800000
+                                                : shift_to_even(bits, 13) << 13);
 }
 
 /* One word of an element, which is f32 or f16, from one f32 or two. */
