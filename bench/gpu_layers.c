@@ -27,7 +27,7 @@ typedef struct {
     const swb_backend *backend;
     void *state, *plan;
     char solver[64];
-    bool sums_in_f16;
+    bool planned, sums_in_f16; /* a plan may be NULL */
     double times[RUNS];
 } side;
 
@@ -47,8 +47,8 @@ static double time_run(const side *s, const swb_buffers *buffers) {
 }
 
 static void release(side *s) {
-    if (s->plan) s->backend->release(s->plan);
-    s->plan = NULL;
+    if (s->planned && s->backend->release) s->backend->release(s->plan);
+    s->planned = false;
 }
 
 /* Plans, uploads and runs once. */
@@ -56,6 +56,7 @@ static bool warm_up(side *s, const swb_problem *p, const char *solver, const swb
     swb_report report = {.size = sizeof report};
     release(s);
     if (s->backend->plan(s->state, p, solver, &s->plan, &report)) return false;
+    s->planned = true;
     s->sums_in_f16 = report.sums == SWB_AS_F16;
     return !report.slow && report.workspace_bytes <= MOST_WORKSPACE &&
            !s->backend->upload(s->plan, buffers, &report) && isfinite(time_run(s, buffers));
@@ -98,12 +99,12 @@ static void time_case(side *sides, int number, swb_problem *p, void *workspace) 
     for (int i = 0; i < SIDES; i++) choose(&sides[i], i == OURS, number, p, &buffers);
     for (int first = 0; first < RUNS; first += ROUND_RUNS)
         for (side *s = sides; s < sides + SIDES; s++)
-            for (int run = first; run < first + ROUND_RUNS && s->plan; run++)
+            for (int run = first; run < first + ROUND_RUNS && s->planned; run++)
                 s->times[run] = time_run(s, &buffers);
     for (side *s = sides; s < sides + SIDES; s++) {
         qsort(s->times, RUNS, sizeof *s->times, ascending);
         const double median = s->times[RUNS / 2];
-        if (s->plan && isfinite(median))
+        if (s->planned && isfinite(median))
             printf("{\"number\":%d,\"backend\":\"%s\",\"solver\":\"%s\",\"ms\":%g,\"gflops\":%g,"
                    "\"sums_in_f16\":%d}\n",
                    number, s->name, s->solver, 1e3 * median, 1e-9 * operation_count(p) / median,

@@ -70,7 +70,8 @@ class Part:
 
     def ask(self, backend: str) -> tuple[bool, str]:
         """Whether a backend opens, and its description or the reason."""
-        words = ["support", "-b", backend, *self.ggml_options, "--solver=auto", SMALLEST_CASE]
+        words = ["support", "-b", backend, *self.ggml_options, SMALLEST_CASE]
+        words += ["--solver=naive"] if backend == self.device else []
         status, output, notes = run(self.program("stridewise", *words), 40)
         return not status, notes.strip() if status else output.splitlines()[0]
 

@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
 """Times our fastest solver beside PyTorch's convolution, which on a GPU is cuDNN with autotuning.
 
-Usage: gpu_torch.py LIBSTRIDEWISE DEVICE CASE...
+Usage: gpu_torch.py LIBSTRIDEWISE cuda|cpu CASE...
 
 The cases are convolutions as `stridewise support` prints them, and the output is as gpu-layers's.
 Both sides are replayed from a CUDA graph, so no launch cost counts. Our filters are packed
-beforehand. A solver whose result is far from PyTorch's is reported, and fails the run.
+beforehand. A solver whose result is far from PyTorch's is reported, and fails the run. The
+device cpu is for testing this program.
 """
 
 import ctypes
@@ -173,9 +174,7 @@ def main() -> int:
     gc.freeze()
     _paths.LIBRARY = Path(library)
     torch.backends.cudnn.benchmark, torch.backends.cudnn.allow_tf32 = True, False
-    # cuda-host takes the host's memory, which lets this program be tested without a GPU.
-    memory = "cuda" if device == "cuda" else "cpu"
-    results = [time_layer(n, Layer(case, memory), device) for n, case in enumerate(cases)]
+    results = [time_layer(n, Layer(case, device), device) for n, case in enumerate(cases)]
     return int(not all(results))
 
 

@@ -46,6 +46,8 @@ for group in "$@"; do
         need_program x86_64-w64-mingw32-g++-posix g++-mingw-w64-x86-64-posix
         need_program wine wine
         need_package wine64
+        need_program xvfb-run xvfb
+        need_program xauth xauth
         need_package dpkg-dev
         ;;
     lint)

@@ -72,4 +72,5 @@ cmake -S . -B "$build" -DCMAKE_SYSTEM_NAME=Windows -DCMAKE_SYSTEM_PROCESSOR=AMD6
     -DCMAKE_LIBRARY_PATH="$root/lib" "$@" >/dev/null
 cmake --build "$build" -j "$jobs" >/dev/null
 
-SW_BUILD=$build python3 -B -m unittest discover -s tests/windows
+# Wine reaches the host's Vulkan only through a display.
+SW_BUILD=$build xvfb-run -a python3 -B -m unittest discover -s tests/windows

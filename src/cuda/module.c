@@ -153,5 +153,5 @@ static sw_status open_device(int index, const void *native, sw_device **device, 
     return status;
 }
 
-SW_API extern const sw_module sw_gpu_module;
+SW_MODULE_API extern const sw_module sw_gpu_module;
 const sw_module sw_gpu_module = SW_MODULE(open_device);

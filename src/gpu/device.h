@@ -56,6 +56,12 @@ struct sw_gpu {
                      sw_error *error);
 };
 
+#ifdef _WIN32
+#define SW_MODULE_API __declspec(dllexport)
+#else
+#define SW_MODULE_API SW_API
+#endif
+
 /* Completes a GPU whose limits are known. The device's description, solvers, memory calls and
  * `close` are the module's to set. */
 sw_status sw_complete_gpu(sw_gpu *gpu, sw_error *error);

@@ -69,7 +69,7 @@ class Programs(ToolTest):
             "conv x=f32[1,2,4,5,5] w=f32[3,2,3,3,3] pad=0,1,1",
         )
         command = [PEERS / "venv/bin/python", "-B", ROOT / "bench/gpu_torch.py"]
-        sides = self.sides(*command, BUILD / "libstridewise.so.0", "cuda-host", *cases)
+        sides = self.sides(*command, BUILD / "libstridewise.so.0", "cpu", *cases)
         self.assertEqual(sides, ["ours", "peer"] * 3)
 
     @needs_peer("ggml")

@@ -4,12 +4,16 @@
  * the registers are free.
  *
  * The element SW_GPU_BF16X3 keeps f32's accuracy. An f32 has 24 significant bits and a bf16 has 8,
- * so v = v0 + v1 / 2^7 + v2 / 2^14 holds exactly, where each part is the rounded rest of those
+ * so v = v0 + v1 / 2^8 + v2 / 2^16 holds exactly, where each part is the rounded rest of those
  * before. The scaling keeps the later parts from underflowing. Of the nine products of two such
  * sums, the six with i + j <= 2 leave out less than 2^-23 of the whole. Tensor cores cut their sums
  * off, which would drift over a long K, so each tap's are started from zero and then added in f32
- * (Ootomo and Yokota, "Recovering single precision accuracy from Tensor Cores", 2022). A value that
- * is not finite goes in v2, with its sign in v0, so that it meets no part but the other's first. */
+ * (Ootomo and Yokota, "Recovering single precision accuracy from Tensor Cores", 2022).
+ *
+ * A value that is not finite goes in v2, with its sign in v0, so that it meets no part but the
+ * other's first. A subnormal value has too few bits in v0 for six products to be enough. So such
+ * inputs count as zero, and a tile that has met any takes a second pass for them alone, scaled up.
+ */
 #include "cuda/prelude/instance.cuh"
 
 extern "C" {
@@ -26,6 +30,36 @@ template <class Config, class Spec> struct halo_mma {
     static_assert(THREADS * 8 * OWN_COLUMNS == TILE_M * TILE_N);
 
 #include "cuda/prelude/fragments.cuh"
+
+    static constexpr float SUBNORMAL_SCALE = 0x1p24F;
+    bool met_subnormals = false, is_second_pass = false;
+
+    FUNCTION eight values_for_pass(eight values) {
+        if (PARTS == 1) return values;
+        UNROLLED
+        for (uint i = 0; i < 8; i++) {
+            const float value = uintBitsToFloat(values.bits[i]);
+            const bool subnormal = value != 0 && abs(value) < 0x1p-126F;
+            met_subnormals |= subnormal;
+            values.bits[i] = floatBitsToUint(subnormal != is_second_pass ? 0
+                                             : subnormal                 ? value * SUBNORMAL_SCALE
+                                                                         : value);
+        }
+        return values;
+    }
+
+    /* The threads agree through the first word of the patch, which is no longer needed. */
+    FUNCTION bool begins_another_pass() {
+        if (PARTS == 1 || is_second_pass) return false;
+        barrier();
+        if (thread_index() == 0) shared_memory[0] = 0;
+        barrier();
+        if (met_subnormals) shared_memory[0] = 1;
+        barrier();
+        return is_second_pass = shared_memory[0] != 0;
+    }
+
+#define TAKES_PASSES
 #include "gpu/prelude/halo_patch.glsl"
 
     /* A chunk is two of the four fragments. */
@@ -58,8 +92,10 @@ template <class Config, class Spec> struct halo_mma {
             }
             UNROLLED
             for (uint i = 0; i < 4; i++) {
-                if (order > 0) c[i] *= 1.0F / 128;
-                else sum_of(f, j, i) += c[i];
+                if (order > 0) c[i] *= 1.0F / 256;
+                else
+                    sum_of(f, j, i) =
+                        fma(c[i], is_second_pass ? 1 / SUBNORMAL_SCALE : 1, sum_of(f, j, i));
             }
         }
     }

@@ -163,19 +163,21 @@ FUNCTION uint narrow(uint type, uint bits) {
     return type == SW_GPU_F16 || type == SW_GPU_BF16 ? narrow_pair(type, bits, 0) : bits;
 }
 
+/* Cuts a value off where rounding would make it infinite. */
+FUNCTION uint finite_bf16(uint bits) {
+    return (bits & 0x7fffffff) >= 0x7f7f8000 ? bits & 0xffff0000U
+                                             : narrow_pair(SW_GPU_BF16, 0, bits);
+}
+
 /* A part of an f32 in the element SW_GPU_BF16X3, as the bits of an f32. kernels/halo_mma.cu
- * explains the parts. The first is cut off where rounding would make it infinite. */
+ * explains the parts. */
 FUNCTION uint bf16_part(uint bits, uint part) {
-    const uint size = bits & 0x7fffffff;
-    if (size >= 0x7f800000)
+    if ((bits & 0x7fffffff) >= 0x7f800000)
         return part == 0 ? (bits & 0x80000000U) | 0x3f800000 : part == 1 ? 0 : bits;
-    uint rounded = size >= 0x7f7f8000 ? bits & 0xffff0000U : narrow_pair(SW_GPU_BF16, 0, bits);
     UNROLLED
-    for (uint i = 0; i < part; i++) {
-        bits = floatBitsToUint((uintBitsToFloat(bits) - uintBitsToFloat(rounded)) * 128);
-        rounded = narrow_pair(SW_GPU_BF16, 0, bits);
-    }
-    return rounded;
+    for (uint i = 0; i < part; i++)
+        bits = floatBitsToUint((uintBitsToFloat(bits) - uintBitsToFloat(finite_bf16(bits))) * 256);
+    return finite_bf16(bits);
 }
 
 /* One word of an element, from one f32 or two. */

@@ -82,7 +82,14 @@ FUNCTION halo_tile sum_tile(uint row) {
 #ifdef WARPS_ALONG_M
 FUNCTION void run() {
     clear_accumulators();
+#ifdef TAKES_PASSES
+    halo_tile t;
+    ROLLED
+    do t = sum_tile(warp_row());
+    while (begins_another_pass());
+#else
     halo_tile t = sum_tile(warp_row());
+#endif
     eight_rows rows = locate_rows(t.batch, t.first_m + own_row());
     ROLLED
     for (uint j = 0; j < OWN_COLUMNS; j++) {

@@ -104,6 +104,9 @@ FUNCTION void store_channels(uint to, uint type, eight values) {
         return;
     }
     values = widen_eight(type, values);
+#ifdef TAKES_PASSES
+    values = values_for_pass(values);
+#endif
     bool in_halves = SW_VALUES_IN_WORD(ELEMENT) == 1;
     UNROLLED
     for (uint which = 0; which < (in_halves ? 2 : SW_PARTS(ELEMENT)); which++)
