@@ -18,7 +18,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gpu_speed import Speed
-from gpu_steps import FAILED, INCOMPLETE, NOT_RUN, OUT_OF_TIME, Part, Record, Step, block, outcome, run, whole_lines
+from gpu_steps import (
+    FAILED,
+    INCOMPLETE,
+    NOT_RUN,
+    OUT_OF_TIME,
+    Part,
+    Record,
+    Step,
+    block,
+    outcome,
+    run,
+    whole_lines,
+)
 from timing import ROOT
 
 PARTS = ("cuda", "speed", "vulkan")
@@ -52,7 +64,9 @@ def is_flush_that_vulkan_allows(result: Record) -> bool:
     return flushed and result["backend"] == "vulkan"
 
 
-def suite(part: Part, name: str, pieces: list[list[str]], seconds: float, backend: str = "") -> Step:
+def suite(
+    part: Part, name: str, pieces: list[list[str]], seconds: float, backend: str = ""
+) -> Step:
     end = time.monotonic() + seconds
     options = [f"--jobs={min(os.cpu_count() or 1, 4)}", "--output=jsonl"]
     results, trouble, finished = [], [], 0
@@ -138,7 +152,9 @@ def look_for_libraries_in(build: Path) -> None:
 
 def read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--part", choices=PARTS, action="append", help="default: each that has a GPU")
+    parser.add_argument(
+        "--part", choices=PARTS, action="append", help="default: each that has a GPU"
+    )
     parser.add_argument("--seconds", type=float, default=500, help="for each part")
     parser.add_argument("--ggml", type=Path, help="the folder of a ggml built with CUDA or Vulkan")
     parser.add_argument("--layers", type=Path, default=ROOT / "bench/layers.txt")
@@ -161,7 +177,9 @@ def main() -> int:
     commit = run(["git", "-C", str(ROOT), "describe", "--always", "--dirty"], 10)[1].strip()
     report, outcomes = f"# GPU check\n\nCommit: {commit or 'unknown'}.\n", set()
     for name in options.part or PARTS:
-        part = Part(build, "vulkan" if name == "vulkan" else options.device, options.seconds, options.ggml)
+        part = Part(
+            build, "vulkan" if name == "vulkan" else options.device, options.seconds, options.ggml
+        )
         opens, words = part.ask(part.device)
         if opens and name == "speed" and part.device == "cuda-host":
             opens, words = False, "cuda-host is never timed"

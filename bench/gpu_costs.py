@@ -29,7 +29,9 @@ def fit(sweep: list[Record]) -> dict[str, float]:
     sweep = [t for t in sweep if t["ms"] <= HOPELESS * best[t["case"]]]
     cases, solvers = grouped(sweep, "case"), grouped(sweep, "solver")
 
-    def means(groups: dict[Hashable, list[Record]], key: str, other: dict[Hashable, float]) -> dict[Hashable, float]:
+    def means(
+        groups: dict[Hashable, list[Record]], key: str, other: dict[Hashable, float]
+    ) -> dict[Hashable, float]:
         return {
             name: fmean(math.log(t["ms"] / t["estimate"]) - other[t[key]] for t in timings)
             for name, timings in groups.items()

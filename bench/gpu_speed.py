@@ -8,7 +8,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gpu_costs import fit, regret
-from gpu_steps import NOT_RUN, OUT_OF_TIME, PASSED, Part, Record, Step, block, outcome, run, whole_lines
+from gpu_steps import (
+    NOT_RUN,
+    OUT_OF_TIME,
+    PASSED,
+    Part,
+    Record,
+    Step,
+    block,
+    outcome,
+    run,
+    whole_lines,
+)
 from timing import OURS, ROOT, Run, lead, markdown, mean_cell, ratio_cell
 
 NO_TORCH = 3
@@ -51,11 +62,15 @@ class Speed:
 
     def layers_at(self, times: int, options: list[str]) -> list[Record]:
         lines = lines_of(self.layers)
-        return self.cases(options, [re.sub(r"mb(\d+)", lambda n: f"mb{times * int(n[1])}", x) for x in lines])
+        return self.cases(
+            options, [re.sub(r"mb(\d+)", lambda n: f"mb{times * int(n[1])}", x) for x in lines]
+        )
 
     def matmuls_at(self, columns: int) -> list[Record]:
         """ggml rounds x to 8 bits for quantized weights, and to f16 for f16 ones."""
-        lines = dict.fromkeys(re.sub(r",n=\d+,", f",n={columns},", x) for x in lines_of(self.matmuls))
+        lines = dict.fromkeys(
+            re.sub(r",n=\d+,", f",n={columns},", x) for x in lines_of(self.matmuls)
+        )
         return self.cases(["--policy=int8,f16"], list(lines))
 
     def timer(self, backend: str, argument: str) -> list[str]:
@@ -66,8 +81,12 @@ class Speed:
     def ggml_timer(self) -> list[str]:
         return self.timer(self.part.ggml_device, f"{self.part.ggml_device}:{self.part.ggml}")
 
-    def timing(self, title: str, peer: str, command: list[str], cases: list[Record], share: float) -> Step:
-        status, output, notes = run([*command, *(c["case"] for c in cases)], self.part.allowance(share))
+    def timing(
+        self, title: str, peer: str, command: list[str], cases: list[Record], share: float
+    ) -> Step:
+        status, output, notes = run(
+            [*command, *(c["case"] for c in cases)], self.part.allowance(share)
+        )
         if status == NO_TORCH:
             return Step(title, NOT_RUN, notes)
         timed: Run = {}
@@ -88,7 +107,9 @@ class Speed:
     def matmul_steps(self, share: float) -> Iterator[Step]:
         timer = self.ggml_timer()
         for columns in COLUMNS:
-            yield self.timing(f"Matmul, {columns} columns", "ggml", timer, self.matmuls_at(columns), share)
+            yield self.timing(
+                f"Matmul, {columns} columns", "ggml", timer, self.matmuls_at(columns), share
+            )
 
     def costs(self) -> Step:
         if not self.sweep:
@@ -97,9 +118,9 @@ class Speed:
         before = regret(self.sweep, lambda t: t["factor"])
         after = regret(self.sweep, lambda t: factors.get(t["solver"], 1))
         text = (
-            f"The sweep is {self.sweep_file.name}. The planner's choices take {before:.2f} times as "
-            f"long as the fastest solvers. With these rows in src/{self.part.device}/solvers.c, "
-            f"they would take {after:.2f} times as long."
+            f"The sweep is {self.sweep_file.name}. The planner's choices take {before:.2f} times "
+            "as long as the fastest solvers. With these rows in "
+            f"src/{self.part.device}/solvers.c, they would take {after:.2f} times as long."
         )
         rows = [f'{{"{solver}", {factor:.3g}}},' for solver, factor in sorted(factors.items())]
         return Step("Cost table", PASSED, text + block(rows, len(rows)))

@@ -81,11 +81,17 @@ class Layer:
         """The plans last until the process ends."""
         library, context = _library.load(), _plans._context(device, 0)
         library.sw_solver_name.restype = ctypes.c_char_p
-        geometry = _settings.read_geometry(self.w.shape, self.stride, self.padding, self.dilation, self.groups)
+        geometry = _settings.read_geometry(
+            self.w.shape, self.stride, self.padding, self.dilation, self.groups
+        )
         x, w, y = (_arrays.tensor_layout("an operand", t) for t in (self.x, self.w, self.y))
-        problem = _plans._problem(_settings.Settings(_library.CONV, geometry), _plans.Operands(x, w, y=y))
+        problem = _plans._problem(
+            _settings.Settings(_library.CONV, geometry), _plans.Operands(x, w, y=y)
+        )
         # The first solver is the naive one.
-        for name in takewhile(bool, (library.sw_solver_name(context, _library.CONV, i) for i in count(1))):
+        for name in takewhile(
+            bool, (library.sw_solver_name(context, _library.CONV, i) for i in count(1))
+        ):
             options = PackingOptions(ctypes.sizeof(PackingOptions), name, 0, 0, MOST_WORKSPACE, 1)
             plan = ctypes.c_void_p()
             try:
@@ -95,7 +101,9 @@ class Layer:
             sizes = library.sw_plan_packed_size(plan), library.sw_plan_workspace_size(plan)
             packed, workspace = (self.x.new_empty(size + 1, dtype=torch.uint8) for size in sizes)
             synchronize(self.x)
-            _library.call(library.sw_plan_pack, plan, self.w.data_ptr(), packed.data_ptr(), sizes[0])
+            _library.call(
+                library.sw_plan_pack, plan, self.w.data_ptr(), packed.data_ptr(), sizes[0]
+            )
             yield name.decode(), partial(self.by_us, plan, packed, workspace)
 
     def by_us(self, plan: ctypes.c_void_p, packed: torch.Tensor, workspace: torch.Tensor) -> None:

@@ -137,7 +137,9 @@ COUNTERS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("module", type=Path, nargs="?", default=ROOT / "build/libstridewise-cuda.so")
+    parser.add_argument(
+        "module", type=Path, nargs="?", default=ROOT / "build/libstridewise-cuda.so"
+    )
     parser.add_argument("--arch", default="sm_80", help="sm_80, sm_90 or sm_120")
     parser.add_argument("--jsonl", action="store_true")
     options = parser.parse_args()

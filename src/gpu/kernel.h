@@ -46,9 +46,9 @@ struct sw_gpu_kernel {
 sw_status sw_plan_contractions(sw_plan *plan, sw_error *error);
 
 #define SW_GPU_SOLVER(name, ops, method)                                                           \
-    { name, ops, false, sw_plan_contractions, NULL, &(method), NULL, false }
+    { name, ops, false, false, sw_plan_contractions, NULL, &(method), NULL }
 #define SW_GPU_SOLVER_TO_PROVE(name, ops, method)                                                  \
-    { name, ops, false, sw_plan_contractions, NULL, &(method), NULL, true }
+    { name, ops, false, true, sw_plan_contractions, NULL, &(method), NULL }
 
 /* Other kernels leave two jobs to these: the reduction of split-K, and a bias's gradient. */
 extern const sw_gpu_method sw_plain_method, sw_gemv_method;

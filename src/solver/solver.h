@@ -9,6 +9,8 @@ typedef struct {
     const char *name;
     uint32_t ops;   /* an SW_OP_BIT for each */
     bool transform; /* Winograd or FFT */
+    /* Unless it is named, it is chosen only on a device that tries its choices out. */
+    bool needs_proof;
     /* Fills in the plan's second half, or gives the reason that it declines. A plan either does its
      * own work or has children. Only a naive solver sees an empty operand. */
     sw_status (*plan)(sw_plan *plan, sw_error *error);
@@ -19,8 +21,6 @@ typedef struct {
     const void *variant;
     /* Optional. How many ways it has to plan a problem. The planner keeps the cheapest. */
     int (*alternatives)(const sw_problem_desc *problem);
-    /* Unless it is named, it is chosen only on a device that tries its choices out. */
-    bool needs_proof;
 } sw_solver;
 
 /* For a device's table, which names each list once. */

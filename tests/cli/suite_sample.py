@@ -72,7 +72,9 @@ class SampledTest(ToolTest):
                     return result["case"]
         return None
 
-    def assert_a_sample_passes(self, backend, parts, full_parts, excuse=None, absent=(), **variables):
+    def assert_a_sample_passes(
+        self, backend, parts, full_parts, excuse=None, absent=(), **variables
+    ):
         """Runs one case in so many, and returns the solvers that take no case of the suite.
 
         Those whose names begin with one of `absent` are known to lack a feature of the device.

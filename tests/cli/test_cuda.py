@@ -84,4 +84,3 @@ class CudaHost(SampledTest):
 
     def test_it_is_never_timed(self):
         self.assert_refused(("bench", "-b", "cuda-host", SMALL), "never timed")
-

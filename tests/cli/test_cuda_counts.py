@@ -26,7 +26,9 @@ def first_launches(solver, cases):
 @unittest.skipUnless((BUILD / "cuda-counts").exists(), "no C++ compiler")
 class Memory(ToolTest):
     def layers(self, *options):
-        results = self.results("support", "--solver=naive", "-f", ROOT / "bench/layers.txt", *options)
+        results = self.results(
+            "support", "--solver=naive", "-f", ROOT / "bench/layers.txt", *options
+        )
         return [r["case"] for r in results if ",3,3]" in r["case"].split()[2]]
 
     @heavy
@@ -61,7 +63,9 @@ class Instructions(ToolTest):
     def test_the_main_loops_keep_to_their_budgets(self):
         self.environment["PATH"] += f":{PEERS}/cuobjdump/nvidia/cu13/bin"
         command = [sys.executable, "-B", ROOT / "bench/instruction_counts.py", "--jsonl"]
-        lines = subprocess.check_output([*command, BUILD / "libstridewise-cuda.so"], env=self.environment)
+        lines = subprocess.check_output(
+            [*command, BUILD / "libstridewise-cuda.so"], env=self.environment
+        )
         counts = [json.loads(line) for line in lines.splitlines()]
         weights = {c["case"]: c["weight"] for c in counts if c["solver"] == "int8-dot"}
         for name in ("q4_0", "q8_0", "q4_K", "q6_K"):

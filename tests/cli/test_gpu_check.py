@@ -12,7 +12,9 @@ from gpu_costs import fit, regret
 from gpu_speed import Speed
 from gpu_steps import Part
 
-needs_cuda_host = unittest.skipUnless((BUILD / "libstridewise-cuda-host.so").exists(), "no C++ compiler")
+needs_cuda_host = unittest.skipUnless(
+    (BUILD / "libstridewise-cuda-host.so").exists(), "no C++ compiler"
+)
 
 
 class Costs(unittest.TestCase):
@@ -37,7 +39,9 @@ class Programs(ToolTest):
         report = self.folder / "report.md"
         command = [sys.executable, "-B", ROOT / "bench/gpu_check.py", "--build", BUILD]
         command += ["--seconds=1", "--report", report, *words]
-        done = subprocess.run(command, check=False, capture_output=True, env=self.environment | variables)
+        done = subprocess.run(
+            command, check=False, capture_output=True, env=self.environment | variables
+        )
         return done.returncode, report.read_text()
 
     def sides(self, *command):
@@ -79,7 +83,9 @@ class Programs(ToolTest):
             ggml_device = "ggml:CPU"
 
         layers = self.file("layers.txt", 'mb1ic8ih6oc8kh3ph1n"small"\n')
-        matmuls = self.file("matmuls.txt", "MUL_MAT(type_a=q4_0,type_b=f32,m=8,n=1,k=64,bs=[1,1],nr=[1,1])\n")
+        matmuls = self.file(
+            "matmuls.txt", "MUL_MAT(type_a=q4_0,type_b=f32,m=8,n=1,k=64,bs=[1,1],nr=[1,1])\n"
+        )
         sweep = self.folder / "sweep.jsonl"
         speed = Speed(OnCpu(BUILD, "cuda-host", 2000, PEERS / "ggml"), layers, matmuls, sweep)
         steps = list(speed.vulkan_steps())

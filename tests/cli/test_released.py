@@ -6,7 +6,7 @@ import subprocess
 import unittest
 
 from test_package import EXPECTED
-from tool import BUILD, FAULTY, ROOT, SANITIZED, SMALL, ToolTest
+from tool import BUILD, FAULTY, ROOT, SANITIZED, SMALL, ToolTest, failures
 
 RELEASES = sorted(path for path in (ROOT / "tests/released").iterdir() if path.is_dir())
 QUICKLY = ("--threads", 1, "--seconds", 0.001)
@@ -96,8 +96,12 @@ class Released(ToolTest):
             for known in release.glob("*.expect"):
                 words = ("test", "-b", FAULTY, "-f", release / "cases.txt", "--threads", 1)
                 results = self.results(*words, "--expect", known, MISTAKE=known.stem)
-                count = len(known.read_text().splitlines())
-                self.assertEqual(sum(r.get("known", False) for r in results), count)
+                entries = [json.loads(line) for line in known.read_text().splitlines()]
+                count = sum(r.get("known", False) for r in results)
+                # From version 2 on, an entry stands for all the failures of one finding.
+                each_failure = entries[0]["version"] == 1
+                self.assertEqual(count, len(entries if each_failure else failures(results)))
+                self.assertGreaterEqual(count, len(entries))
                 self.assertIn("mended", self.tool(*words, "--expect", known, status=1).stdout)
 
     def test_results_open_whole(self):

@@ -44,7 +44,9 @@ class Vulkan(SampledTest):
     def test_the_suite_at_the_minimum_limits_and_cut_small(self):
         limits = {"STRIDEWISE_VULKAN_LIMITS": "minimum", "STRIDEWISE_GPU_SPAN": "4096"}
         # In so small a span, the largest kernels of the suite are declined.
-        self.assert_a_sample_passes("vulkan", 307, 17, excuse="it would take over", absent=("int8", "coopmat"), **limits)
+        self.assert_a_sample_passes(
+            "vulkan", 307, 17, excuse="it would take over", absent=("int8", "coopmat"), **limits
+        )
 
     def test_problems_past_the_minimum_limits(self):
         self.assert_each_case_passes(
@@ -78,7 +80,9 @@ class Vulkan(SampledTest):
             self.assertEqual(declined, {f"implicit-gemm-{tile}" for tile in tiles})
 
     def test_a_find_db_record_without_the_driver_still_counts(self):
-        self.tool("find", "-b", "vulkan", "--solver", "implicit-gemm-32x64", "--seconds=0.01", SMALL)
+        self.tool(
+            "find", "-b", "vulkan", "--solver", "implicit-gemm-32x64", "--seconds=0.01", SMALL
+        )
         path = self.folder / "find-db"
         released, count = re.subn(r"(device=vulkan-\w+-\w+)-\d+ ", r"\1 ", path.read_text())
         self.assertEqual(count, 1)

@@ -57,7 +57,9 @@ class Features(SampledTest):
 
     def test_each_quantized_type(self):
         cases = quantized_matmuls(3)
-        self.assert_each_case_passes("vulkan", "--solver=coopmat-gemm-64x64", *self.case_file(cases))
+        self.assert_each_case_passes(
+            "vulkan", "--solver=coopmat-gemm-64x64", *self.case_file(cases)
+        )
         cases = [case for case in cases if "_1s" not in case]
         self.assert_each_case_passes("vulkan", "--solver=int8", *self.case_file(cases))
 

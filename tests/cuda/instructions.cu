@@ -50,8 +50,8 @@ TEST_KERNEL(transposed_loads) {
 }
 
 TEST_KERNEL(bytes) {
-    const uint *own =
-        (const uint *)step_pointer(uintptr_t(x + 4 * WARP), -16 * int64_t(thread + 1));
+    const uintptr_t at = step_pointer(uintptr_t(x + WORDS), -16 * int64_t(thread + 1));
+    const uint *own = (const uint *)at; /* NOLINT(performance-no-int-to-ptr) */
     y[4 * thread] = pick_bytes(own[0], own[1], own[2] >> 16);
     y[4 * thread + 1] = funnel_shift(own[0], own[1], thread);
     y[4 * thread + 2] = uint(dot_product(own[0], own[1], int(own[2] >> 8)));

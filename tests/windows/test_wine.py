@@ -89,7 +89,10 @@ class Windows(unittest.TestCase):
         self.results("test", "-f", "log.html", "--html", "LOG.HTML", status=2)
 
     def test_the_vulkan_module_runs_on_the_hosts_lavapipe(self):
-        cases = ("conv x=f16[1,5,9,9] w=f16[8,5,3,3] pad=1", "matmul x=f32[2,64] w=q4_0[8,64] policy=int8")
+        cases = (
+            "conv x=f16[1,5,9,9] w=f16[8,5,3,3] pad=1",
+            "matmul x=f32[2,64] w=q4_0[8,64] policy=int8",
+        )
         cache = {"STRIDEWISE_VULKAN_CACHE": "cache\\vulkan"}
         results = self.results("test", "-b", "vulkan", *cases, **cache)
         passed = {r["solver"] for r in results if r["verdict"] == "pass"}

@@ -35,7 +35,6 @@ template <class Config, class Spec> struct halo_mma {
     bool met_subnormals = false, is_second_pass = false;
 
     FUNCTION eight values_for_pass(eight values) {
-        if (PARTS == 1) return values;
         UNROLLED
         for (uint i = 0; i < 8; i++) {
             const float value = uintBitsToFloat(values.bits[i]);
@@ -50,7 +49,7 @@ template <class Config, class Spec> struct halo_mma {
 
     /* The threads agree through the first word of the patch, which is no longer needed. */
     FUNCTION bool begins_another_pass() {
-        if (PARTS == 1 || is_second_pass) return false;
+        if (is_second_pass) return false;
         barrier();
         if (thread_index() == 0) shared_memory[0] = 0;
         barrier();
@@ -59,7 +58,7 @@ template <class Config, class Spec> struct halo_mma {
         return is_second_pass = shared_memory[0] != 0;
     }
 
-#define TAKES_PASSES
+#define TAKES_PASSES (PARTS > 1)
 #include "gpu/prelude/halo_patch.glsl"
 
     /* A chunk is two of the four fragments. */

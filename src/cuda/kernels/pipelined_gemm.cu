@@ -478,7 +478,7 @@ sw_gpu_schedule schedule(sw_launch *launch, const sw_gpu_limits *limits) {
     /* Each step also fills the table of K, and chooses a way to load each operand. */
     const double loading =
         (loading_cost(SW_AT_W) * tile_m + loading_cost(SW_AT_X) * tile_n) / config[CONFIG_THREADS] +
-        3 * SW_DECOMPOSE_COST / SW_USUAL_K_UNIT;
+        3 * SW_DECOMPOSE_COST / double(SW_USUAL_K_UNIT);
     const double k =
         sw_tiles_of(launch->parameters.contraction.k_per_split, SW_USUAL_K_UNIT) * SW_USUAL_K_UNIT;
     return {outputs * SW_EPILOGUE_COST / 4 + k * (outputs / sw_rate_of(limits, element) + loading),

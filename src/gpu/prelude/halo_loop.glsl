@@ -86,7 +86,7 @@ FUNCTION void run() {
     halo_tile t;
     ROLLED
     do t = sum_tile(warp_row());
-    while (begins_another_pass());
+    while (TAKES_PASSES && begins_another_pass());
 #else
     halo_tile t = sum_tile(warp_row());
 #endif

@@ -105,7 +105,7 @@ FUNCTION void store_channels(uint to, uint type, eight values) {
     }
     values = widen_eight(type, values);
 #ifdef TAKES_PASSES
-    values = values_for_pass(values);
+    if constexpr (TAKES_PASSES) values = values_for_pass(values);
 #endif
     bool in_halves = SW_VALUES_IN_WORD(ELEMENT) == 1;
     UNROLLED
