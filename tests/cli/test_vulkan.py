@@ -4,12 +4,14 @@ import re
 import unittest
 
 from suite_sample import SampledTest
-from tool import BUILD, ROOT, SMALL, ToolTest, sample
+from tool import BUILD, ROOT, ToolTest, sample
 
 VALIDATED = {
     "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
     "VK_LAYER_SETTINGS_PATH": str(ROOT / "tests/vulkan"),
 }
+# test_vulkan_features.py has the solvers that need these.
+OPTIONAL = ("int8", "coopmat")
 # More workgroups than one axis of a dispatch has, and an operand larger than one binding.
 PAST_THE_LIMITS = (
     "matmul x=f32[1,1,1,1] w=f16[1,1,270000,1]",
@@ -29,23 +31,17 @@ class Missing(ToolTest):
 class Vulkan(SampledTest):
     def setUp(self):
         super().setUp()
-        self.environment |= VALIDATED
-
-    def absent(self):
-        """The families whose features the device or the build lacks, as `backends` says."""
-        said = self.tool("backends").stdout
-        features = {"int8": "no integer dot products", "coopmat": "no cooperative matrices"}
-        return tuple(family for family, words in features.items() if words in said)
+        self.environment |= VALIDATED | {"STRIDEWISE_VULKAN_DISABLE": ",".join(OPTIONAL)}
 
     def test_the_suite(self):
-        idle_solvers = self.assert_a_sample_passes("vulkan", 151, 13, absent=self.absent())
+        idle_solvers = self.assert_a_sample_passes("vulkan", 151, 13, absent=OPTIONAL)
         self.assertEqual(idle_solvers, set())
 
     def test_the_suite_at_the_minimum_limits_and_cut_small(self):
         limits = {"STRIDEWISE_VULKAN_LIMITS": "minimum", "STRIDEWISE_GPU_SPAN": "4096"}
         # In so small a span, the largest kernels of the suite are declined.
         self.assert_a_sample_passes(
-            "vulkan", 307, 17, excuse="it would take over", absent=("int8", "coopmat"), **limits
+            "vulkan", 307, 17, excuse="it would take over", absent=OPTIONAL, **limits
         )
 
     def test_problems_past_the_minimum_limits(self):
@@ -80,17 +76,17 @@ class Vulkan(SampledTest):
             self.assertEqual(declined, {f"implicit-gemm-{tile}" for tile in tiles})
 
     def test_a_find_db_record_without_the_driver_still_counts(self):
-        self.tool(
-            "find", "-b", "vulkan", "--solver", "implicit-gemm-32x64", "--seconds=0.01", SMALL
-        )
-        path = self.folder / "find-db"
-        released, count = re.subn(r"(device=vulkan-\w+-\w+)-\d+ ", r"\1 ", path.read_text())
+        case, path = "im2col x=f32[1,64,40,40] kernel=3", self.folder / "find-db"
+        self.tool("find", "-b", "vulkan", "--seconds=0.01", case)
+        # No estimate picks `naive`, so only the record can explain that choice.
+        record = re.sub("solver=.*;", "solver=naive;", path.read_text())
+        released, count = re.subn(r"(device=vulkan-\w+-\w+)-\d+ ", r"\1 ", record)
         self.assertEqual(count, 1)
-        other_driver = path.read_text().replace(" prepacked", "9 prepacked")
+        other_driver = record.replace(" prepacked", "9 prepacked")
         for text, is_used in ((released, True), (other_driver, False)):
             path.write_text(text)
-            (result,) = self.results("support", "-b", "vulkan", "--solver", "auto", SMALL)
-            self.assertEqual(result["solver"] == "implicit-gemm-32x64", is_used)
+            (result,) = self.results("support", "-b", "vulkan", "--solver", "auto", case)
+            self.assertEqual(result["solver"] == "naive", is_used)
 
     def test_no_driver_is_a_message(self):
         done = self.tool("backends", VK_ICD_FILENAMES=str(self.folder / "none.json"))
