@@ -78,7 +78,7 @@ int main(int count, char **words) {
     const swb_backend *backend = stridewise_adapter(true);
     stridewise_adapter_pack_on_gpu();
     swb_report report = {.size = sizeof report};
-    void *state;
+    static void *state; /* a backend is never closed */
     if (backend->open(&(swb_options){sizeof(swb_options), "cuda-host", "", 0}, &state, &report))
         give_up("cuda-host", report.message);
     for (; case_number + 3 < count; case_number++) {

@@ -89,4 +89,4 @@ if(EXISTS ${SW_PEERS}/torch.installed)
 endif()
 
 # The longest start first, so that no core idles at the end.
-set_tests_properties(cli_test_faults cli_test_vulkan cli_test_vulkan_features cli_test_kernels PROPERTIES COST 100)
+set_tests_properties(cli_test_cuda cli_test_faults cli_test_vulkan cli_test_vulkan_features cli_test_kernels PROPERTIES COST 100)

@@ -42,6 +42,10 @@ def kind_of(result):
     return result["op"], weights and weights[1]
 
 
+def is_empty(case):
+    return " then " not in case and re.search(r" x=\w+\[(\d+,)*0[],]", case)
+
+
 def grouped(results, key):
     groups = defaultdict(list)
     for result in results:
@@ -92,7 +96,10 @@ class SampledTest(ToolTest):
 
         words = ("-b", backend)
         by_op = grouped(suite, lambda result: result["op"])
-        one_of_each = self.case_file(each[0] for each in by_op.values())
+        # A solver bears its name on an empty problem too, and then needs no kernel of its own.
+        one_of_each = self.case_file(
+            next(filter(is_empty, each), each[0]) for each in by_op.values()
+        )
         offered = self.results("support", *words, *one_of_each, **variables)
         missed = {(r["op"], r["solver"]) for r in offered} - {
             (r["op"], r["solver"]) for r in passed

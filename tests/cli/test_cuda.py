@@ -7,6 +7,7 @@ from tool import (
     BUILD,
     FULL,
     ROOT,
+    SANITIZED,
     SMALL,
     ToolTest,
     files,
@@ -46,6 +47,7 @@ class CudaHost(SampledTest):
     def test_each_quantized_type_on_each_kernel_that_is_compiled_by_type(self):
         for family, columns in (("block-dot", (1, 3)), ("int8", (1, 3, 40))):
             cases = [case for case in quantized_matmuls(*columns) if "_1s" not in case]
+            cases = cases[:: 7 if SANITIZED else 1]
             self.assert_each_case_passes("cuda-host", "--solver", family, *self.case_file(cases))
 
     def test_three_parts_of_bf16_keep_the_accuracy_of_f32(self):

@@ -5,12 +5,12 @@ import subprocess
 import sys
 import unittest
 
-from tool import BUILD, PEERS, ROOT, ToolTest, heavy, needs_peer
+from tool import BUILD, FULL, PEERS, ROOT, ToolTest, heavy, needs_peer
 
 CHANNELS_LAST = ("--stag=axb", "--wtag=axb", "--dtag=axb")
-TILES = ("32x256", "64x128", "128x64")
+TILES = ("32x256", "64x128", "128x64") if FULL else ("64x128",)
 SOLVERS = {
-    "f16": [f"halo-mma-{tile}" for tile in (*TILES, "128x128")] + ["halo-depthwise-16x256"],
+    "f16": [f"halo-mma-{tile}" for tile in TILES + ("128x128",) * FULL] + ["halo-depthwise-16x256"],
     "f32": [f"halo-fma-{tile}" for tile in TILES] + ["halo-depthwise-16x64"],
 }
 

@@ -4,7 +4,7 @@ import re
 import unittest
 
 from suite_sample import SampledTest
-from tool import BUILD, ROOT, ToolTest, sample
+from tool import BUILD, FULL, ROOT, ToolTest, sample
 
 VALIDATED = {
     "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
@@ -12,6 +12,7 @@ VALIDATED = {
 }
 # test_vulkan_features.py has the solvers that need these.
 OPTIONAL = ("int8", "coopmat")
+SOLVERS = () if FULL else ("--solver=auto",)
 # More workgroups than one axis of a dispatch has, and an operand larger than one binding.
 PAST_THE_LIMITS = (
     "matmul x=f32[1,1,1,1] w=f16[1,1,270000,1]",
@@ -40,9 +41,16 @@ class Vulkan(SampledTest):
     def test_the_suite_at_the_minimum_limits_and_cut_small(self):
         limits = {"STRIDEWISE_VULKAN_LIMITS": "minimum", "STRIDEWISE_GPU_SPAN": "4096"}
         # In so small a span, the largest kernels of the suite are declined.
-        self.assert_a_sample_passes(
-            "vulkan", 307, 17, excuse="it would take over", absent=OPTIONAL, **limits
-        )
+        limits["excuse"] = "it would take over"
+        if FULL:
+            self.assert_a_sample_passes("vulkan", 307, 17, absent=OPTIONAL, **limits)
+            return
+        # Lavapipe takes seconds to compile each shader, so this keeps to one tile of each kernel.
+        cases = self.case_file(r["case"] for r in self.shuffled_suite()[:24])
+        self.assert_each_case_passes("vulkan", "--solver=auto", *cases, **limits)
+        for solver in ("implicit-gemm-16x64", "halo-fma-128x64"):
+            case = "conv x=f16[2,9,7,8] w=f16[5,9,3,2] bias=f32 residual=f16 pad=1"
+            self.assert_each_case_passes("vulkan", "--solver", solver, case, **limits)
 
     def test_problems_past_the_minimum_limits(self):
         self.assert_each_case_passes(
@@ -51,19 +59,23 @@ class Vulkan(SampledTest):
 
     def test_a_block_of_x_that_is_wider_than_a_binding(self):
         cases = [f"matmul x=f32[8,512]:[4,256] w={w}[4,512]" for w in ("q4_K", "tq4_1s")]
-        self.assert_each_case_passes("vulkan", *cases, STRIDEWISE_GPU_SPAN="1024")
+        self.assert_each_case_passes("vulkan", *SOLVERS, *cases, STRIDEWISE_GPU_SPAN="1024")
         done = self.tool(
-            "test", "-b", "vulkan", "-v", cases[0], status=3, STRIDEWISE_GPU_SPAN="512"
+            "test", "-b", "vulkan", "-v", *SOLVERS, cases[0], status=3, STRIDEWISE_GPU_SPAN="512"
         )
         self.assertIn("four neighbouring terms of x", done.stdout)
 
     def test_shapes_that_broke_other_kernels(self):
-        self.assert_each_case_passes("vulkan", "-f", ROOT / "tests/field.txt", *sample(29))
+        self.assert_each_case_passes(
+            "vulkan", "-f", ROOT / "tests/field.txt", *SOLVERS, *sample(29)
+        )
 
     def test_more_experts_than_the_ids_can_name(self):
         cases = ("-f", ROOT / "tests/experts.txt")
         self.assert_each_case_passes("vulkan", *cases)
-        self.assert_each_case_passes("vulkan", *cases, "-p", "q4_0", STRIDEWISE_GPU_SPAN="4096")
+        self.assert_each_case_passes(
+            "vulkan", *cases, *SOLVERS, "-p", "q4_0", STRIDEWISE_GPU_SPAN="4096"
+        )
 
     def test_tiles_decline_many_tiny_groups(self):
         tall = {"32x64", "64x128", "128x128"}

@@ -22,6 +22,7 @@ CARDS = {
     "AMD": (64, 16, 16, 16, 65536),
     "Intel": (32, 8, 16, 16, 32768),
 }
+only_in_full = unittest.skipUnless(FULL, "it takes minutes")
 needs_module = unittest.skipUnless((BUILD / "libstridewise-vulkan.so").exists(), "no Vulkan module")
 
 
@@ -55,6 +56,7 @@ class Features(SampledTest):
     def test_the_suite(self):
         self.assertEqual(self.assert_a_sample_passes("vulkan", 307, 13), set())
 
+    @only_in_full
     def test_each_quantized_type(self):
         cases = quantized_matmuls(3)
         self.assert_each_case_passes(
@@ -65,15 +67,17 @@ class Features(SampledTest):
 
     def test_large_problems_get_pipelines_with_wide_loads(self):
         layer = "conv x=f16[1,32,16,16]:nhwc w=f16[40,32,3,3]:nhwc y=f16:nhwc pad=1 bias=f32"
-        for solver in ("coopmat-halo-64x128", "coopmat-gemm-64x64", "halo-fma-64x128"):
+        for solver in ("coopmat-halo-64x128", "coopmat-gemm-64x64", "halo-fma-64x128")[
+            : 3 if FULL else 1
+        ]:
             self.assert_each_case_passes("vulkan", "--solver", solver, layer)
         cases = [c for c in quantized_matmuls(3, rows=700, k=1024) if "_1s" not in c]
         cases = cases if FULL else [case for case in cases if "q4_K" in case]
-        for solver in ("block-dot", "int8-dot", "int8-gemm-64x16"):
+        for solver in ("int8-dot", "block-dot", "int8-gemm-64x16")[: 3 if FULL else 1]:
             self.assert_each_case_passes("vulkan", "--solver", solver, *self.case_file(cases))
 
     @needs_corpus
-    @unittest.skipUnless(FULL, "it takes minutes")
+    @only_in_full
     def test_the_logs_and_shapes_that_broke_other_kernels(self):
         cases = (*files("logs/*"), "-f", ROOT / "tests/field.txt", *sample(1, 3))
         self.assert_each_case_passes("vulkan", "--policy=f16", *cases)
