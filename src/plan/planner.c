@@ -173,10 +173,14 @@ static sw_status choose_cheapest(sw_device *device, const sw_problem_desc *probl
     const sw_solver *declined = NULL, *solver;
     for (int i = 0; (solver = sw_solver_at(device->solvers, problem->op, i)); i++) {
         if (excluded >> i & 1 || !is_candidate(device, solver, options)) continue;
-        sw_status status = try_solver(device, problem, solver, options, best, &reason);
+        sw_error own = {.size = sizeof own};
+        sw_status status = try_solver(device, problem, solver, options, best, &own);
         if (status == SW_OUT_OF_MEMORY)
-            return drop_plan(best, SW_FAIL(error, status, "%s", reason.message));
-        if (status) declined = solver;
+            return drop_plan(best, SW_FAIL(error, status, "%s", own.message));
+        /* A general solver's reason says more about the problem than a specialized one's. */
+        if (!status || (declined && solver->needs_proof)) continue;
+        declined = solver;
+        reason = own;
     }
     if (*best) return SW_OK;
     if (excluded)

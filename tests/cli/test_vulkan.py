@@ -50,7 +50,9 @@ class Vulkan(SampledTest):
         self.assert_each_case_passes("vulkan", "--solver=auto", *cases, **limits)
         for solver in ("implicit-gemm-16x64", "halo-fma-128x64"):
             case = "conv x=f16[2,9,7,8] w=f16[5,9,3,2] bias=f32 residual=f16 pad=1"
-            self.assert_each_case_passes("vulkan", "--solver", solver, case, **limits)
+            self.assert_each_case_passes(
+                "vulkan", "--solver", solver, case, STRIDEWISE_VULKAN_LIMITS="minimum"
+            )
 
     def test_problems_past_the_minimum_limits(self):
         self.assert_each_case_passes(
